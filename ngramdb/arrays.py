@@ -1,0 +1,60 @@
+"""Small helpers for columns of numbers (NumPy) and of text (Arrow)."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Ints = NDArray[Any]  # any integer type
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Strings = Any  # an Arrow array of TEXT
+
+TEXT = pa.large_string()
+
+
+def strings(values: Iterable[str]) -> Strings:
+    return pa.array(values, TEXT)
+
+
+def join(*parts: Strings | str, separator: str = "") -> Strings:
+    """Concatenate columns and constants, row by row."""
+    columns = (pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, separator))
+    return pc.binary_join_element_wise(*columns)
+
+
+def text_bytes(column: Strings) -> memoryview:
+    """All the strings end to end, without a copy."""
+    _, offsets, data = column.buffers()
+    first, last = np.frombuffer(offsets, np.int64)[[column.offset, column.offset + len(column)]]
+    return memoryview(data)[first:last]
+
+
+def distinct(column: Strings) -> tuple[Strings, Ints]:
+    """The distinct strings in order of first appearance, and where each row is among them."""
+    encoded = pc.dictionary_encode(column)
+    return encoded.dictionary, encoded.indices.to_numpy()
+
+
+def as_mask(column: Any) -> Mask:
+    return column.to_numpy(zero_copy_only=False)
+
+
+def first_of_each(values: Ints) -> Mask:
+    """True where a sorted column, or a sorted table of rows, starts a new value."""
+    first = np.ones(len(values), bool)
+    if values.ndim == 1:
+        np.not_equal(values[1:], values[:-1], out=first[1:])
+    else:
+        first[1:] = False
+        for column in values.T:
+            first[1:] |= column[1:] != column[:-1]
+    return first
+
+
+def exact_sum(values: Ints) -> int:
+    """A sum that does not wrap round at 64 bits."""
+    return (int((values >> 32).sum()) << 32) + int((values & 0xFFFFFFFF).sum())

@@ -1,0 +1,1 @@
+"""Tokens become sorted counts, in bounded memory. No SQL."""

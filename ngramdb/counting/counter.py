@@ -1,0 +1,150 @@
+"""Batches of tokens or of counted n-grams become sorted, summed counts.
+
+Batches gather in a segment until memory is full. A corpus that fits one segment is counted straight from memory.
+Otherwise each segment goes to disk as sorted runs, and the runs are merged, so that each n-gram still comes out once.
+Only a vocabulary too large for memory ends a pass early and starts another.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ngramdb.arrays import Ints, Strings, strings
+from ngramdb.counting.rows import Rows, count_rows, rebatch, sum_rows
+from ngramdb.counting.spill import Run, SpillFile, merge_runs
+from ngramdb.counting.vocabulary import Vocabulary, unite
+from ngramdb.settings import MEGABYTE, Resources
+from ngramdb.text.encoding import Tokens
+from ngramdb.threads import THREADS, parallel_map
+
+_FIXED_MEMORY = 230 * MEGABYTE  # Python, its libraries, and the batches being read
+_MAX_SPILL_FILES = 128  # well under the usual limits on open files
+
+
+class Ngrams(NamedTuple):
+    """Counted n-grams of one order, in any order and with any repeats."""
+
+    words: Strings
+    keys: Ints
+    counts: Ints
+
+
+Batch = Tokens | Ngrams
+"""Tokens are padded, as `pad_stream` leaves them."""
+
+
+class Counts(Protocol):
+    """One pass: the n-grams of each order, sorted, each once."""
+
+    vocabulary: Vocabulary
+
+    def rows(self, n: int) -> Iterator[Rows]: ...
+
+
+def count(batches: Iterable[Batch], order: int, resources: Resources) -> Iterator[Counts]:
+    """Each pass must be used up before the next is asked for."""
+    budget = _budget(resources.memory)
+    shelf = _Shelf(order, resources)
+    waiting: list[Batch] = []
+    used = 0
+    for batch in batches:
+        waiting.append(batch)
+        used += _memory_to_count(batch, order)
+        if used + shelf.memory > budget:
+            shelf.add(waiting)
+            used = 0
+            if shelf.memory > budget // 2 or shelf.files >= _MAX_SPILL_FILES:
+                yield shelf.finish()
+                shelf = _Shelf(order, resources)
+    if shelf.files:
+        shelf.add(waiting)
+        yield shelf.finish()
+    elif waiting:
+        yield Segment(waiting, order)
+
+
+def _budget(memory: int) -> int:
+    return int(0.8 * (memory - _FIXED_MEMORY))  # the writer has the rest
+
+
+def _memory_for_words(words: Strings) -> int:
+    return 100 * len(words) + 7 * words.nbytes  # a hash table to unite them, then their JSON forms
+
+
+def _memory_to_count(batch: Batch, order: int) -> int:
+    ranking = 0 if order <= 3 else 16 + 4 * order  # longer n-grams do not fit 64 bits without ranks
+    rows = len(batch.ids) * (24 + ranking) if isinstance(batch, Tokens) else batch.keys.nbytes + len(batch.keys) * 56
+    return rows + _memory_for_words(batch.words)
+
+
+class Segment:
+    """Batches under one vocabulary, counted an order at a time as they are asked for."""
+
+    def __init__(self, batches: list[Batch], order: int) -> None:
+        """Empties `batches`, so that their memory is freed as they are renumbered."""
+        self._order = order
+        self.vocabulary, new_ids = Vocabulary.of([batch.words for batch in batches])
+        self._tokens: list[Ints] = []
+        self._ngrams: list[Rows] = []
+        for ids in new_ids:
+            batch = batches.pop(0)
+            if isinstance(batch, Tokens):
+                self._tokens.append(ids.take(batch.ids))
+            else:
+                self._ngrams.append(Rows(ids.take(batch.keys), batch.counts))
+        pa.default_memory_pool().release_unused()
+
+    def rows(self, n: int, share: slice = slice(None)) -> Iterator[Rows]:
+        """The counts of order n, from all the batches or a share of them."""
+        if not self._tokens:
+            ngrams = [rows for rows in self._ngrams[share] if rows.keys.shape[1] == n]
+            return sum_rows(ngrams, self.vocabulary.bits, presorted=True)
+        windows = [sliding_window_view(ids[self._order - n :], n) for ids in self._tokens[share]]
+        blocks = count_rows(windows, self.vocabulary.bits) if windows else ()
+        return rebatch(self._without_padding(block) for block in blocks)
+
+    def _without_padding(self, block: Rows) -> Rows:
+        words = np.flatnonzero(block.keys[:, -1] != self.vocabulary.start)
+        return block if len(words) == block.size else Rows(block.keys.take(words, axis=0), block.values.take(words))
+
+
+class _Shelf:
+    """Segments on disk. Each keeps its own ids: all vocabularies sort alike, so renumbering leaves a run sorted."""
+
+    vocabulary: Vocabulary
+
+    def __init__(self, order: int, resources: Resources) -> None:
+        self._order, self._temp_dir = order, resources.temp_dir
+        self._words = strings([])
+        self._segments: list[tuple[Ints, Sequence[list[Run]]]] = []
+        self.files = self.memory = 0
+
+    def add(self, batches: list[Batch]) -> None:
+        if not batches:
+            return
+        segment = Segment(batches, self._order)
+
+        def spill(thread: int) -> list[Run]:
+            file, share = SpillFile(self._temp_dir), slice(thread, None, THREADS)
+            return [file.write(segment.rows(n, share)) for n in range(1, self._order + 1)]
+
+        shares = list(parallel_map(spill, range(THREADS)))
+        self._words, (_, ids) = unite([self._words, segment.vocabulary.words])
+        self._segments.append((ids.copy(), shares))
+        self.files += len(shares)
+        self.memory = _memory_for_words(self._words) + sum(2 * ids.nbytes for ids, _ in self._segments)
+        pa.default_memory_pool().release_unused()
+
+    def finish(self) -> Counts:
+        self.vocabulary, (ranks,) = Vocabulary.of([self._words])
+        self._words = None
+        self._segments = [(ranks[ids], shares) for ids, shares in self._segments]
+        pa.default_memory_pool().release_unused()
+        return self
+
+    def rows(self, n: int) -> Iterator[Rows]:
+        runs = [share[n - 1]._replace(new_ids=ids) for ids, shares in self._segments for share in shares]
+        return merge_runs([run for run in runs if run.size], self.vocabulary.bits)

@@ -1,0 +1,146 @@
+"""Sort, count, sum and merge n-grams that are rows of word ids."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ngramdb.arrays import Ints, first_of_each
+
+BLOCK_ROWS = 2**16  # few enough to stay in the processor's cache
+
+
+class Rows(NamedTuple):
+    keys: Ints  # a row of ids for each n-gram
+    values: Ints  # a number, or a row of them, for each n-gram
+
+    @property
+    def size(self) -> int:
+        return len(self.keys)
+
+    def pick(self, which: slice | Ints) -> "Rows":
+        return Rows(self.keys[which], self.values[which])
+
+
+def concatenate(parts: Sequence[Rows]) -> Rows:
+    return parts[0] if len(parts) == 1 else Rows(*map(np.concatenate, zip(*parts)))
+
+
+class _Packed:
+    """Each row of ids as one integer that sorts as the row does, since NumPy sorts integers very fast.
+
+    When the next id would not fit, the ids so far give way to their rank among all the rows.
+    """
+
+    def __init__(self, tables: Sequence[Ints], bits: int) -> None:
+        self.bits, self.width = bits, tables[0].shape[1]
+        self.numbers = np.zeros(sum(map(len, tables)), np.int64)
+        self._ranked: dict[int, Ints] = {}  # by the count of ids that were ranked
+        parts = np.split(self.numbers, np.cumsum([len(table) for table in tables[:-1]], dtype=int))
+        done = free = 63 // bits
+        self._append(parts, tables, range(min(done, self.width)))
+        while done < self.width:
+            self._ranked[done] = self._rank()
+            free = (63 - len(self._ranked[done]).bit_length()) // bits
+            self._append(parts, tables, range(done, min(done + free, self.width)))
+            done += free
+
+    def _append(self, parts: list[Ints], tables: Sequence[Ints], columns: range) -> None:
+        for part, table in zip(parts, tables):
+            for column in columns:
+                part <<= self.bits
+                part |= table[:, column]
+
+    def _rank(self) -> Ints:
+        by_rank = self.numbers.argsort()
+        ordered = self.numbers[by_rank]
+        first = first_of_each(ordered)
+        distinct = ordered[first]
+        first[:1] = False
+        self.numbers[by_rank] = np.cumsum(first, out=ordered)
+        return distinct
+
+    def unpack(self, numbers: Ints) -> Ints:
+        keys = np.empty((len(numbers), self.width), np.int32)
+        for column in reversed(range(self.width)):
+            keys[:, column] = numbers & ((1 << self.bits) - 1)
+            numbers = numbers >> self.bits
+            if column in self._ranked:
+                numbers = self._ranked[column][numbers]
+        return keys
+
+
+def _blocks_of(ordered: Ints) -> Iterator[tuple[slice, Ints]]:
+    """Spans of a sorted array that keep equal numbers together, and where in each a new number starts."""
+    start = 0
+    while start < len(ordered):
+        stop = int(ordered.searchsorted(ordered[min(start + 2 * BLOCK_ROWS, len(ordered)) - 1], "right"))
+        yield slice(start, stop), np.flatnonzero(first_of_each(ordered[start:stop]))
+        start = stop
+
+
+def count_rows(tables: Sequence[Ints], bits: int) -> Iterator[Rows]:
+    """The distinct rows of the tables, in order, with how often each occurs."""
+    packed = _Packed(tables, bits)
+    packed.numbers.sort()
+    for span, firsts in _blocks_of(packed.numbers):
+        yield Rows(packed.unpack(packed.numbers[span][firsts]), np.diff(firsts, append=span.stop - span.start))
+
+
+def sum_rows(parts: Sequence[Rows], bits: int, presorted: bool = False) -> Iterator[Rows]:
+    """The distinct keys, in order, with their values summed. `presorted` hints that each part is in order."""
+    if not parts:
+        return
+    packed = _Packed([part.keys for part in parts], bits)
+    by_rank = packed.numbers.argsort(kind="stable" if presorted else None)  # the stable sort merges runs
+    packed.numbers = packed.numbers[by_rank]
+    values = np.concatenate([part.values for part in parts])
+    for span, firsts in _blocks_of(packed.numbers):
+        sums = np.add.reduceat(values.take(by_rank[span], axis=0), firsts)
+        yield Rows(packed.unpack(packed.numbers[span][firsts]), sums)
+
+
+def distinct_rows(keys: Ints, bits: int) -> tuple[Ints, Ints]:
+    """The distinct rows in order, and where each row is among them."""
+    packed = _Packed([keys], bits)
+    numbers, positions = np.unique(packed.numbers, return_inverse=True)
+    return packed.unpack(numbers), positions
+
+
+def merge(runs: Sequence[Iterator[Rows]], bits: int) -> Iterator[Rows]:
+    """Merge sorted runs into one in which each key stands once. At most two blocks of each run are in memory."""
+    if len(runs) == 1:
+        return runs[0]
+    return rebatch(_merge(runs, bits))
+
+
+def _merge(runs: Sequence[Iterator[Rows]], bits: int) -> Iterator[Rows]:
+    heads = {run: head for run in runs if (head := next(run, None)) is not None}
+    wanted = {run: head.size for run, head in heads.items()}
+    while heads:
+        frontier = min(head.keys[-1].tolist() for head in heads.values())  # no run has more rows before this
+        ready = []
+        for run, head in list(heads.items()):
+            cut = bisect_right(head.keys, frontier, key=np.ndarray.tolist)
+            if cut:
+                ready.append(head.pick(slice(cut)))
+                heads[run] = head.pick(slice(cut, None))
+            if heads[run].size < wanted[run] and (more := next(run, None)) is not None:
+                heads[run] = concatenate([heads[run], more])
+            if not heads[run].size:
+                del heads[run]
+        yield from ready if len(ready) == 1 else sum_rows(ready, bits, presorted=True)
+
+
+def rebatch(blocks: Iterable[Rows]) -> Iterator[Rows]:
+    """Join small blocks, and drop empty ones."""
+    waiting, size = [], 0
+    for block in blocks:
+        waiting.append(block)
+        size += block.size
+        if size >= BLOCK_ROWS // 2:
+            yield concatenate(waiting)
+            waiting, size = [], 0
+    if size:
+        yield concatenate(waiting)

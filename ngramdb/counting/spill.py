@@ -1,0 +1,80 @@
+"""Sorted runs on disk, and sums over more rows than fit in memory."""
+
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from ngramdb.arrays import Ints
+from ngramdb.counting.rows import BLOCK_ROWS, Rows, merge, sum_rows
+
+
+class SpillFile:
+    """A file with no name, so that the system clears it however the process ends."""
+
+    def __init__(self, folder: Path) -> None:
+        self.file: IO[bytes] = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        weakref.finalize(self, self.file.raw.close)
+
+    def write(self, blocks: Iterable[Rows]) -> "Run":
+        offset, size, layout = self.file.seek(0, 2), 0, np.dtype([])
+        for block in blocks:
+            layout = np.dtype([("keys", np.int32, block.keys.shape[1:]), ("values", np.int64, block.values.shape[1:])])
+            records = np.empty(block.size, layout)
+            records["keys"], records["values"] = block
+            self.file.write(records.data)
+            size += block.size
+        self.file.flush()
+        return Run(self, offset, size, layout)
+
+
+class Run(NamedTuple):
+    spill: SpillFile
+    offset: int
+    size: int
+    layout: np.dtype[Any]
+    new_ids: Ints | None = None  # must keep the ids' order
+
+    def blocks(self, rows: int) -> Iterator[Rows]:
+        for start in range(0, self.size, rows):
+            self.spill.file.seek(self.offset + start * self.layout.itemsize)
+            data = self.spill.file.read(min(rows, self.size - start) * self.layout.itemsize)
+            records = np.frombuffer(data, self.layout)
+            keys = records["keys"].copy() if self.new_ids is None else self.new_ids.take(records["keys"])
+            yield Rows(keys, records["values"].copy())
+
+
+def merge_runs(runs: Sequence[Run], bits: int) -> Iterator[Rows]:
+    rows = max(BLOCK_ROWS // max(len(runs), 1), 1024)
+    return merge([run.blocks(rows) for run in runs], bits)
+
+
+class Tally:
+    """Sums rows by key. It holds `memory` bytes of them, and sorting those takes twice as much again."""
+
+    def __init__(self, bits: int, memory: int, temp_dir: Path) -> None:
+        self._bits, self._memory, self._temp_dir = bits, memory, temp_dir
+        self._held: list[Rows] = []
+        self._held_bytes = 0
+        self._runs: list[Run] = []
+
+    def add(self, keys: Ints, values: Ints) -> None:
+        if len(keys):
+            self._held.append(Rows(keys, values))
+            self._held_bytes += keys.nbytes + values.nbytes
+        if self._held_bytes > self._memory:
+            self._spill()
+
+    def _spill(self) -> None:
+        spill = self._runs[0].spill if self._runs else SpillFile(self._temp_dir)
+        self._runs.append(spill.write(sum_rows(self._held, self._bits)))
+        self._held, self._held_bytes = [], 0
+
+    def sums(self) -> Iterator[Rows]:
+        if not self._runs:
+            return sum_rows(self._held, self._bits)
+        self._spill()
+        return merge_runs(self._runs, self._bits)

@@ -1,0 +1,63 @@
+"""What a store fixes for life, and what one run may spend."""
+
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from ngramdb.errors import UsageError
+
+START, END, UNKNOWN = "<s>", "</s>", "<unk>"
+MAX_ORDER = 12
+MAX_COUNT = 2**63 - 1
+FROZEN_MAGIC = b"ngramdb frozen\r\n"
+MEGABYTE = 2**20
+MIN_MEMORY = 300 * MEGABYTE
+
+AnyPath = str | PathLike[str]
+Progress = Callable[[str, float], None]
+"""Called with a stage's name and the share of it that is done."""
+
+log = logging.getLogger("ngramdb")
+
+
+@dataclass(frozen=True)
+class Settings:
+    order: int = 3
+    tokenizer: str = "words"
+    lowercase: bool = False
+    fingerprint: str = ""  # of the tokenizer's behaviour when the store was made
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.order <= MAX_ORDER:
+            raise UsageError(f"the order must be from 1 to {MAX_ORDER}, not {self.order}")
+
+    def text_mismatch(self, other: "Settings") -> str | None:
+        """Why the two would not turn the same text into the same tokens, if they would not."""
+        if self.lowercase != other.lowercase:
+            return "only one is lowercase"
+        if self.tokenizer.partition(":")[0] != other.tokenizer.partition(":")[0]:
+            return f"the tokenizers differ ({self.tokenizer} and {other.tokenizer})"
+        if self.fingerprint != other.fingerprint:
+            return f"the tokenizers ({self.tokenizer} and {other.tokenizer}) split text differently"
+        return None
+
+
+@dataclass(frozen=True)
+class Resources:
+    memory: int  # bytes, for the whole process
+    temp_dir: Path
+    progress: Progress = lambda stage, share: None
+
+
+def parse_memory(size: int | str) -> int:
+    """Bytes, from a number of them or from text such as 400M or 1.5G."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?", str(size).upper())
+    if not match:
+        raise UsageError(f"cannot read the memory size {size!r}. Write it like 400M or 2G")
+    memory = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
+    if memory < MIN_MEMORY:
+        raise UsageError(f"a memory budget of {size} is too small. Give at least {MIN_MEMORY // MEGABYTE}M")
+    return memory

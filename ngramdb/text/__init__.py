@@ -1,0 +1,1 @@
+"""Files become text, and text becomes tokens."""

@@ -1,0 +1,142 @@
+"""A source becomes chunks of text, a sentence a line, that can be tokenized apart."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TypeVar
+
+import regex
+
+from ngramdb.errors import InputError, UsageError
+from ngramdb.text.files import BLOCK_BYTES, File, check_encoding
+from ngramdb.text.markers import SEPARATORS, WORD
+from ngramdb.text.records import read_field, text_format
+from ngramdb.text.tokenizers import MAX_TOKEN, Tokenizer
+
+T = TypeVar("T")
+
+_MAX_PARAGRAPH = 2**16  # a longer one is split into sentences a part at a time
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_UNSPACED = r"[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]"  # Chinese and Japanese wrap lines inside words
+_WRAP_IN_UNSPACED = re.compile(rf"(?<={_UNSPACED})[ \t]*\n[ \t]*(?={_UNSPACED})")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one source is read."""
+
+    format: str = "text"
+    encoding: str = "utf-8"
+    field: str = "text"
+    sentences: str = "line"
+    language: str = "en"
+
+    def __post_init__(self) -> None:
+        check_encoding(self.encoding)
+        if self.sentences not in ("line", "prose"):
+            raise UsageError(f"sentences must be 'line' or 'prose', not {self.sentences!r}")
+
+    def of(self, file: File) -> "Reading":
+        """With the format that the file's name shows. Plain text has no field."""
+        format = text_format(file.name)
+        return replace(self, format=format, field="" if format == "text" else self.field)
+
+
+def read_chunks(file: File, reading: Reading, tokenizer: Tokenizer) -> Iterator[str]:
+    text = file.text() if reading.format == "text" else _records(file, reading)
+    chunks = whole_tokens(text, tokenizer, file.label)
+    return (
+        whole_tokens(_prose(chunks, reading.language), tokenizer, file.label)
+        if reading.sentences == "prose"
+        else chunks
+    )
+
+
+def read_sentences(file: File, reading: Reading) -> Iterator[str]:
+    """Each sentence that is not blank, as it is written."""
+    blocks = (block + "\n" for block in file.line_blocks()) if reading.format == "text" else _records(file, reading)
+    if reading.sentences == "prose":
+        blocks = _prose(("\n" + block for block in blocks), reading.language)
+    return (line for block in blocks for line in block.split("\n") if WORD.search(line))
+
+
+def _records(file: File, reading: Reading) -> Iterator[str]:
+    for cells in batched(read_field(file, reading.format, reading.field), len, BLOCK_BYTES):
+        # A blank line keeps records apart in prose too.
+        yield "\n\n".join([*cells, ""]).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def batched(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Group items until their sizes reach `limit`."""
+    batch, filled = [], 0
+    for item in items:
+        batch.append(item)
+        filled += size(item) + 1
+        if filled >= limit:
+            yield batch
+            batch, filled = [], 0
+    if batch:
+        yield batch
+
+
+def whole_tokens(text: Iterable[str], tokenizer: Tokenizer, name: str) -> Iterator[str]:
+    """Cut text at line ends, and inside a huge line between tokens.
+
+    Whole lines have a newline on both sides, so that each chunk shows its own line edges.
+    """
+    rest = "\n"
+    for block in text:
+        for start in range(0, len(block), BLOCK_BYTES):
+            rest += block[start : start + BLOCK_BYTES]
+            if len(rest) > MAX_TOKEN:
+                _refuse_huge_token(rest, tokenizer, name)
+            if (end := rest.rfind("\n")) > 0:
+                yield rest[: end + 1]
+                rest = rest[end:]
+            elif len(rest) > BLOCK_BYTES:
+                cut = _cuts(tokenizer.safe_cut, regex.REVERSE).search(rest)
+                if cut and cut.start() > 1:
+                    yield rest[: cut.start()]
+                    rest = rest[cut.start() :]
+                rest = _LONG_GAP.sub(" ", rest)
+    yield rest + "\n"
+
+
+_LONG_GAP = re.compile(f"(?!\n)[{SEPARATORS}]{{2,}}")
+
+
+@cache
+def _cuts(safe_cut: str, direction: int) -> regex.Pattern[str]:
+    gap = f"(?<![{SEPARATORS}])(?=[{SEPARATORS}]+[^{SEPARATORS}])"
+    return regex.compile(f"{gap}|{safe_cut}" if safe_cut else gap, direction)
+
+
+def _refuse_huge_token(text: str, tokenizer: Tokenizer, name: str) -> None:
+    for run in WORD.finditer(text):
+        if len(run[0]) > MAX_TOKEN and not _cuts(tokenizer.safe_cut, 0).search(run[0], 1):
+            raise InputError(
+                f"{name}: a token that starts {run[0][:20]!r} is over the limit of {MAX_TOKEN:,} characters "
+                "without white space. Remove or split it, or leave the file out"
+            )
+
+
+def _prose(chunks: Iterable[str], language: str) -> Iterator[str]:
+    import sentencex
+
+    def split(paragraph: str) -> list[str]:
+        return sentencex.segment(language, re.sub(r"\s+", " ", _WRAP_IN_UNSPACED.sub("", paragraph)))
+
+    rest = ""
+    for chunk in chunks:
+        *paragraphs, rest = _BLANK_LINE.split(rest + chunk.removeprefix("\n"))
+        sentences = [sentence for paragraph in paragraphs for sentence in split(paragraph)]
+        if len(rest) > _MAX_PARAGRAPH:
+            *finished, last = split(rest) or [""]
+            sentences += finished
+            rest = last.rstrip() + rest[len(rest.rstrip()) :][-2:]
+        yield "".join(sentence + "\n" for sentence in sentences)
+        if len(rest) > _MAX_PARAGRAPH:  # no sentence end in sight, so pass on what there is
+            yield rest[:-64].replace("\n", " ")
+            rest = rest[-64:]
+    yield "\n".join(split(rest))

@@ -1,0 +1,39 @@
+"""Overlap work that frees the GIL: Arrow, NumPy and SQLite."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+THREADS = 2  # each holds a batch in memory, and more would only wait for SQLite
+
+
+def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int = THREADS) -> Iterator[R]:
+    """Like `map`, a few items ahead of the consumer. `items` is read on the caller's thread."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:  # small jobs are done sooner than a thread starts
+        yield from map(function, first)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[R]] = deque()
+        for item in chain(first, items):
+            running.append(pool.submit(function, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def ahead(items: Iterable[T]) -> Iterator[T]:
+    """The items, each made on another thread while the one before is in use."""
+    iterator = iter(items)
+    with ThreadPoolExecutor(1) as pool:
+        coming = deque(pool.submit(list, islice(iterator, 1)) for _ in range(2))
+        while ready := coming.popleft().result():
+            coming.append(pool.submit(list, islice(iterator, 1)))
+            yield ready[0]
