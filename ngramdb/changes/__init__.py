@@ -1,0 +1,1 @@
+"""Everything that changes a store: ingest, remove, merge and import."""

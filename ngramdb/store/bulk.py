@@ -1,0 +1,138 @@
+"""Read and write many rows a statement.
+
+The keys travel as one JSON object, which SQLite walks with `json_each` while the GIL is free. That is half as fast
+again as bound parameters, and leaves the other core to prepare the next statement. Sorted keys go fastest.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ngramdb.arrays import Ints, Mask, first_of_each
+from ngramdb.counting.vocabulary import BLANK, Vocabulary
+
+_STATEMENT_ROWS = 2**13  # SQLite keeps a copy of each page that a statement changes until it ends
+_STATEMENT_BYTES = 2**20
+_KEYS = "json_each(CAST(:keys AS TEXT)) AS j"
+
+
+class Table(NamedTuple):
+    name: str
+    key: dict[str, str]  # each key column, and where a statement finds it
+    values: tuple[str, ...]
+
+    @property
+    def match(self) -> str:
+        return " AND ".join(f"{self.name}.{column} = {source}" for column, source in self.key.items())
+
+
+_SUMMARY = ("total", "n1", "n2", "n3plus")
+NGRAMS = Table("ngrams", {'"order"': ":n", "context": "j.key", "word": "j.value"}, ("count",))
+REPEATS = Table("repeats", {"context": "j.key", "word": "j.value"}, ("repeats",))
+CONTEXTS = Table("contexts", {"context": "j.key"}, (*_SUMMARY, *(f"adjusted_{name}" for name in _SUMMARY)))
+
+REPEATS_OF_ROW = (
+    "iif(count > 1, coalesce((SELECT repeats FROM repeats AS r "
+    "WHERE r.context = ngrams.context AND r.word = ngrams.word), 0), 0)"
+)
+ADJUSTED_COUNT = f"max(count - {REPEATS_OF_ROW}, 1)"
+"""Kneser-Ney's count of a row of `ngrams`, as `statistics.adjust` gives it."""
+
+
+class Statement(NamedTuple):
+    sql: str
+    parameters: dict[str, Any]
+    rows: int  # how many it must change
+
+
+def contexts_of(keys: Ints) -> tuple[Ints, Mask]:
+    """The distinct contexts of sorted n-grams, as keys with a blank word, and which n-grams start each."""
+    first = first_of_each(keys[:, :-1])
+    contexts = keys.take(np.flatnonzero(first), axis=0)
+    contexts[:, -1] = BLANK
+    return contexts, first
+
+
+class Bulk:
+    """Statements on n-grams that are rows of ids in one vocabulary."""
+
+    def __init__(self, vocabulary: Vocabulary, connection: sqlite3.Connection | None) -> None:
+        """With no connection, look-ups see an empty store."""
+        self.vocabulary, self.connection = vocabulary, connection
+
+    def _documents(self, keys: Ints) -> Iterator[tuple[slice, dict[str, Any]]]:
+        for start in range(0, len(keys), _STATEMENT_ROWS):
+            stop = min(start + _STATEMENT_ROWS, len(keys))
+            edges = [start, stop]
+            if self.vocabulary.longest * keys[start:stop].size > 8 * _STATEMENT_BYTES:
+                sizes = self.vocabulary.lengths[keys[start:stop]].sum(axis=1).cumsum()
+                edges = [*(start + np.flatnonzero(first_of_each(sizes // _STATEMENT_BYTES))).tolist(), stop]
+            for span in map(slice, edges, edges[1:]):
+                yield span, {"keys": self.vocabulary.json(keys[span]), "n": keys.shape[1]}
+
+    def _select(self, columns: tuple[str, ...], tables: str, keys: Ints) -> tuple[Ints, Ints]:
+        """The position of each result's key, and its columns."""
+        results = [np.empty((0, len(columns) + 1), np.int64)]
+        if self.connection:
+            lists = ", ".join(f"group_concat({column})" for column in ("j.rowid", *columns))
+            for span, parameters in self._documents(keys):
+                texts = self.connection.execute(f"SELECT {lists} FROM {_KEYS} {tables}", parameters).fetchone()
+                if texts[0] is not None:
+                    results.append(np.stack([np.fromstring(text, np.int64, sep=",") for text in texts], axis=1))
+                    results[-1][:, 0] += span.start
+        result = np.concatenate(results)
+        return result[:, 0], result[:, 1:]
+
+    def get(self, table: Table, keys: Ints, columns: tuple[str, ...] | None = None) -> Ints:
+        """A row of columns for each key, zeros where there is none."""
+        found, rows = self._select(columns or table.values, f"CROSS JOIN {table.name} ON {table.match}", keys)
+        values = np.zeros((len(keys), rows.shape[1]), np.int64)
+        values[found] = rows
+        return values
+
+    def followers(self, contexts: Ints, columns: tuple[str, ...]) -> tuple[Ints, Ints]:
+        """For every word that follows one of the contexts: that context's position, and the columns."""
+        return self._select(columns, 'CROSS JOIN ngrams ON "order" = :n AND context = j.key', contexts)
+
+    def totals(self, contexts: Ints) -> Ints:
+        """The sum of each context's counts."""
+        total = """coalesce((SELECT total FROM contexts WHERE context = j.key),
+                            (SELECT sum(count) FROM ngrams WHERE "order" = :n AND context = j.key), 0)"""
+        return self._select((total,), "", contexts)[1][:, 0] if self.connection else np.zeros(len(contexts), np.int64)
+
+    def put(self, table: Table, keys: Ints, values: Ints) -> Iterator[Statement]:
+        """Upsert rows to these values, which are not negative."""
+        columns = len(table.values)
+        cells = ", ".join(
+            f"CAST(substr(:digits, j.rowid * :stride + :at{column}, :width) AS INTEGER)" for column in range(columns)
+        )
+        sql = (
+            f"INSERT OR FAIL INTO {table.name} SELECT {', '.join(table.key.values())}, {cells} FROM {_KEYS} WHERE true "
+            f"ON CONFLICT ({', '.join(table.key)}) DO UPDATE SET "
+            + ", ".join(f"{name} = excluded.{name}" for name in table.values)
+        )
+        for span, parameters in self._documents(keys):
+            digits, width = _fixed_width(values[span].ravel())
+            parameters |= {f"at{column}": column * width + 1 for column in range(columns)}
+            parameters |= {"digits": digits, "width": width, "stride": width * columns}
+            yield Statement(sql, parameters, span.stop - span.start)
+
+    def delete(self, table: Table, keys: Ints) -> Iterator[Statement]:
+        sources = ", ".join(table.key.values())
+        sql = f"DELETE FROM {table.name} WHERE ({', '.join(table.key)}) IN (SELECT {sources} FROM {_KEYS})"
+        for span, parameters in self._documents(keys):
+            yield Statement(sql, parameters, span.stop - span.start)
+
+
+def _fixed_width(numbers: Ints) -> tuple[bytes, int]:
+    width = len(str(numbers.max()))
+    digits = np.full((len(numbers), width), ord("0"), np.uint8)
+    rows = np.arange(len(numbers))
+    for place in reversed(range(width)):
+        higher = numbers // 10
+        digits[rows, place] = numbers - 10 * higher + ord("0")
+        more = np.flatnonzero(higher)  # few counts have a second digit
+        rows, numbers = rows[more], higher[more]
+    return digits.tobytes(), width

@@ -1,0 +1,42 @@
+"""What smoothing needs to know about the words that follow a context."""
+
+import sqlite3
+
+import numpy as np
+
+from ngramdb.arrays import Ints
+from ngramdb.store.bulk import ADJUSTED_COUNT, CONTEXTS, Bulk
+from ngramdb.store.statistics import summarize
+
+_IN_CONTEXT = 'FROM ngrams WHERE "order" = :n AND context = :context'
+
+
+def count_column(adjusted: bool) -> str:
+    return ADJUSTED_COUNT if adjusted else "count"
+
+
+def summaries(bulk: Bulk, contexts: Ints, adjusted: bool) -> Ints:
+    """`summarize` of each context's followers: stored if the context is heavy, and else soon counted."""
+    summary = bulk.get(CONTEXTS, contexts, CONTEXTS.values[4:] if adjusted else CONTEXTS.values[:4])
+    light = np.flatnonzero(summary[:, 0] == 0)
+    groups, counts = bulk.followers(contexts[light], (count_column(adjusted),))
+    summary[light] = summarize(counts[:, 0], groups, len(light))
+    return summary
+
+
+def commonest(
+    connection: sqlite3.Connection, context: tuple[str, ...], prefix: str, most: int, adjusted: bool
+) -> list[tuple[str, int, int]]:
+    """Followers that start with `prefix`, by falling raw count: each word, its raw count, and the count in use."""
+    in_range = "AND word >= :prefix AND word < :prefix || CAST(x'ff' AS TEXT)" if prefix else ""  # no UTF-8 holds FF
+    sql = f"""SELECT word, count, {count_column(adjusted)}
+              FROM (SELECT :context AS context, word, count {_IN_CONTEXT} {in_range} ORDER BY count DESC LIMIT :most)
+              AS ngrams ORDER BY count DESC, word"""
+    parameters = {"n": len(context) + 1, "context": " ".join(context), "prefix": prefix, "most": most}
+    return connection.execute(sql, parameters).fetchall()
+
+
+def all_followers(connection: sqlite3.Connection, context: tuple[str, ...], adjusted: bool) -> tuple[list[str], Ints]:
+    sql = f"SELECT group_concat(word, ' '), group_concat({count_column(adjusted)}) {_IN_CONTEXT}"
+    words, counts = connection.execute(sql, {"n": len(context) + 1, "context": " ".join(context)}).fetchone()
+    return (words.split(" "), np.fromstring(counts, np.int64, sep=",")) if words else ([], np.zeros(0, np.int64))
