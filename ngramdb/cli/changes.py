@@ -1,0 +1,175 @@
+"""Commands that build and maintain a store."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import ngramdb
+from ngramdb.cli.options import AsCsv, AsJson, Db, Encoding, Field, Language, Memory, Sentences, command
+from ngramdb.cli.output import show
+from ngramdb.settings import Progress, log
+
+if TYPE_CHECKING:
+    from ngramdb.changes.commit import Change
+
+GROUP = "Build a store"
+
+Sources = Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders, or - for standard input.")]
+Order = Annotated[int | None, Option(help="A new store's longest n-gram, from 1 to 12.")]
+Tokenizer = Annotated[str | None, Option(help="A new store's tokenizer: words, whitespace, chars, jieba or hf:NAME.")]
+Lowercase = Annotated[bool | None, Option("--lowercase/--no-lowercase", help="Whether a new store folds case.")]
+Exclude = Annotated[list[str] | None, Option(help="A path or glob to leave out. Repeat it for more.")]
+Again = Annotated[bool, Option("--again", help="Count even what the store has already counted.")]
+TempDir = Annotated[str | None, Option(help="Where to spill. By default, the store's folder.")]
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress as Bars
+
+    with Bars(console=Console(stderr=True), transient=True, refresh_per_second=5) as bars:
+        task = bars.add_task("Checking", total=None)
+        yield lambda stage, share: bars.update(task, description=stage, completed=min(share, 0.999), total=1)
+
+
+def _change(db: str, verb: str, action: Callable[[ngramdb.Database], "Change"], **options: Any) -> None:
+    started = time.perf_counter()
+    with _progress_bar() as progress, ngramdb.open(db, progress=progress, **options) as database:
+        change = action(database)
+    skipped = f" ({change.skipped:,} skipped)" if change.skipped else ""
+    log.info(
+        f"{verb} {change.sources:,} source{'s' * (change.sources != 1)}{skipped}: {abs(change.sentences):,} sentences, "
+        f"{abs(change.tokens):,} tokens, {change.rows:+,} n-grams in {time.perf_counter() - started:.1f} s"
+    )
+
+
+@command(GROUP, "ingest corpus.db books/ --order 4 --lowercase")
+def ingest(
+    db: Db,
+    sources: Sources,
+    order: Order = None,
+    tokenizer: Tokenizer = None,
+    lowercase: Lowercase = None,
+    sentences: Sentences = "line",
+    language: Language = "en",
+    field: Field = "text",
+    encoding: Encoding = "utf-8",
+    exclude: Exclude = None,
+    again: Again = False,
+    memory: Memory = "1G",
+    temp_dir: TempDir = None,
+) -> None:
+    """Count text into a store, creating it if need be."""
+
+    def action(database: ngramdb.Database) -> "Change":
+        return database.ingest(
+            sources,
+            encoding=encoding,
+            field=field,
+            sentences=sentences,
+            language=language,
+            exclude=exclude or (),
+            again=again,
+        )
+
+    settings = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
+    _change(db, "Counted", action, create=True, memory=memory, temp_dir=temp_dir, **settings)
+
+
+@command(GROUP, "remove corpus.db private.txt")
+def remove(
+    db: Db,
+    sources: Sources,
+    field: Annotated[str | None, Option(help="Which field, if the file was counted by several.")] = None,
+    exclude: Exclude = None,
+    scrub: Annotated[bool, Option(help="Rewrite the file, so that its bytes keep no trace of the text.")] = True,
+    memory: Memory = "1G",
+    temp_dir: TempDir = None,
+) -> None:
+    """Subtract files that were counted, given their content again."""
+
+    def action(database: ngramdb.Database) -> "Change":
+        return database.remove(sources, field=field, exclude=exclude or (), scrub=scrub)
+
+    _change(db, "Removed", action, memory=memory, temp_dir=temp_dir)
+
+
+@command(GROUP, "merge all.db news.db books.db")
+def merge(
+    db: Db,
+    others: Annotated[list[str], Argument(metavar="OTHER...", help="The stores to add.")],
+    again: Again = False,
+    memory: Memory = "1G",
+    temp_dir: TempDir = None,
+) -> None:
+    """Add other stores to a store, creating it if need be."""
+    _change(
+        db,
+        "Merged",
+        lambda database: database.merge(others, again=again),
+        create=True,
+        memory=memory,
+        temp_dir=temp_dir,
+    )
+
+
+@command(GROUP, "import corpus.db corpus.counts.gz", "import")
+def import_counts(
+    db: Db,
+    sources: Sources,
+    format: Annotated[
+        str | None, Option(help="counts, csv, parquet, web1t or google-books. By default, by name.")
+    ] = None,
+    order: Order = None,
+    tokenizer: Tokenizer = None,
+    lowercase: Lowercase = None,
+    encoding: Encoding = "utf-8",
+    exclude: Exclude = None,
+    again: Again = False,
+    memory: Memory = "1G",
+    temp_dir: TempDir = None,
+) -> None:
+    """Add files of counts to a store, creating it if need be."""
+
+    def action(database: ngramdb.Database) -> "Change":
+        return database.import_counts(sources, format=format, encoding=encoding, exclude=exclude or (), again=again)
+
+    settings = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
+    _change(db, "Imported", action, create=True, memory=memory, temp_dir=temp_dir, **settings)
+
+
+@command(GROUP, "sources corpus.db")
+def sources(db: Db, as_json: AsJson = False, as_csv: AsCsv = False) -> None:
+    """List what has been counted."""
+    columns = ["path", "kind", "format", "bytes", "counted_at"]
+    if as_json or as_csv:
+        columns += ["digest", "encoding", "field", "sentences", "language"]
+    with ngramdb.open(db) as database:
+        show(columns, ([getattr(row, name) for name in columns] for row in database.sources()), as_json, as_csv)
+
+
+@command(GROUP, "check corpus.db")
+def check(
+    db: Db,
+    repair: Annotated[bool, Option("--repair", help="First rebuild all that is derived from the counts.")] = False,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """Audit a store. The exit status is 1 if anything is wrong."""
+    with ngramdb.open(db) as database:
+        problems = database.check(repair=repair)
+    show(
+        ["ok", "finding"], [(False, problem) for problem in problems] or [(True, "the store is sound")], as_json, as_csv
+    )
+    if problems:
+        log.error("error: %s did not pass the check", db)
+        raise typer.Exit(1)

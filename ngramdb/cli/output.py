@@ -1,0 +1,103 @@
+"""Print rows as a table for people, as JSON Lines or as CSV."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from ngramdb.errors import UsageError
+from ngramdb.spreadsheets import GUARD, NEEDS_GUARD
+
+_ROWS_TO_MEASURE = 1000
+_WIDEST_PADDING = 100
+# Text must not move the cursor, recolour the terminal or reverse the line.
+_UNPRINTABLE = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NEEDS_GUARD = re.compile(NEEDS_GUARD)
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def show(columns: Sequence[str], rows: Iterable[Sequence[Any]], as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise UsageError("choose --json or --csv, not both")
+    rows = iter(rows)
+    rows = chain(list(islice(rows, 1)), rows)  # fail before printing a header
+    (_json if as_json else _csv if as_csv else _table)(columns, rows)
+
+
+def show_record(record: dict[str, Any], as_json: bool, as_csv: bool) -> None:
+    """One row with many columns, which people read better down the page."""
+    if as_json or as_csv:
+        show(list(record), [list(record.values())], as_json, as_csv)
+    else:
+        _table((), [(name, _cell(value)) for name, value in record.items()])
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value.hex() if isinstance(value, bytes) else value
+
+
+def _json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    names: list[str] = []
+    for name in columns:  # SQL may give two columns one name
+        names.append(f"{name}:{len(names) + 1}" if name in names else name)
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    for row in rows:
+        line = encode(dict(zip(names, map(_plain, row))))
+        print(_UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", line))
+
+
+def _csv_cell(value: Any) -> Any:
+    value = _plain(value)
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str):
+        return _NEEDS_GUARD.sub(GUARD, printable(value) if sys.stdout.isatty() else value)
+    return value
+
+
+def _csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    csv.writer(sys.stdout, lineterminator="\n").writerows(map(_csv_cell, row) for row in chain([columns], rows))
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return "undefined"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {_cell(item)}" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return " ".join(f"({_cell(item)})" if isinstance(item, list | tuple) else _cell(item) for item in value)
+    return printable(str(_plain(value))).replace("\n", "\\n")
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    rows = iter(rows)
+    header = [columns] if columns else []
+    first = list(islice(rows, _ROWS_TO_MEASURE))
+    widths = [min(max(_width(_cell(value)) for value in column), _WIDEST_PADDING) for column in zip(*header, *first)]
+    numeric = [any(type(row[index]) in (int, float) for row in first) for index in range(len(widths))]
+    rule = [["-" * width for width in widths]] if columns else []
+    for row in chain(header, rule, first, rows):
+        cells = [_cell(value) for value in row]
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(cells, widths)]
+        print("  ".join(gap + cell if right else cell + gap for cell, gap, right in zip(cells, gaps, numeric)).rstrip())

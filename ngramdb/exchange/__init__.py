@@ -1,0 +1,1 @@
+"""Other tools' file formats: counts and ARPA."""

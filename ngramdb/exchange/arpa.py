@@ -1,0 +1,33 @@
+"""Write a back-off model as ARPA text, in the form that every reader loads."""
+
+from functools import partial
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+
+from ngramdb.arrays import TEXT, Floats, Strings, join, text_bytes
+from ngramdb.models.backoff import BackoffModel, Entries
+from ngramdb.threads import parallel_map
+
+
+def write_arpa(model: BackoffModel, stream: IO[bytes]) -> None:
+    orders = range(1, model.order + 1)
+    stream.write(("\\data\\\n" + "".join(f"ngram {n}={model.size(n)}\n" for n in orders)).encode())
+    for n in orders:
+        stream.write(f"\n\\{n}-grams:\n".encode())
+        for lines in parallel_map(partial(_lines, model.vocabulary.words), model.entries(n)):
+            stream.write(lines)
+    stream.write(b"\n\\end\\\n")
+
+
+def _lines(words: Strings, entries: Entries) -> memoryview:
+    ngrams = join(*(words.take(column) for column in entries.keys.T), separator=" ")
+    backoffs = () if entries.backoffs is None else ("\t", _decimals(entries.backoffs))
+    return text_bytes(join(_decimals(entries.log10), "\t", ngrams, *backoffs, "\n"))
+
+
+def _decimals(values: Floats) -> Strings:
+    """Six places, and never an exponent."""
+    millionths = np.rint(values.astype(np.float64) * 1e6).astype(np.int64)
+    return pa.Array.from_buffers(pa.decimal64(18, 6), len(values), [None, pa.py_buffer(millionths)]).cast(TEXT)

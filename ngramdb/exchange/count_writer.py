@@ -1,0 +1,61 @@
+"""Export counts in SRILM's format, as CSV or as Parquet."""
+
+import sqlite3
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ngramdb.arrays import TEXT, Strings, join, text_bytes
+from ngramdb.settings import END, START
+from ngramdb.spreadsheets import GUARD, NEEDS_GUARD
+from ngramdb.store.queries import row_count
+from ngramdb.store.scan import ONE_START, Page, scan
+from ngramdb.threads import parallel_map
+
+_SCHEMA = pa.schema([("order", pa.int64()), ("context", TEXT), ("word", TEXT), ("count", pa.int64())])
+
+
+def write_counts(connection: sqlite3.Connection, stream: IO[bytes], format: str, orders: range, min_count: int) -> None:
+    def pages(where: str = "true") -> Iterator[Page]:
+        where += " AND count >= :least" if min_count > 1 else ""
+        return chain.from_iterable(scan(connection, n, where=where, parameters={"least": min_count}) for n in orders)
+
+    if format == "counts":
+        if 1 in orders and (sentences := row_count(connection, [END])) >= min_count:
+            stream.write(f"{START}\t{sentences}\n".encode())
+        for text in parallel_map(_srilm_lines, pages(ONE_START), 1):
+            stream.write(text)
+    elif format == "csv":
+        stream.write(",".join(_SCHEMA.names).encode() + b"\n")
+        for text in parallel_map(_csv_lines, pages()):
+            stream.write(text)
+    else:
+        import pyarrow.parquet as pq
+
+        with pq.ParquetWriter(stream, _SCHEMA, compression="zstd") as writer:
+            for table in parallel_map(_table, pages(), 1):
+                writer.write_table(table)
+
+
+def _table(page: Page) -> pa.Table:
+    return pa.table([pa.repeat(page.order, page.size), *page.columns(), page.numbers()], schema=_SCHEMA)
+
+
+def _counts_as_text(page: Page) -> Strings:
+    return pa.array(page.numbers()).cast(TEXT)
+
+
+def _srilm_lines(page: Page) -> memoryview:
+    contexts, words = page.columns()
+    return text_bytes(join(contexts, " " if page.order > 1 else "", words, "\t", _counts_as_text(page), "\n"))
+
+
+def _csv_lines(page: Page) -> memoryview:
+    contexts, words = (
+        pc.replace_substring(pc.replace_substring_regex(column, NEEDS_GUARD, GUARD), '"', '""')
+        for column in page.columns()
+    )
+    return text_bytes(join(f'{page.order},"', contexts, '","', words, '",', _counts_as_text(page), "\n"))

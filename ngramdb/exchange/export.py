@@ -1,0 +1,65 @@
+"""Write a store out: its counts, an ARPA model or a frozen one."""
+
+import os
+from collections.abc import Sequence
+
+from ngramdb.errors import UsageError, at_least
+from ngramdb.exchange.arpa import write_arpa
+from ngramdb.exchange.count_writer import write_counts
+from ngramdb.exchange.output import output_file, output_path, refuse_store
+from ngramdb.models.backoff import BackoffModel, estimate
+from ngramdb.models.live import LiveModel
+from ngramdb.settings import AnyPath
+from ngramdb.store.queries import order_or_default
+from ngramdb.store.store import Store
+from ngramdb.text.files import STDIN, format_suffix, named_file
+from ngramdb.text.markers import WORD
+
+FORMATS = ("counts", "csv", "parquet", "arpa")
+
+
+def format_for(store: Store, file: AnyPath, format: str | None) -> str:
+    refuse_store(file, store.path)
+    format = format or format_suffix(os.fspath(file))[1:]
+    if format not in FORMATS:
+        raise UsageError(f"{file}: cannot tell what to write. Use a suffix or a --format, one of {', '.join(FORMATS)}")
+    return format
+
+
+def refuse_unused(what: str, **given: bool) -> None:
+    for name in (name for name in given if given[name]):
+        raise UsageError(
+            f"--{name.replace('_', '-')} does not apply to {what}. "
+            "Counts take --min-count and --min-order; a model takes --prune and --vocab"
+        )
+
+
+def export_counts(
+    store: Store, file: AnyPath, format: str | None, min_order: int, order: int | None, min_count: int
+) -> None:
+    format, order = format_for(store, file, format), order_or_default(store, order)
+    at_least(1, min_order=min_order, min_count=min_count)
+    at_least(min_order, order=order)
+    with store.snapshot() as connection, output_file(file, store.path) as stream:
+        write_counts(connection, stream, format, range(min_order, order + 1), min_count)
+
+
+def export_arpa(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath | None) -> None:
+    with output_file(file, model.store.path) as stream:
+        write_arpa(_estimate(model, prune, vocab), stream)
+
+
+def freeze(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath | None) -> None:
+    from ngramdb.models.frozen import write_frozen  # Numba is slow to import
+
+    if os.fspath(file) == STDIN:
+        raise UsageError("a frozen model is mapped from a file. Name one")
+    with output_path(file, model.store.path) as path:
+        write_frozen(_estimate(model, prune, vocab), model.store.settings, path)
+
+
+def _estimate(model: LiveModel, prune: Sequence[int], vocab: AnyPath | None) -> BackoffModel:
+    if vocab is None:
+        return estimate(model, prune)
+    words = (word for line in named_file(vocab).lines() for word in WORD.findall(line))
+    return estimate(model, prune, model.tokenizer.ready(words))

@@ -1,0 +1,1 @@
+"""Language models, on a live store or a frozen file."""

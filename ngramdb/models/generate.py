@@ -1,0 +1,76 @@
+"""Sample sentences from a model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ngramdb.arrays import Floats, Ints
+from ngramdb.errors import ModelError
+from ngramdb.models.predict import predict
+from ngramdb.models.smoothing import Level
+from ngramdb.models.view import View
+from ngramdb.settings import END, UNKNOWN
+from ngramdb.store.followers import all_followers
+from ngramdb.store.statistics import summarize
+
+Choices = tuple[Sequence[str], Floats]
+
+
+def generate(
+    view: View, opening: list[str], n: int, seed: int | None, temperature: float, top_k: int | None, max_tokens: int
+) -> Iterator[list[str]]:
+    random = np.random.default_rng(seed)
+    top_k = 1 if temperature == 0 else top_k
+    choices = _top_choices(view, top_k) if top_k else _all_choices(view)
+    for _ in range(n):
+        sentence = list(opening)
+        while len(sentence) < len(opening) + max_tokens:
+            words, weights = choices(view.context(sentence))
+            if not weights.any():  # MLE, in a context it has not seen
+                break
+            if temperature not in (0, 1):
+                weights = (weights / weights.max()) ** (1 / temperature)
+            cumulative = np.cumsum(weights)
+            word = words[int(cumulative.searchsorted(random.random() * cumulative[-1], "right"))]
+            if word == END:
+                break
+            sentence.append(word)
+        yield sentence
+
+
+def _top_choices(view: View, k: int) -> Callable[[tuple[str, ...]], Choices]:
+    def choices(context: tuple[str, ...]) -> Choices:
+        best = predict(view, context, k, "")
+        return [word for word, _ in best], np.array([probability for _, probability in best])
+
+    return choices
+
+
+def _all_choices(view: View) -> Callable[[tuple[str, ...]], Choices]:
+    vocabulary, _ = all_followers(view.connection, (), adjusted=False)
+    if not vocabulary:
+        raise ModelError("the store's imported counts have no unigrams to choose from. Give --top-k")
+    ids = {word: id_ for id_, word in enumerate(vocabulary)}
+
+    @lru_cache(256)
+    def weights(context: tuple[str, ...], longest: bool) -> tuple[Ints, Floats, Floats]:
+        """Of each follower, and last of any other word."""
+        words, counts = all_followers(view.connection, context, view.smoother.adjusts(len(context) + 1))
+        summary = summarize(counts, np.zeros_like(counts), 1)
+        listed = [row for row, word in enumerate(words) if word in ids]
+        counts = np.append(counts[listed], 0)
+        level = Level(len(context) + 1, counts, summary.repeat(len(counts), axis=0), longest)
+        return np.array([ids[words[row]] for row in listed], int), *view.smoother.weights(level)
+
+    @lru_cache(8)
+    def distribution(context: tuple[str, ...], longest: bool) -> Floats:
+        lower = distribution(context[1:], False) if context else np.full(len(vocabulary), view.smoother.floor)
+        followers, own, gamma = weights(context, longest)
+        probabilities = lower * gamma[-1]
+        probabilities[followers] = own[:-1] + gamma[:-1] * lower[followers]
+        if UNKNOWN in ids:
+            probabilities[ids[UNKNOWN]] = 0
+        return probabilities
+
+    return lambda context: (vocabulary, distribution(context, True))

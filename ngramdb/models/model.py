@@ -1,0 +1,172 @@
+"""What every model offers. A subclass says only how probable n-grams are."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ngramdb.arrays import Floats, Ints, Mask, Strings, strings
+from ngramdb.errors import InputError, ModelError
+from ngramdb.settings import AnyPath
+from ngramdb.text.encoding import (
+    LINE_END_ID,
+    START_ID,
+    Tokens,
+    encode_chunks,
+    encode_sentences,
+    encode_stream,
+    sentence_batches,
+)
+from ngramdb.text.files import named_file
+from ngramdb.text.padding import pad, pad_stream
+from ngramdb.text.sentences import Reading, read_chunks
+from ngramdb.text.tokenizers import Sentence, Tokenizer
+from ngramdb.threads import parallel_map
+
+
+class Evaluation(NamedTuple):
+    """A value for each n-gram."""
+
+    log10: Floats
+    length: Ints  # of the longest counted n-gram that ends it; 0 if even its word is new
+    unknown: Mask
+
+
+class Score(NamedTuple):
+    text: str
+    log10_prob: float
+    tokens: int  # with the </s>
+    unknown: int
+
+
+class TokenScore(NamedTuple):
+    sentence: int  # from 1
+    word: str
+    log10_prob: float
+    length: int
+    unknown: bool
+
+
+class Perplexity(NamedTuple):
+    perplexity: float
+    perplexity_known: float  # leaving out unknown words
+    tokens: int
+    unknown: int
+    zero_probability: int  # tokens, each enough to make the perplexity infinite
+    log10_prob: float
+    settings: dict[str, Any]
+
+
+class _Scored(NamedTuple):
+    sentences: Sequence[Sentence]
+    tokens: Tokens
+    evaluation: Evaluation
+    starts: Ints  # each sentence's first token
+
+    def sums(self, values: Floats | Mask) -> Any:
+        return np.add.reduceat(values, self.starts, dtype=np.result_type(values, int))
+
+
+class Model(ABC):
+    order: int
+    tokenizer: Tokenizer
+    proper = True  # its scores are probabilities
+    _batch_characters: int
+
+    @abstractmethod
+    def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
+        """Score the last word of each row of `keys` given those before it. This is the fastest way to ask.
+
+        `keys` holds positions in `words`, an Arrow array of tokens, and has at most `order` columns.
+        Fill a row with `<s>` on the left where the sentence starts.
+        """
+
+    @abstractmethod
+    def settings(self) -> dict[str, Any]:
+        """What the model's figures depend on."""
+
+    def probability(self, word: Sentence, given: Sentence = "") -> float:
+        """P(word | given), by the chain rule if the word is several tokens. Markers are literal; nothing is padded."""
+        context, target = self.tokenizer.question(word, given)
+        tokens = [*context, *target]
+        ends = range(len(context) + 1, len(tokens) + 1)
+        windows = (np.arange(max(end - self.order, 0), end)[None] for end in ends)
+        return 10 ** sum(float(self.evaluate(strings(tokens), window).log10[0]) for window in windows)
+
+    def score(self, sentence: Sentence) -> Score:
+        return next(self.scores([sentence]))
+
+    def scores(self, sentences: Iterable[Sentence]) -> Iterator[Score]:
+        for scored in self._scored(sentences):
+            log10, _, unknown = scored.evaluation
+            texts = (text if isinstance(text, str) else " ".join(text) for text in scored.sentences)
+            sizes = np.diff(scored.starts, append=len(log10))
+            yield from map(Score, texts, scored.sums(log10).tolist(), sizes.tolist(), scored.sums(unknown).tolist())
+
+    def score_many(self, sentences: Iterable[Sentence]) -> Floats:
+        """The log10 probability of each sentence."""
+        return np.concatenate(
+            [np.zeros(0), *(scored.sums(scored.evaluation.log10) for scored in self._scored(sentences))]
+        )
+
+    def token_scores(self, sentences: Iterable[Sentence]) -> Iterator[TokenScore]:
+        done = 0
+        for scored in self._scored(sentences):
+            words, ids = scored.tokens
+            numbers = done + np.searchsorted(scored.starts, np.arange(len(ids)), "right")
+            values = (column.tolist() for column in scored.evaluation)
+            yield from map(TokenScore, numbers.tolist(), words.take(ids).to_pylist(), *values)
+            done += len(scored.starts)
+
+    def _scored(self, sentences: Iterable[Sentence]) -> Iterator[_Scored]:
+        return parallel_map(self._score_batch, sentence_batches(sentences, self.tokenizer, self._batch_characters))
+
+    def _score_batch(self, sentences: Sequence[Sentence]) -> _Scored:
+        words, ids = tokens = encode_sentences(sentences, self.tokenizer)
+        evaluation = self._evaluate_padded(Tokens(words, pad(ids, np.full(self.order - 1, START_ID))))
+        return _Scored(sentences, tokens, evaluation, np.append(0, np.flatnonzero(ids == LINE_END_ID)[:-1] + 1))
+
+    def _evaluate_padded(self, tokens: Tokens) -> Evaluation:
+        windows = sliding_window_view(tokens.ids, self.order)
+        rows = np.flatnonzero(windows[:, -1] != START_ID)
+        keys = np.empty((len(rows), self.order), np.int32)
+        for column in range(self.order):
+            keys[:, column] = tokens.ids[column:].take(rows)
+        return self.evaluate(tokens.words, keys)
+
+    def perplexity(self, sentences: Iterable[Sentence]) -> Perplexity:
+        """Over sentences, as text or tokens. Empty ones are skipped."""
+        return self._perplexity(encode_stream(sentences, self.tokenizer), "the text")
+
+    def file_perplexity(
+        self,
+        path: AnyPath,
+        *,
+        encoding: str = "utf-8",
+        field: str = "text",
+        sentences: str = "line",
+        language: str = "en",
+    ) -> Perplexity:
+        """Over a file of any size, read as `ingest` reads it."""
+        file = named_file(path, encoding)
+        chunks = read_chunks(file, Reading("text", encoding, field, sentences, language).of(file), self.tokenizer)
+        return self._perplexity(encode_chunks(chunks, self.tokenizer, self._batch_characters), file.label)
+
+    def _perplexity(self, batches: Iterable[Tokens], name: str) -> Perplexity:
+        if not self.proper:
+            raise ModelError("stupid backoff gives scores, not probabilities, so it has no perplexity. Use kneser-ney")
+        tokens = unknown = zeros = 0
+        log10 = known_log10 = 0.0
+        for batch in parallel_map(self._evaluate_padded, pad_stream(batches, self.order)):
+            tokens += len(batch.log10)
+            unknown += int(batch.unknown.sum())
+            zeros += int(np.isinf(batch.log10).sum())
+            log10 += float(batch.log10.sum())
+            known_log10 += float(batch.log10[~batch.unknown].sum())
+        if not tokens:
+            raise InputError(f"{name} holds no sentences, so it has no perplexity")
+        known = 10 ** (-known_log10 / (tokens - unknown)) if tokens > unknown else math.nan
+        return Perplexity(10 ** (-log10 / tokens), known, tokens, unknown, zeros, log10, self.settings())

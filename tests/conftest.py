@@ -1,0 +1,80 @@
+import io
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+import ngramdb
+from ngramdb.cli.main import main
+from ngramdb.counting import counter, rows
+from ngramdb.settings import log
+
+pytest.register_assert_rewrite("helpers")
+from helpers import Outcome  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def write():
+    """write(name, text or bytes) makes a file, and returns its name."""
+
+    def write(name, content):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    return write
+
+
+@pytest.fixture
+def store():
+    """store(sentences, name, **settings) makes a store, and returns it open."""
+    with ExitStack() as stack:
+
+        def store(sentences=(), name="test.db", **settings):
+            database = stack.enter_context(ngramdb.open(name, create=True, **settings))
+            if sentences:
+                database.add(sentences)
+            return database
+
+        yield store
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """cli(*arguments, stdin=text) runs a command in this process."""
+    for name in ("handlers", "propagate", "level"):
+        monkeypatch.setattr(log, name, getattr(log, name))
+
+    def cli(*arguments, stdin=""):
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data))))
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return cli
+
+
+@pytest.fixture
+def squeeze(monkeypatch):
+    """squeeze(bytes) shrinks every budget, so that a small corpus spills, merges and splits as a huge one does."""
+
+    def squeeze(budget):
+        monkeypatch.setattr(counter, "_budget", lambda memory: budget)
+        monkeypatch.setattr(rows, "BLOCK_ROWS", 64)
+        monkeypatch.setattr("ngramdb.store.statistics._TALLY_SHARE", 2e-6)
+        monkeypatch.setattr("ngramdb.store.bulk._STATEMENT_ROWS", 50)
+        monkeypatch.setattr("ngramdb.store.scan._PAGE_BYTES", 2000)
+        monkeypatch.setattr("ngramdb.text.files.BLOCK_BYTES", 101)
+        monkeypatch.setattr("ngramdb.text.sentences.BLOCK_BYTES", 101)
+        monkeypatch.setattr("ngramdb.text.encoding._batch_characters", lambda tokenizer, most: 300)
+        monkeypatch.setattr("ngramdb.exchange.count_parsers._BATCH_CHARACTERS", 1000)
+
+    return squeeze

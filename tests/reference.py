@@ -1,0 +1,74 @@
+"""Plain, slow definitions of what ngramdb computes. The tests compare the real thing with these."""
+
+from collections import Counter, defaultdict
+from functools import cache
+
+
+def count(sentences, order):
+    """{(order, context, word): count} for sentences that are lists of tokens."""
+    counts = Counter()
+    for tokens in filter(None, sentences):
+        for n in range(1, order + 1):
+            padded = ["<s>"] * (n - 1) + [*tokens, "</s>"]
+            for end in range(n, len(padded) + 1):
+                counts[n, " ".join(padded[end - n : end - 1]), padded[end - 1]] += 1
+    return dict(counts)
+
+
+class Model:
+    """Each smoothing method as its textbook recursion."""
+
+    def __init__(self, sentences, order, smoothing="kneser-ney", k=1):
+        self.order, self.smoothing, self.k = order, smoothing, k
+        self.counts = Counter()
+        for tokens in filter(None, sentences):
+            padded = ("<s>", *tokens, "</s>")
+            for end in range(2, len(padded) + 1):
+                self.counts.update(padded[start:end] for start in range(max(end - order, 0), end))
+        self.vocabulary = sorted({gram[0] for gram in self.counts if len(gram) == 1} | {"<unk>"})
+        if smoothing == "kneser-ney":
+            words_before = Counter(gram[1:] for gram in self.counts)
+            for gram in self.counts:
+                if len(gram) < order and gram[0] != "<s>":
+                    self.counts[gram] = words_before[gram]
+        self.followers = defaultdict(list)
+        for gram, number in self.counts.items():
+            self.followers[gram[:-1]].append(number)
+        self.discounts = cache(self._discounts)
+
+    def _discounts(self, n):
+        t = Counter(number for gram, number in self.counts.items() if len(gram) == n)
+        if all(t[k] for k in (1, 2, 3, 4)):
+            y = t[1] / (t[1] + 2 * t[2])
+            discounts = [k - (k + 1) * y * t[k + 1] / t[k] for k in (1, 2, 3)]
+            if all(0 < discount < k for k, discount in enumerate(discounts, 1)):
+                return [0, *discounts]
+        return [0, 0.5, 1, 1.5]
+
+    def probability(self, word, history):
+        known = [token if token == "<s>" or (token,) in self.counts else "<unk>" for token in (*history, word)]
+        return self._probability(tuple(known[-self.order :]))
+
+    def _probability(self, gram):
+        size = len(self.vocabulary)
+        if not gram:
+            return 1 / sum(self.followers[()]) if self.smoothing == "stupid-backoff" else 1 / size
+        number, followers = self.counts[gram], self.followers[gram[:-1]]
+        total, lower = sum(followers), self._probability(gram[1:])
+        if self.smoothing == "mle":
+            return number / total if total else 0
+        if self.smoothing == "add-k":
+            return (number + self.k) / (total + self.k * size)
+        if self.smoothing == "stupid-backoff":
+            return number / total if number else 0.4 * lower
+        if not total:
+            return lower
+        if self.smoothing == "witten-bell":
+            return (number + len(followers) * lower) / (total + len(followers))
+        discounts = self.discounts(len(gram))
+        freed = sum(discounts[min(follower, 3)] for follower in followers)
+        return (number - discounts[min(number, 3)] + freed * lower) / total
+
+    def token_probabilities(self, tokens):
+        padded = ["<s>", *tokens, "</s>"]
+        return [self.probability(padded[end], padded[:end]) for end in range(1, len(padded))]

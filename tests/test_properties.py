@@ -1,0 +1,115 @@
+"""Seeded random corpora and changes, against the plain reference."""
+
+import random
+
+import pytest
+import reference
+from helpers import as_text, contents, random_sentences, table
+
+ROOMY, SPILLING, VOCABULARY_OVERFLOWS = 10**9, 60_000, 12_000
+BUDGETS = [ROOMY, SPILLING, VOCABULARY_OVERFLOWS]
+
+
+@pytest.mark.parametrize("budget", BUDGETS)
+@pytest.mark.parametrize("order", [1, 2, 3, 5, 12])
+def test_any_memory_and_any_split_into_files_give_the_reference_counts(store, write, squeeze, order, budget):
+    squeeze(budget)
+    sentences = random_sentences(order, sentences=80 if order == 12 else 200)
+    sentences.append([word for tokens in sentences[:40] for word in tokens])  # a line longer than a batch
+    cuts = sorted(random.Random(budget).sample(range(len(sentences)), 3))
+    for start, stop in zip([0, *cuts], [*cuts, None]):
+        write(f"corpus/{start}.txt", as_text(sentences[start:stop]))
+    database = store(order=order, tokenizer="whitespace")
+    database.ingest("corpus")
+    assert table(database.path) == reference.count(sentences, order)
+    assert database.check() == []
+
+
+def test_a_squeezed_budget_does_spill_and_overflow(store, write, squeeze, monkeypatch):
+    """Or the tests around this one would prove little."""
+    from ngramdb.store import upsert
+
+    passes = []
+    apply_pass = upsert._apply_pass
+    monkeypatch.setattr(upsert, "_apply_pass", lambda *given: (passes.append(given[1]), apply_pass(*given)))
+    write("a.txt", as_text(random_sentences(3)))
+    kinds = {}
+    for budget in BUDGETS:
+        squeeze(budget)
+        passes.clear()
+        store(name=f"{budget}.db", tokenizer="whitespace").ingest("a.txt")
+        kinds[budget] = [type(counts).__name__ for counts in passes]
+    assert kinds[ROOMY] == ["Segment"]
+    assert kinds[SPILLING] == ["_Shelf"]
+    assert len(kinds[VOCABULARY_OVERFLOWS]) > 2
+
+
+def test_ngrams_too_long_for_one_integer(store):
+    sentences = random_sentences(1, sentences=400, vocabulary=5000, longest=20) * 2
+    database = store(sentences, order=12)
+    assert table(database.path) == reference.count(sentences, 12)
+
+
+@pytest.mark.parametrize("budget", BUDGETS)
+@pytest.mark.parametrize("seed", range(4))
+def test_any_sequence_of_changes_equals_building_afresh(store, write, squeeze, seed, budget):
+    squeeze(budget)
+    generator = random.Random(seed)
+    settings = {"order": 2 + seed, "tokenizer": "whitespace"}
+    database = store(**settings)
+    held = []  # each text, and how to take it out again
+    for step in range(8):
+        text = random_sentences(100 * seed + step, generator.choice([2, 30, 90]), generator.choice([4, 50]))
+        action = generator.choice(["add", "ingest", "merge", "import", "undo", "undo"])
+        if action == "undo" and held:
+            _, file = entry = held.pop(generator.randrange(len(held)))
+            database.remove(file, scrub=False) if file else database.subtract(entry[0], scrub=False)
+        elif action == "ingest":
+            database.ingest(write(f"{step}.txt", as_text(text)))
+            held.append((text, f"{step}.txt"))
+        elif action == "merge":
+            database.merge(store(text, f"{step}.db", **settings).path)
+            held.append((text, None))
+        elif action == "import":
+            file = f"{step}.{generator.choice(['counts', 'csv', 'parquet'])}"
+            store(text, f"{step}.db", **settings).export(file)
+            database.import_counts(file)
+            held.append((text, file))
+        else:
+            database.add(text)
+            held.append((text, None))
+        assert database.check() == []
+    everything = [tokens for text, _ in held for tokens in text]
+    assert table(database.path) == reference.count(everything, settings["order"])
+    afresh = store(everything, "afresh.db", **settings)
+    assert afresh.stats()["complete"]
+    assert contents(database.path) == contents(afresh.path)
+
+
+@pytest.mark.parametrize("budget", BUDGETS)
+def test_statistics_hold_while_counts_arrive_an_order_at_a_time(store, squeeze, budget):
+    squeeze(budget)
+    whole = store(random_sentences(5), "whole.db")
+    database = store(order=3)
+    for n in (3, 1, 2):
+        whole.export(f"{n}.csv", min_order=n, order=n)
+        database.import_counts(f"{n}.csv")
+        assert database.check() == []
+        assert database.stats()["complete"] == (n == 2)
+    assert contents(database.path) == contents(whole.path)
+
+
+@pytest.mark.parametrize("tokenizer", ["words", "whitespace", "chars", "jieba"])
+@pytest.mark.parametrize("lowercase", [False, True])
+def test_files_and_single_sentences_are_tokenized_alike(store, write, squeeze, tokenizer, lowercase):
+    squeeze(SPILLING)
+    generator = random.Random(7)
+    parts = [*"aB1.,'- \t\0\xa0\u3000我爱猫。\u0301\u200d👍Σ", "  ", " <s> ", " </s> ", " <unk> ", "<s>", "</S>"]
+    lines = ["".join(generator.choices(parts, k=generator.randint(0, 14))) for _ in range(400)]
+    database = store(tokenizer=tokenizer, lowercase=lowercase)
+    database.ingest(write("a.txt", "\n".join(lines)))
+    sentences = [[]]
+    for token in (token for line in lines for token in [*database.tokenizer.tokens(line), "</s>"]):
+        sentences.append([]) if token == "</s>" else sentences[-1].append(token)
+    assert table(database.path) == reference.count(sentences, 3)
+    assert database.check() == []
