@@ -82,6 +82,13 @@ def _blocks_of(ordered: Ints) -> Iterator[tuple[slice, Ints]]:
 
 def count_rows(tables: Sequence[Ints], bits: int) -> Iterator[Rows]:
     """The distinct rows of the tables, in order, with how often each occurs."""
+    if tables[0].shape[1] == 1:  # single words need no sorting, which lets the writer start sooner
+        counts = np.zeros(1 << bits, np.int64)
+        for table in tables:
+            np.add.at(counts, table[:, 0], 1)
+        for ids in np.array_split(np.flatnonzero(counts), 1 + (1 << bits) // BLOCK_ROWS):
+            yield Rows(ids.astype(np.int32)[:, None], counts[ids])
+        return
     packed = _Packed(tables, bits)
     packed.numbers.sort()
     for span, firsts in _blocks_of(packed.numbers):

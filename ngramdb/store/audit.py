@@ -5,13 +5,16 @@ The statistics are defined here a second time, in plain SQL, so that the audit d
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.settings import Settings
 from ngramdb.store.bulk import ADJUSTED_COUNT
 from ngramdb.store.checksums import Checksums
+from ngramdb.store.migrate import upgrade
 from ngramdb.store.orders import OrderStatistics, is_complete, read_orders
 from ngramdb.store.scan import Page, scan
+from ngramdb.store.schema import columns, definitions
 from ngramdb.store.sources import read_sources
 from ngramdb.store.statistics import HEAVY
 from ngramdb.threads import parallel_map
@@ -70,6 +73,10 @@ def damage(connection: sqlite3.Connection, settings: Settings) -> list[str]:
     reports = [report for (report,) in connection.execute("PRAGMA integrity_check(10)") if report != "ok"]
     if reports:
         return [f"SQLite finds damage: {report}. Restore a backup, or count the corpus again" for report in reports]
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as sound:
+        upgrade(sound)
+        if altered := [name for name in definitions(sound) if columns(sound, name) != columns(connection, name)]:
+            return [f"{name} is missing, or its columns were altered. Restore a backup" for name in altered]
     fault = "CASE " + " ".join(f"WHEN {test} THEN {index}" for index, test in enumerate(_ROW_FAULTS.values())) + " END"
     rows = connection.execute(
         f"SELECT {fault} AS fault, count(*), context, word FROM ngrams WHERE fault IS NOT NULL GROUP BY fault",

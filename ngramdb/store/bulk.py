@@ -6,6 +6,7 @@ again as bound parameters, and leaves the other core to prepare the next stateme
 
 import sqlite3
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,23 +63,27 @@ class Bulk:
         """With no connection, look-ups see an empty store."""
         self.vocabulary, self.connection = vocabulary, connection
 
-    def _documents(self, keys: Ints) -> Iterator[tuple[slice, dict[str, Any]]]:
+    def _spans(self, keys: Ints) -> Iterator[slice]:
+        """The rows of each statement."""
         for start in range(0, len(keys), _STATEMENT_ROWS):
             stop = min(start + _STATEMENT_ROWS, len(keys))
             edges = [start, stop]
             if self.vocabulary.longest * keys[start:stop].size > 8 * _STATEMENT_BYTES:
                 sizes = self.vocabulary.lengths[keys[start:stop]].sum(axis=1).cumsum()
                 edges = [*(start + np.flatnonzero(first_of_each(sizes // _STATEMENT_BYTES))).tolist(), stop]
-            for span in map(slice, edges, edges[1:]):
-                yield span, {"keys": self.vocabulary.json(keys[span]), "n": keys.shape[1]}
+            yield from map(slice, edges, edges[1:])
+
+    def _parameters(self, keys: Ints) -> dict[str, Any]:
+        return {"keys": self.vocabulary.json(keys), "n": keys.shape[1]}
 
     def _select(self, columns: tuple[str, ...], tables: str, keys: Ints) -> tuple[Ints, Ints]:
         """The position of each result's key, and its columns."""
         results = [np.empty((0, len(columns) + 1), np.int64)]
         if self.connection:
             lists = ", ".join(f"group_concat({column})" for column in ("j.rowid", *columns))
-            for span, parameters in self._documents(keys):
-                texts = self.connection.execute(f"SELECT {lists} FROM {_KEYS} {tables}", parameters).fetchone()
+            sql = f"SELECT {lists} FROM {_KEYS} {tables}"
+            for span in self._spans(keys):
+                texts = self.connection.execute(sql, self._parameters(keys[span])).fetchone()
                 if texts[0] is not None:
                     results.append(np.stack([np.fromstring(text, np.int64, sep=",") for text in texts], axis=1))
                     results[-1][:, 0] += span.start
@@ -113,8 +118,10 @@ class Bulk:
             f"ON CONFLICT ({', '.join(table.key)}) DO UPDATE SET "
             + ", ".join(f"{name} = excluded.{name}" for name in table.values)
         )
-        for span, parameters in self._documents(keys):
-            digits, width = _fixed_width(values[span].ravel())
+        for span in self._spans(keys):
+            rows = span.start + _filling_order(span.stop - span.start)
+            digits, width = _fixed_width(values.take(rows, axis=0).ravel())
+            parameters = self._parameters(keys.take(rows, axis=0))
             parameters |= {f"at{column}": column * width + 1 for column in range(columns)}
             parameters |= {"digits": digits, "width": width, "stride": width * columns}
             yield Statement(sql, parameters, span.stop - span.start)
@@ -122,8 +129,14 @@ class Bulk:
     def delete(self, table: Table, keys: Ints) -> Iterator[Statement]:
         sources = ", ".join(table.key.values())
         sql = f"DELETE FROM {table.name} WHERE ({', '.join(table.key)}) IN (SELECT {sources} FROM {_KEYS})"
-        for span, parameters in self._documents(keys):
-            yield Statement(sql, parameters, span.stop - span.start)
+        for span in self._spans(keys):
+            yield Statement(sql, self._parameters(keys[span]), span.stop - span.start)
+
+
+@lru_cache(4)
+def _filling_order(rows: int) -> Ints:
+    """Appending leaves an eighth of each page empty. A few rows that come late fill some of it, almost for free."""
+    return np.argsort(np.arange(rows) % 32 == 16, kind="stable")
 
 
 def _fixed_width(numbers: Ints) -> tuple[bytes, int]:

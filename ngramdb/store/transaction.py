@@ -9,10 +9,13 @@ from dataclasses import astuple
 from pathlib import Path
 
 from ngramdb.errors import StoreError
-from ngramdb.settings import Resources, Settings
+from ngramdb.settings import MEGABYTE, Resources, Settings
 from ngramdb.store.bulk import Statement
 from ngramdb.store.connection import connect, exists, open_reader, side_file
 from ngramdb.store.orders import OrderStatistics, read_orders, write_orders
+from ngramdb.store.schema import create_schema
+
+_PAGE_SIZE = 16384  # larger pages build a little faster, but a small change rewrites each page that it touches
 
 
 class Transaction:
@@ -72,6 +75,9 @@ class Transaction:
     def flush(self) -> sqlite3.Connection:
         """Wait for the queue. The connection then shows every change so far, and takes more."""
         self._start()
+        while self._draft and self._queued_bytes > 2 * MEGABYTE:  # let the disk catch up meanwhile
+            self._wait(self._queued_bytes // 2)
+            _sync(self._draft)
         self._wait(-1)
         assert self._connection
         return self._connection
@@ -92,13 +98,13 @@ class Transaction:
             self._queued_bytes -= size
 
     def _begin(self) -> None:
+        connection = connect(self._draft or self.path, "mode=rwc")
         if self._draft:
-            from ngramdb.store.migrate import upgrade  # slow to import, so here, while the other core sorts
-
-            upgrade(self._draft)
-        connection = connect(self._draft or self.path)
-        connection.execute("PRAGMA journal_mode = OFF" if self._draft else "PRAGMA journal_mode = WAL")
-        connection.execute("PRAGMA synchronous = OFF" if self._draft else "PRAGMA synchronous = FULL")
+            connection.execute(f"PRAGMA page_size = {_PAGE_SIZE}")
+            connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+            create_schema(connection)
+        else:
+            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
         connection.execute("PRAGMA wal_autocheckpoint = 0")  # the session checkpoints when readers have moved on
         connection.execute(f"PRAGMA temp_store = {self._temp_store}")
         connection.execute("BEGIN IMMEDIATE")
