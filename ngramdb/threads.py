@@ -16,8 +16,8 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int = 
     """Like `map`, a few items ahead of the consumer. `items` is read on the caller's thread."""
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2:  # small jobs are done sooner than a thread starts
-        yield from map(function, first)
+    if len(first) < 2 or not threads:  # a small job is done sooner than a thread starts
+        yield from map(function, chain(first, items))
         return
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[R]] = deque()

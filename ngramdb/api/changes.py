@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from ngramdb.api.handle import Handle
 from ngramdb.settings import AnyPath
@@ -33,13 +34,23 @@ class Changes(Handle):
         language: str = "en",
         exclude: Paths = (),
         again: bool = False,
+        cluster: Any = None,
     ) -> "Change":
-        """Count files, folders or `-` for standard input. What the store has already counted is skipped."""
+        """Count files, folders or `-` for standard input. What the store has already counted is skipped.
+
+        `cluster` is a `distributed.Client`, or the address of a Dask scheduler.
+        """
         from ngramdb.changes.files import ingest
         from ngramdb.text.sentences import Reading
 
         reading = Reading("text", encoding, field, sentences, language)
-        return ingest(self._target, _listed(sources), reading, _patterns(exclude), again, self._resources)
+        run = partial(ingest, self._target, _listed(sources), reading, _patterns(exclude), again, self._resources)
+        if cluster is None:
+            return run()
+        from ngramdb.cluster.client import counting_on
+
+        with counting_on(cluster) as counter:
+            return run(counter)
 
     def add(self, sentences: Iterable[Sentence]) -> "Change":
         """Count sentences, each text or a list of tokens. A bare string is one sentence."""

@@ -67,6 +67,7 @@ def ingest(
     again: Again = False,
     memory: Memory = "1G",
     temp_dir: TempDir = None,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Count on this Dask scheduler's workers.")] = None,
 ) -> None:
     """Count text into a store, creating it if need be."""
 
@@ -79,6 +80,7 @@ def ingest(
             language=language,
             exclude=exclude or (),
             again=again,
+            cluster=cluster,
         )
 
     settings = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}

@@ -49,14 +49,19 @@ def count(batches: Iterable[Batch], order: int, resources: Resources) -> Iterato
     budget = _budget(resources.memory)
     shelf = _Shelf(order, resources)
     waiting: list[Batch] = []
-    used = 0
+    for_rows = for_words = 0
     for batch in batches:
         waiting.append(batch)
-        used += _memory_to_count(batch, order)
-        if used + shelf.memory > budget:
+        for_rows += _memory_to_count(batch, order)
+        for_words += memory_for_words(batch.words)
+        if for_rows + for_words + shelf.memory <= budget:
+            continue
+        if for_words > budget // 4:  # batches share most of their words, so look closer
+            for_words = memory_for_words(unite([batch.words for batch in waiting])[0])
+        if for_rows + for_words + shelf.memory > 0.9 * budget:
             shelf.add(waiting)
-            used = 0
-            if shelf.memory > budget // 2 or shelf.files >= _MAX_SPILL_FILES:
+            for_rows = for_words = 0
+            if vocabulary_is_full(shelf.memory, resources.memory) or shelf.files >= _MAX_SPILL_FILES:
                 yield shelf.finish()
                 shelf = _Shelf(order, resources)
     if shelf.files:
@@ -70,14 +75,19 @@ def _budget(memory: int) -> int:
     return int(0.8 * (memory - _FIXED_MEMORY))  # the writer has the rest
 
 
-def _memory_for_words(words: Strings) -> int:
-    return 100 * len(words) + 7 * words.nbytes  # a hash table to unite them, then their JSON forms
+def vocabulary_is_full(used: int, memory: int) -> bool:
+    return used > _budget(memory) // 2
+
+
+def memory_for_words(words: Strings) -> int:
+    return 70 * len(words) + 7 * words.nbytes  # a hash table to unite them, then their JSON forms
 
 
 def _memory_to_count(batch: Batch, order: int) -> int:
-    ranking = 0 if order <= 3 else 16 + 4 * order  # longer n-grams do not fit 64 bits without ranks
-    rows = len(batch.ids) * (24 + ranking) if isinstance(batch, Tokens) else batch.keys.nbytes + len(batch.keys) * 56
-    return rows + _memory_for_words(batch.words)
+    """Bytes to hold the batch and to sort its longest n-grams. Past three words, sorting goes through ranks."""
+    n, rows = (order, len(batch.ids)) if isinstance(batch, Tokens) else batch.keys.shape[::-1]
+    ranking = 0 if n <= 3 else 25 + 4 * max(n - 5, 0)
+    return rows * (ranking + (18 if isinstance(batch, Tokens) else 4 * n + 40)) + 2 * batch.words.nbytes
 
 
 class Segment:
@@ -135,7 +145,7 @@ class _Shelf:
         self._words, (_, ids) = unite([self._words, segment.vocabulary.words])
         self._segments.append((ids.copy(), shares))
         self.files += len(shares)
-        self.memory = _memory_for_words(self._words) + sum(2 * ids.nbytes for ids, _ in self._segments)
+        self.memory = memory_for_words(self._words) + sum(2 * ids.nbytes for ids, _ in self._segments)
         pa.default_memory_pool().release_unused()
 
     def finish(self) -> Counts:

@@ -115,6 +115,11 @@ def distinct_rows(keys: Ints, bits: int) -> tuple[Ints, Ints]:
     return packed.unpack(numbers), positions
 
 
+def position_after(keys: Ints, key: list[int]) -> int:
+    """How many of the sorted keys are at or before this one."""
+    return bisect_right(keys, key, key=np.ndarray.tolist)
+
+
 def merge(runs: Sequence[Iterator[Rows]], bits: int) -> Iterator[Rows]:
     """Merge sorted runs into one in which each key stands once. At most two blocks of each run are in memory."""
     if len(runs) == 1:
@@ -129,7 +134,7 @@ def _merge(runs: Sequence[Iterator[Rows]], bits: int) -> Iterator[Rows]:
         frontier = min(head.keys[-1].tolist() for head in heads.values())  # no run has more rows before this
         ready = []
         for run, head in list(heads.items()):
-            cut = bisect_right(head.keys, frontier, key=np.ndarray.tolist)
+            cut = position_after(head.keys, frontier)
             if cut:
                 ready.append(head.pick(slice(cut)))
                 heads[run] = head.pick(slice(cut, None))

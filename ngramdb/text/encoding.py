@@ -15,7 +15,7 @@ from ngramdb.settings import END, START, UNKNOWN
 from ngramdb.text.markers import BOUNDARY_SIGNAL, LINE_END, UNKNOWN_SIGNAL, mark
 from ngramdb.text.sentences import batched, whole_tokens
 from ngramdb.text.tokenizers import Sentence, Tokenizer
-from ngramdb.threads import parallel_map
+from ngramdb.threads import THREADS, parallel_map
 
 BATCH_CHARACTERS = 2**21
 
@@ -35,9 +35,11 @@ def _batch_characters(tokenizer: Tokenizer, most: int) -> int:
     return most if tokenizer.piece_starts else min(most, 2**18)
 
 
-def encode_chunks(chunks: Iterable[str], tokenizer: Tokenizer, characters: int = BATCH_CHARACTERS) -> Iterator[Tokens]:
+def encode_chunks(
+    chunks: Iterable[str], tokenizer: Tokenizer, characters: int = BATCH_CHARACTERS, threads: int = THREADS
+) -> Iterator[Tokens]:
     batches = map("".join, batched(chunks, len, _batch_characters(tokenizer, characters)))
-    return parallel_map(partial(encode_text, tokenizer=tokenizer), batches)
+    return parallel_map(partial(encode_text, tokenizer=tokenizer), batches, threads)
 
 
 def encode_stream(sentences: Iterable[Sentence], tokenizer: Tokenizer) -> Iterator[Tokens]:

@@ -58,6 +58,7 @@ class File:
     encoding: str = "utf-8"
     start: int = 0
     stop: int | None = None
+    seeks: bool = False  # whether to jump to `start`, which loses the line numbers
     spool: IO[bytes] | None = None  # a copy of a stream, which can be read again
     on_read: Callable[[int], None] | None = None  # told the size of each block
 
@@ -85,7 +86,7 @@ class File:
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """The content up to `stop`, each block with its offset. No block straddles `start`."""
         with self.open() as stream:
-            offset = 0
+            offset = stream.seek(self.start) if self.seeks else 0
             while True:
                 edge = self.start if offset < self.start else self.stop
                 try:

@@ -95,20 +95,20 @@ def whole_tokens(text: Iterable[str], tokenizer: Tokenizer, name: str) -> Iterat
                 yield rest[: end + 1]
                 rest = rest[end:]
             elif len(rest) > BLOCK_BYTES:
+                rest = _LONG_GAP.sub(" ", rest)
                 cut = _cuts(tokenizer.safe_cut, regex.REVERSE).search(rest)
                 if cut and cut.start() > 1:
                     yield rest[: cut.start()]
                     rest = rest[cut.start() :]
-                rest = _LONG_GAP.sub(" ", rest)
     yield rest + "\n"
 
 
-_LONG_GAP = re.compile(f"(?!\n)[{SEPARATORS}]{{2,}}")
+_LONG_GAP = re.compile(f"[{SEPARATORS}](?<!\n)[{SEPARATORS}]+")
 
 
 @cache
 def _cuts(safe_cut: str, direction: int) -> regex.Pattern[str]:
-    gap = f"(?<![{SEPARATORS}])(?=[{SEPARATORS}]+[^{SEPARATORS}])"
+    gap = f"(?<![{SEPARATORS}])(?=[{SEPARATORS}][^{SEPARATORS}])"
     return regex.compile(f"{gap}|{safe_cut}" if safe_cut else gap, direction)
 
 

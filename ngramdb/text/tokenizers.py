@@ -53,9 +53,6 @@ class Tokenizer:
         self.settings = settings
         self._word_tokens = lru_cache(2**14)(self._tokenize_word)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return load_tokenizer, (self.settings,)
-
     def _split(self, text: str) -> str:
         for signal in SIGNAL_WORDS:
             text = text.replace(signal, f" {signal} ")

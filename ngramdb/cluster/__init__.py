@@ -1,0 +1,1 @@
+"""Read, tokenize and count on a Dask cluster. The client only writes."""

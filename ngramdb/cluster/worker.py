@@ -1,0 +1,73 @@
+"""The tasks that workers run. Each is a pure function, so Dask can run it again when a worker dies."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import ngramdb.version
+from ngramdb.arrays import Ints, Strings
+from ngramdb.changes.ledger import Job
+from ngramdb.counting.counter import count
+from ngramdb.counting.rows import Rows, concatenate, position_after, sum_rows
+from ngramdb.errors import NgramdbError
+from ngramdb.settings import Resources, Settings
+from ngramdb.text.encoding import encode_chunks
+from ngramdb.text.padding import pad_stream
+from ngramdb.text.sentences import read_chunks
+from ngramdb.text.tokenizers import load_tokenizer
+
+SAMPLE_EVERY = 2048
+
+
+class Part(NamedTuple):
+    """Sorted counts, by order, in a vocabulary of their own."""
+
+    words: Strings
+    rows: list[Rows]
+
+
+def count_share(jobs: Sequence[Job], settings: Settings, memory: int, version: str) -> list[Part]:
+    if version != ngramdb.version.__version__:  # a worker may have joined since the client looked
+        raise other_version("a worker", ngramdb.version.__version__)
+    tokenizer, order = load_tokenizer(settings), settings.order
+    chunks = (chunk for job in jobs for chunk in read_chunks(job.file, job.reading, tokenizer))
+    tokens = encode_chunks(chunks, tokenizer, threads=0)  # Dask runs the threads
+    passes = count(pad_stream(tokens, order), order, Resources(memory, Path(tempfile.gettempdir())))
+    return [
+        Part(counts.vocabulary.words, [_whole(list(counts.rows(n)), n) for n in range(1, order + 1)])
+        for counts in passes
+    ]
+
+
+def other_version(who: str, version: object) -> NgramdbError:
+    return NgramdbError(
+        f"{who} has ngramdb {version}, and this machine {ngramdb.version.__version__}. "
+        "Install the same version everywhere"
+    )
+
+
+def _whole(blocks: list[Rows], n: int) -> Rows:
+    return concatenate(blocks) if blocks else Rows(np.zeros((0, n), np.int32), np.zeros(0, np.int64))
+
+
+def outline(parts: list[Part]) -> list[tuple[Strings, list[Ints]]]:
+    """What the client needs to plan the shuffle: each part's words, and a sample of its keys."""
+    return [(words, [keys[SAMPLE_EVERY::SAMPLE_EVERY].copy() for keys, _ in rows]) for words, rows in parts]
+
+
+def cut(parts: list[Part], index: int, new_ids: Ints, last_keys: list[Ints]) -> dict[tuple[int, int], Rows]:
+    """One part in the shared vocabulary, by order and key range."""
+    pieces = {}
+    for n, ((keys, counts), edges) in enumerate(zip(parts[index].rows, last_keys), 1):
+        rows = Rows(new_ids.take(keys), counts)
+        stops = [position_after(rows.keys, edge) for edge in edges.tolist()]
+        for number, span in enumerate(map(slice, [0, *stops], [*stops, None])):
+            pieces[n, number] = rows.pick(span)
+    return pieces
+
+
+def add_up(bits: int, *pieces: Rows) -> list[Rows]:
+    return list(sum_rows([piece for piece in pieces if piece.size], bits, presorted=True))
