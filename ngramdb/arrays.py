@@ -1,6 +1,7 @@
 """Small helpers for columns of numbers (NumPy) and of text (Arrow)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,17 @@ Mask = NDArray[np.bool_]
 Strings = Any  # an Arrow array of TEXT
 
 TEXT = pa.large_string()
+
+
+@contextmanager
+def frugal_memory() -> Iterator[None]:
+    """Have Arrow use the system's allocator. Its own keeps several times what is in use, which breaks a budget."""
+    usual = pa.default_memory_pool()
+    pa.set_memory_pool(pa.system_memory_pool())
+    try:
+        yield
+    finally:
+        pa.set_memory_pool(usual)
 
 
 def strings(values: Iterable[str]) -> Strings:

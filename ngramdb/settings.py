@@ -14,6 +14,7 @@ MAX_ORDER = 12
 MAX_COUNT = 2**63 - 1
 FROZEN_MAGIC = b"ngramdb frozen\r\n"
 MEGABYTE = 2**20
+BATCH_CHARACTERS = 2**21
 MIN_MEMORY = 300 * MEGABYTE
 
 AnyPath = str | PathLike[str]
@@ -51,6 +52,11 @@ class Resources:
     temp_dir: Path
     progress: Progress = lambda stage, share: None
 
+    @property
+    def batch_characters(self) -> int:
+        """How much text to tokenize at a time. Words that are all different cost a hundred times their size."""
+        return min(self.memory // 512, BATCH_CHARACTERS)
+
 
 def parse_memory(size: int | str) -> int:
     """Bytes, from a number of them or from text such as 400M or 1.5G."""
@@ -59,5 +65,5 @@ def parse_memory(size: int | str) -> int:
         raise UsageError(f"cannot read the memory size {size!r}. Write it like 400M or 2G")
     memory = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
     if memory < MIN_MEMORY:
-        raise UsageError(f"a memory budget of {size} is too small. Give at least {MIN_MEMORY // MEGABYTE}M")
-    return memory
+        log.warning("Python and its libraries need more than %s, so the budget is %dM", size, MIN_MEMORY // MEGABYTE)
+    return max(memory, MIN_MEMORY)

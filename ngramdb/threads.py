@@ -29,11 +29,11 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int = 
             yield running.popleft().result()
 
 
-def ahead(items: Iterable[T]) -> Iterator[T]:
+def ahead(items: Iterable[T], depth: int = 2) -> Iterator[T]:
     """The items, each made on another thread while the one before is in use."""
     iterator = iter(items)
     with ThreadPoolExecutor(1) as pool:
-        coming = deque(pool.submit(list, islice(iterator, 1)) for _ in range(2))
+        coming = deque(pool.submit(list, islice(iterator, 1)) for _ in range(depth))
         while ready := coming.popleft().result():
             coming.append(pool.submit(list, islice(iterator, 1)))
             yield ready[0]

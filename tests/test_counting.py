@@ -176,13 +176,17 @@ def test_the_store_fixes_its_settings(cli):
         ["--order", 13],
         ["--tokenizer", "x"],
         ["--memory", "lots"],
-        ["--memory", "5M"],
         ["--encoding", "x"],
     ],
 )
 def test_impossible_options(cli, option):
     assert cli("ingest", "a.db", "-", *option, stdin="a").failed(str(option[1]), status=2)
     assert not list(Path().iterdir())
+
+
+def test_a_budget_that_python_itself_exceeds_is_raised(cli):
+    outcome = cli("ingest", "a.db", "-", "--memory", "5M", stdin="a")
+    assert (outcome.status, "the budget is 300M" in outcome.err) == (0, True)
 
 
 def test_top(store, cli):

@@ -180,29 +180,20 @@ def test_the_db_file_alone_holds_everything_or_the_writer_says_so(store, monkeyp
     assert "-wal file" in caplog.text
 
 
-_AS_ANOTHER_USER = """
-import os, sys
-import ngramdb.changes.repair, ngramdb.models.live, ngramdb.exchange.export
-from ngramdb.cli.main import main
-for folder, command in [("..", "check"), (".", "check"), (".", "stats"), (".", "predict"), (".", "top")]:
-    try:
-        main([command, f"{folder}/test.db"])
-    except SystemExit as stop:
-        assert not stop.code
-    if os.geteuid() == 0:  # after the first command, which has loaded all the modules
-        os.chroot(".")
-        os.setuid(65534)
-"""
-
-
 def test_a_store_in_a_read_only_folder(store):
+    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []  # root can write anywhere
     store(SAM).close()
     os.mkdir("shelf")
     shutil.copy("test.db", "shelf")
     os.chmod("shelf", 0o555)
-    outcome = subprocess.run([sys.executable, "-c", _AS_ANOTHER_USER], cwd="shelf", capture_output=True, text=True)
+
+    def run(verb, *arguments):
+        return subprocess.run([*as_user, *COMMAND, verb, "shelf/test.db", *arguments], input=b"I", capture_output=True)
+
+    outcomes = [run("check"), run("query", "I"), run("sql", "SELECT * FROM mle"), run("score"), run("ingest", "-")]
     os.chmod("shelf", 0o755)
-    assert outcome.returncode == 0, outcome.stderr
+    assert [outcome.returncode for outcome in outcomes] == [0, 0, 0, 0, 1], outcomes
+    assert b"permissions" in outcomes[-1].stderr
     assert os.listdir("shelf") == ["test.db"]
 
 

@@ -6,7 +6,7 @@ import pytest
 import reference
 from helpers import as_text, contents, random_sentences, table
 
-ROOMY, SPILLING, VOCABULARY_OVERFLOWS = 10**9, 60_000, 12_000
+ROOMY, SPILLING, VOCABULARY_OVERFLOWS = 10**9, 36_000, 9_000
 BUDGETS = [ROOMY, SPILLING, VOCABULARY_OVERFLOWS]
 
 

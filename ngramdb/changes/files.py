@@ -52,7 +52,8 @@ def _watched(jobs: Sequence[Job], resources: Resources) -> Iterator[Job]:
 def count_text(jobs: Sequence[Job], tokenizer: Tokenizer, resources: Resources) -> Iterator[Counts]:
     chunks = (chunk for job in _watched(jobs, resources) for chunk in read_chunks(job.file, job.reading, tokenizer))
     order = tokenizer.settings.order
-    return count(pad_stream(encode_chunks(chunks, tokenizer), order), order, resources)
+    tokens = encode_chunks(chunks, tokenizer, resources.batch_characters)
+    return count(pad_stream(tokens, order), order, resources)
 
 
 def ingest(

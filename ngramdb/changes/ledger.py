@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from ngramdb.errors import InputError
@@ -76,7 +76,7 @@ def survey(file: File, kind: str, reading: Reading) -> Job:
     stamp = _stamp(file)
     digest, size = _digest(file)
     path = file.path.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
-    source = Source(None, kind, path, digest, size, **asdict(reading), counted_at=now())
+    source = Source(None, kind, path, digest, size, **vars(reading), counted_at=now())
     return Job(replace(file, encoding=reading.encoding, stop=size), source, stamp)
 
 

@@ -21,7 +21,8 @@ def change_sentences(
     with writing(store.path):
         tokenizer = store.tokenizer_to_write(Settings())
         order = tokenizer.settings.order
-        passes = count(pad_stream(encode_stream(sentences, tokenizer), order), order, resources)
+        tokens = encode_stream(sentences, tokenizer, resources.batch_characters)
+        passes = count(pad_stream(tokens, order), order, resources)
         # One source stands for all such text. Its digest is only a version, so that a merge can tell what it has.
         (source,) = known_sources(store, "added") or [Source(None, "added", f"api:{uuid4()}", "", 0)]
         source = source._replace(digest=uuid4().hex, counted_at=now())

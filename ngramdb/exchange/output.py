@@ -1,7 +1,6 @@
 """Write a file whole or not at all, and never over a store."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from xopen import xopen
 
 from ngramdb.errors import InputError
 from ngramdb.settings import AnyPath
-from ngramdb.text.files import COMPRESSIONS, STDIN
+from ngramdb.text.files import COMPRESSIONS, STDIN, is_part_of_store
 
 
 @contextmanager
@@ -57,8 +56,7 @@ def output_path(name: AnyPath, store: Path) -> Iterator[Path]:
 
 def refuse_store(name: AnyPath, store: Path) -> None:
     target = Path(os.path.realpath(name))
-    own = re.fullmatch(re.escape(str(store)) + "(-(wal|shm|journal|lock|new))?", str(target))
-    if own or (target.is_file() and (target.samefile(store) or _is_database(target))):
+    if is_part_of_store(str(target), store) or (target.is_file() and (target.samefile(store) or _is_database(target))):
         raise InputError(f"{name}: this is a store, and would be overwritten. Name another file")
 
 

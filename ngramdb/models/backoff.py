@@ -9,10 +9,12 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Ints, Mask, strings
+from ngramdb.arrays import Floats, Ints, Mask, as_mask, strings
 from ngramdb.counting.rows import BLOCK_ROWS, Rows, concatenate
-from ngramdb.counting.vocabulary import BLANK, Vocabulary
+from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import ModelError, UsageError
 from ngramdb.models.live import LiveModel
 from ngramdb.models.smoothing import Level, Smoother
@@ -21,6 +23,7 @@ from ngramdb.store.bulk import contexts_of
 from ngramdb.store.followers import all_followers, count_column
 from ngramdb.store.scan import ONE_START, Page, scan
 from ngramdb.store.statistics import summarize
+from ngramdb.text.sentences import batched
 from ngramdb.threads import ahead
 
 _WORD_MASK = 2**32 - 1
@@ -101,7 +104,6 @@ class _Estimator:
         self._view, self._thresholds = view, thresholds
         words, counts = all_followers(view.connection, (), view.smoother.adjusts(1))
         self.vocabulary, (ids,) = Vocabulary.of([strings(words)])
-        self._ids = dict(zip(self.vocabulary.words.to_pylist(), range(len(self.vocabulary))))
         markers = [self.vocabulary.start, self.vocabulary.end, self.vocabulary.unknown]
         values = np.zeros((len(self.vocabulary), 2), np.int64)
         values[ids] = np.column_stack([counts, all_followers(view.connection, (), adjusted=False)[1]])
@@ -109,7 +111,7 @@ class _Estimator:
         layer = _Layer(len(self.vocabulary), top=False)
         layer.kept[:] = values[:, 1] > thresholds[0]
         if only_words is not None:
-            layer.kept &= np.isin(np.arange(len(self.vocabulary)), [self._ids.get(word, BLANK) for word in only_words])
+            layer.kept &= as_mask(pc.is_in(self.vocabulary.words, strings(only_words)))
         layer.kept[markers] = True
         own, gamma = _weights(view.smoother, 1, values[:, 0], np.zeros(len(values), int), layer.kept)
         layer.size, layer.paths[:] = len(values), np.arange(len(values))
@@ -121,8 +123,8 @@ class _Estimator:
         view, below = self._view, self.layers[-1]
         layer = _Layer(view.smoother.corpus.orders[n - 1].rows, top=n == view.order)
         columns = (count_column(True), "count") if view.smoother.adjusts(n) else ("count",)
-        pages = ahead(scan(view.connection, n, columns, ONE_START))
-        for keys, values in _whole_contexts(map(self._rows, pages)):
+        pages = ahead(scan(view.connection, n, columns, ONE_START), depth=8)
+        for keys, values in _whole_contexts(self._rows(pages)):
             contexts, first = contexts_of(keys)
             parents = contexts[:, 0]
             for column in range(1, n - 1):
@@ -140,10 +142,14 @@ class _Estimator:
                 layer.suffixes[span] = suffixes
         self.layers.append(layer)
 
-    def _rows(self, page: Page) -> Rows:
-        words, keys, _ = page.ngrams()
-        ids = np.fromiter(map(self._ids.__getitem__, words.to_pylist()), np.int32, len(words))
-        return Rows(ids[keys], np.column_stack([page.numbers(column) for column in range(len(page.number_text))]))
+    def _rows(self, pages: Iterable[Page]) -> Iterator[Rows]:
+        # Each look-up hashes the vocabulary anew, so it is given more words than that.
+        for group in batched(pages, lambda page: page.size * page.order, 3 * len(self.vocabulary)):
+            tokens = pa.chunked_array([page.tokens() for page in group])
+            found = pc.index_in(tokens, self.vocabulary.words).to_numpy()
+            for page, ids in zip(group, np.split(found, np.cumsum([len(chunk) for chunk in tokens.chunks]))):
+                numbers = [page.numbers(column) for column in range(len(page.number_text))]
+                yield Rows(page.keys(ids), np.column_stack(numbers))
 
 
 def _weights(smoother: Smoother, n: int, counts: Ints, groups: Ints, kept: Mask) -> tuple[Floats, Floats]:

@@ -139,7 +139,7 @@ class Model(ABC):
 
     def perplexity(self, sentences: Iterable[Sentence]) -> Perplexity:
         """Over sentences, as text or tokens. Empty ones are skipped."""
-        return self._perplexity(encode_stream(sentences, self.tokenizer), "the text")
+        return self._perplexity(encode_stream(sentences, self.tokenizer, self._batch_characters), "the text")
 
     def file_perplexity(
         self,

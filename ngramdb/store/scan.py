@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ngramdb.arrays import TEXT, Ints, Strings, distinct, strings
 from ngramdb.counting.counter import Ngrams
 
-ONE_START = "substr(context || ' ', 1, 8) != '<s> <s> '"
+ONE_START = "(+context >= '<s> <s>!' OR +context < '<s> <s>')"
 """Rows with a second <s> are copies of shorter rows."""
 
 _PAGE_BYTES = 2**21
@@ -22,7 +22,7 @@ class Page(NamedTuple):
 
     order: int
     size: int
-    context_text: bytes  # each context, then a space
+    context_text: bytes  # with spaces between
     word_text: bytes
     number_text: tuple[str, ...]
 
@@ -39,12 +39,19 @@ class Page(NamedTuple):
         )
         return pc.binary_join(by_row, pa.scalar(" ", TEXT)), words
 
+    def tokens(self) -> Strings:
+        """Every row's word, then every context's words."""
+        last = _split(self.word_text)
+        return pa.concat_arrays([last, self._context_words(len(last))])
+
+    def keys(self, ids: Ints) -> Ints:
+        """The ids of `tokens`, as a row for each n-gram."""
+        return np.column_stack([ids[self.size :].reshape(self.size, self.order - 1), ids[: self.size]])
+
     def ngrams(self) -> Ngrams:
         """The rows as ids in a vocabulary of this page's own, with the first column of numbers."""
-        last = _split(self.word_text)
-        words, ids = distinct(pa.concat_arrays([last, self._context_words(len(last))]))
-        keys = np.column_stack([ids[len(last) :].reshape(len(last), self.order - 1), ids[: len(last)]])
-        return Ngrams(words, keys, self.numbers())
+        words, ids = distinct(self.tokens())
+        return Ngrams(words, self.keys(ids), self.numbers())
 
     def _context_words(self, rows: int) -> Strings:
         words = _split(self.context_text) if self.order > 1 else strings([])
@@ -68,23 +75,36 @@ def scan(
 
     The caller holds a transaction open, so that all pages show one state.
     """
-    after = '"order" = :n AND (context, word) > (:after_context, :after_word)'
-    page_end = f"SELECT context, word FROM ngrams WHERE {after} ORDER BY context, word LIMIT 1 OFFSET :rows"
     texts = "CAST(group_concat(context, ' ') AS BLOB), CAST(group_concat(word, ' ') AS BLOB)"
     select = f"SELECT count(*), {texts}, {', '.join(f'group_concat({number})' for number in numbers)} FROM ngrams"
-    values = {**(parameters or {}), "n": n, "after_context": "", "after_word": "", "rows": 256}
+    # SQLite would test a bound on (context, word) again at every row, so each range bounds one column.
+    this_context, later_contexts = (
+        '"order" = :n AND context = :context AND word > :word',
+        '"order" = :n AND context > :context',
+    )
+    values = {**(parameters or {}), "n": n, "context": "", "word": "", "rows": 256}
+
+    def page_end(bounds: str) -> Any:
+        sql = f"SELECT context, word FROM ngrams WHERE {bounds} ORDER BY context, word LIMIT 1 OFFSET :rows"
+        return connection.execute(sql, values).fetchone()
+
     while True:
-        last = connection.execute(page_end, values).fetchone()
-        values["last_context"], values["last_word"] = last or (None, None)
-        bounds = f"{after} AND (context, word) <= (:last_context, :last_word)" if last else after
-        found, contexts, words, *columns = connection.execute(
-            f"{select} WHERE {bounds} AND ({where})", values
-        ).fetchone()
-        row_bytes = 1
-        if found:
-            row_bytes += (len(contexts or b"") + len(words)) // found
-            yield Page(n, found, contexts or b"", words, tuple(columns))
-        if not last:
+        ranges = [this_context, later_contexts]
+        if end := page_end(this_context):
+            ranges, values["end"] = [f"{this_context} AND word <= :end"], end[1]
+        elif end := page_end(later_contexts):
+            ranges, values["end"] = [this_context, f"{later_contexts} AND context < :end"], end[0]
+            end = end[0], ""
+        results = (connection.execute(f"{select} WHERE {bounds} AND ({where})", values).fetchone() for bounds in ranges)
+        row_bytes = 16
+        if parts := [part for part in results if part[0]]:
+            sizes, contexts, words, *columns = zip(*parts)
+            page = Page(
+                n, sum(sizes), b" ".join(filter(None, contexts)), b" ".join(words), tuple(map(",".join, columns))
+            )
+            row_bytes = max((len(page.context_text) + len(page.word_text)) // page.size, row_bytes)
+            yield page
+        if not end:
             return
-        values["after_context"], values["after_word"] = last
-        values["rows"] = min(4 * values["rows"], _PAGE_BYTES // max(row_bytes, 16))
+        values["context"], values["word"] = end
+        values["rows"] = min(4 * values["rows"], _PAGE_BYTES // row_bytes)

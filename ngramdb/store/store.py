@@ -3,14 +3,14 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ngramdb.errors import StoreError
 from ngramdb.settings import AnyPath, Settings
-from ngramdb.store.connection import exists, explain, explained, open_reader, read_settings
+from ngramdb.store.connection import exists, explain, explained, open_reader, read_settings, side_file
 from ngramdb.text.tokenizers import Tokenizer, canonical_name, load_tokenizer
 
 
@@ -90,3 +90,7 @@ class Store:
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+        log = side_file(self.path, "wal")
+        if log.exists() and not exists(log):  # a connection that was opened after a crash cannot clear it
+            with suppress(StoreError):
+                open_reader(self.path).close()

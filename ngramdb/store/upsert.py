@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ngramdb.arrays import Ints
+from ngramdb.arrays import Ints, frugal_memory
 from ngramdb.counting.counter import Counts
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import StoreError
@@ -16,9 +16,10 @@ from ngramdb.store.transaction import Transaction
 
 def apply(transaction: Transaction, passes: Iterable[Counts], sign: int = 1) -> None:
     """Add the counts, or with a sign of -1 subtract them."""
-    for counts in passes:
-        _apply_pass(transaction, counts, sign)
-        del counts  # the next pass needs its memory
+    with frugal_memory():
+        for counts in passes:
+            _apply_pass(transaction, counts, sign)
+            del counts  # the next pass needs its memory
 
 
 def _apply_pass(transaction: Transaction, counts: Counts, sign: int) -> None:

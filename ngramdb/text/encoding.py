@@ -11,13 +11,11 @@ import pyarrow.compute as pc
 
 from ngramdb.arrays import TEXT, Ints, Strings, as_mask, distinct, strings, text_bytes
 from ngramdb.errors import InputError
-from ngramdb.settings import END, START, UNKNOWN
+from ngramdb.settings import BATCH_CHARACTERS, END, START, UNKNOWN
 from ngramdb.text.markers import BOUNDARY_SIGNAL, LINE_END, UNKNOWN_SIGNAL, mark
 from ngramdb.text.sentences import batched, whole_tokens
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 from ngramdb.threads import THREADS, parallel_map
-
-BATCH_CHARACTERS = 2**21
 
 # Every batch gives the signals and markers these ids. A line's end and a boundary inside a line both end a sentence.
 LINE_END_ID, BOUNDARY_ID, START_ID = 0, 1, 3
@@ -42,14 +40,13 @@ def encode_chunks(
     return parallel_map(partial(encode_text, tokenizer=tokenizer), batches, threads)
 
 
-def encode_stream(sentences: Iterable[Sentence], tokenizer: Tokenizer) -> Iterator[Tokens]:
+def encode_stream(sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int) -> Iterator[Tokens]:
     """Encode sentences of any number and length, where it does not matter which line each came from."""
-    for batch in sentence_batches(sentences, tokenizer):
-        texts = [sentence.replace(LINE_END, " ") for sentence in batch if isinstance(sentence, str)]
-        if texts:
-            yield from encode_chunks(whole_tokens([LINE_END.join(texts)], tokenizer, "the text"), tokenizer)
-        if len(texts) < len(batch):
-            yield encode_sentences([sentence for sentence in batch if not isinstance(sentence, str)], tokenizer)
+    for batch in sentence_batches(sentences, tokenizer, 4 * characters):  # enough for threads to share
+        if texts := [sentence.replace(LINE_END, " ") for sentence in batch if isinstance(sentence, str)]:
+            yield from encode_chunks(whole_tokens([LINE_END.join(texts)], tokenizer, "the text"), tokenizer, characters)
+        ready = (sentence for sentence in batch if not isinstance(sentence, str))
+        yield from (encode_sentences(some, tokenizer) for some in sentence_batches(ready, tokenizer, characters))
 
 
 def sentence_batches(
@@ -64,7 +61,7 @@ def sentence_batches(
             filled += len(sentence) + 1
         elif isinstance(sentence, Iterable):
             batch.append(list(sentence))
-            filled += 8 * len(batch[-1]) + 1
+            filled += 16 * len(batch[-1]) + 16  # ready tokens are Python objects, and take more room
         else:
             raise InputError(f"a sentence must be text or a list of tokens, not {sentence!r}")
         if filled >= limit:

@@ -25,6 +25,7 @@ COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 BLOCK_BYTES = 2**18
 MAX_RECORD = 16_000_000  # characters in one record of a table, or one line to score
 
+_STORE_SUFFIXES = ("", "-wal", "-shm", "-journal", "-lock", "-new")
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 _BINARY_KINDS = {
     b"%PDF-": "a PDF",
@@ -174,11 +175,9 @@ def find_files(
 ) -> list[File]:
     """Every file that `sources` name, once. Streams are copied to temporary files that last as long as `stack`."""
     found: dict[str, File] = {}
-    own = re.compile(re.escape(str(store)) + "(-(wal|shm|journal|lock|new))?")
     for source in (os.fspath(source) for source in sources):
         if os.path.isdir(source):
-            inside = [(name, os.path.realpath(name)) for name in _walk(source, exclude)]
-            inside = [(name, path) for name, path in inside if not own.fullmatch(path)]
+            inside = [(name, path) for name, path in _walk(source, exclude) if not is_part_of_store(path, store)]
             if not inside:
                 raise InputError(f"{source}: this folder holds no files to read. Check the path and any --exclude")
             for name, path in inside:
@@ -188,14 +187,20 @@ def find_files(
         elif source == STDIN or (os.path.exists(source) and not os.path.isfile(source)):
             if source not in found:
                 found[source] = File(source, STDIN, spool=stack.enter_context(_spool(source, temp_dir)))
-        elif own.fullmatch(path := os.path.realpath(source)):
+        elif is_part_of_store(path := os.path.realpath(source), store):
             raise InputError(f"{source}: this is the store itself. Name the store first, then the other files")
         else:
             found.setdefault(path, File(source, path))
     return list(found.values())
 
 
-def _walk(folder: str, exclude: Sequence[str]) -> Iterator[str]:
+def is_part_of_store(path: str, store: Path) -> bool:
+    return path.startswith(str(store)) and path.removeprefix(str(store)) in _STORE_SUFFIXES
+
+
+def _walk(folder: str, exclude: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each file's name as the user would write it, and its real path."""
+
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}. Check the folder, or --exclude it")
 
@@ -210,8 +215,10 @@ def _walk(folder: str, exclude: Sequence[str]) -> Iterator[str]:
             continue
         visited.add(real)
         folders[:] = wanted(parent, folders)
-        paths = (os.path.join(parent, name) for name in wanted(parent, names))
-        yield from (path for path in paths if os.path.isfile(path) or not os.path.exists(path))
+        for name in wanted(parent, names):
+            path = os.path.join(real, name)
+            if os.path.isfile(path) or not os.path.exists(path):  # no sockets or pipes; a broken link is reported
+                yield os.path.join(parent, name), os.path.realpath(path) if os.path.islink(path) else path
 
 
 def _excluded(name: str, patterns: Sequence[str]) -> bool:

@@ -1,0 +1,41 @@
+"""DuckDB's and NLTK's way to count: `python peers.py NAME CORPUS OUTPUT`. Each prints rows and squares by order."""
+
+import sys
+
+
+def duckdb(corpus: str, output: str) -> list[tuple[int, int]]:
+    import duckdb
+
+    connection = duckdb.connect(output, config={"memory_limit": "1GB"})
+    connection.execute(
+        """CREATE TABLE ngrams AS
+        WITH sentences AS (
+            SELECT ['<s>', '<s>'] || string_split(line, ' ') || ['</s>'] AS tokens
+            FROM read_csv(?, columns = {line: 'TEXT'}, delim = '\x01', quote = '', escape = '', header = false)
+            WHERE line != ''),
+        windows AS (
+            SELECT unnest(tokens[1:-3]) AS a, unnest(tokens[2:-2]) AS b, unnest(tokens[3:]) AS word FROM sentences)
+        SELECT 1 AS "order", '' AS context, word, count(*) AS count FROM windows GROUP BY word
+        UNION ALL SELECT 2, b, word, count(*) FROM windows GROUP BY b, word
+        UNION ALL SELECT 3, a || ' ' || b, word, count(*) FROM windows GROUP BY a, b, word
+        ORDER BY 1, 2, 3""",
+        [corpus],
+    )
+    return connection.execute(
+        'SELECT count(*), sum(count * count) FROM ngrams GROUP BY "order" ORDER BY "order"'
+    ).fetchall()
+
+
+def nltk(corpus: str, output: str) -> list[tuple[int, int]]:
+    from nltk.lm import MLE
+    from nltk.lm.preprocessing import padded_everygram_pipeline
+
+    with open(corpus, encoding="utf-8") as lines:
+        model = MLE(3)
+        model.fit(*padded_everygram_pipeline(3, [line.split() for line in lines if line.strip()]))
+    counts = [count for word, count in model.counts.unigrams.items() if word not in ("<s>", "</s>")]
+    return [(len(counts), sum(count * count for count in counts))]  # it pads differently, so only words compare
+
+
+if __name__ == "__main__":
+    print({"duckdb": duckdb, "nltk": nltk}[sys.argv[1]](*sys.argv[2:]))
