@@ -1,0 +1,89 @@
+"""Pairs of words that stand side by side more often than chance would have it."""
+
+import sqlite3
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ngramdb.arrays import Floats, Ints, distinct
+from ngramdb.counting.vocabulary import BLANK, Vocabulary
+from ngramdb.errors import ModelError, UsageError, at_least
+from ngramdb.search.measures import measure_named
+from ngramdb.search.ranking import Ranking
+from ngramdb.settings import MEGABYTE, log
+from ngramdb.store.bulk import NGRAMS, Bulk
+from ngramdb.store.orders import is_complete, read_orders
+from ngramdb.store.scan import scan
+from ngramdb.store.store import Store
+
+_BYTES_A_WORD = 400  # of the budget, for each word in a dictionary of sums
+
+
+class Collocation(NamedTuple):
+    ngram: str
+    count: int  # type: ignore[assignment]
+    score: float
+    first_count: int  # of all bigrams that start with the first word
+    second_count: int  # of all bigrams that end with the second
+
+
+def collocations(
+    store: Store, word: str | None, measure_name: str, min_count: int | None, k: int, memory: int
+) -> list[Collocation]:
+    measure = measure_named(measure_name)
+    least = measure.min_count if min_count is None else min_count
+    at_least(1, k=k, min_count=least)
+    token = None if word is None else _one_token(store, word)
+    with store.snapshot() as connection:
+        orders = read_orders(connection, 2)
+        if store.settings.order < 2 or (orders[0].rows and not orders[1].rows):
+            raise ModelError(f"{store.path}: collocations need bigrams, and it has none. Ingest with --order 2 or more")
+        if not (total := float(orders[1].total)):
+            return []
+        # In the counts of a text, the bigrams that end in a word sum to that word's own count.
+        sums = None if is_complete(orders) else _sums_by_second_word(connection, memory)
+
+        def score(vocabulary: Vocabulary, keys: Ints, counts: Ints) -> dict[str, Any]:
+            bulk = Bulk(vocabulary, connection)
+            (firsts, first_at), (seconds, second_at) = (np.unique(ids, return_inverse=True) for ids in keys.T)
+            first = bulk.totals(np.column_stack([firsts, np.full_like(firsts, BLANK)]))[first_at]
+            if sums is None:
+                second = bulk.get(NGRAMS, seconds[:, None])[second_at, 0]
+            else:
+                second = np.array([sums[word] for word in vocabulary.words.take(seconds).to_pylist()])[second_at]
+            scores = measure.score(counts.astype(float), first.astype(float), second.astype(float), total)
+            return {"score": scores, "first_count": first, "second_count": second}
+
+        def ceiling(counts: Floats) -> Floats:
+            return measure.score(counts, counts, counts, total)  # the two words are never seen apart
+
+        rows = Ranking(score, ceiling).best(connection, 2, k, least, token)
+    if not rows and min_count is None and least > 1:
+        log.info("No pair occurs %d times, the least that %s lists by default. Lower --min-count", least, measure_name)
+    return [Collocation(**row) for row in rows]
+
+
+def _one_token(store: Store, word: str) -> str:
+    tokens = store.tokenizer.phrase(word)
+    if len(tokens) != 1:
+        raise UsageError(
+            f"collocations go round one token, and to this store {word!r} is {len(tokens)}. "
+            'Give one, or find the neighbours of a phrase with a search such as "of the *"'
+        )
+    return tokens[0]
+
+
+def _sums_by_second_word(connection: sqlite3.Connection, memory: int) -> Counter[str]:
+    sums: Counter[str] = Counter()
+    for page in scan(connection, 2):
+        words, ids = distinct(page.columns()[1])
+        counts = np.zeros(len(words), np.int64)
+        np.add.at(counts, ids, page.numbers())
+        sums.update(dict(zip(words.to_pylist(), counts.tolist())))
+        if len(sums) * _BYTES_A_WORD > memory:
+            raise ModelError(
+                f"these imported bigrams end in over {memory // _BYTES_A_WORD:,} different words, too many to sum in "
+                f"{memory // MEGABYTE:,} MB. Give more --memory"
+            )
+    return sums

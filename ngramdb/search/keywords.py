@@ -1,0 +1,72 @@
+"""The n-grams that set each of two stores apart from the other."""
+
+import math
+import sqlite3
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ngramdb.arrays import Floats, Ints
+from ngramdb.counting.vocabulary import Vocabulary
+from ngramdb.errors import ModelError, StoreError, at_least
+from ngramdb.search.measures import log_likelihood
+from ngramdb.search.ranking import Ranking
+from ngramdb.store.bulk import NGRAMS, Bulk
+from ngramdb.store.orders import read_orders
+from ngramdb.store.queries import order_or_default
+from ngramdb.store.store import Store
+
+_ABSENT = 0.5  # stands for a count of 0, so that a ratio is finite
+
+
+class Keyword(NamedTuple):
+    ngram: str
+    score: float  # log-likelihood, negative where the n-gram is typical of the other store
+    log_ratio: float
+    count: int  # type: ignore[assignment]
+    other_count: int
+    typical_of: str
+
+
+class _Side(NamedTuple):
+    connection: sqlite3.Connection
+    total: float
+
+
+def compare(store: Store, other: Store, order: int, min_count: int, k: int) -> list[Keyword]:
+    """The k most typical of `store`, then the k most typical of `other`."""
+    at_least(1, k=k, min_count=min_count)
+    if reason := store.settings.text_mismatch(other.settings):
+        raise StoreError(f"cannot compare {store.path} with {other.path}: {reason}. Ingest both with the same settings")
+    with store.snapshot() as here, other.snapshot() as there:
+        ours, theirs = _side(store, here, order), _side(other, there, order)
+        our_rows, their_rows = _typical(ours, theirs, order, min_count, k), _typical(theirs, ours, order, min_count, k)
+
+    def keyword(ngram: str, score: float, count: int, other_count: int) -> Keyword:
+        ratio = (max(count, _ABSENT) / ours.total) / (max(other_count, _ABSENT) / theirs.total)
+        names = (store.path.name, other.path.name) if store.path.name != other.path.name else (store.path, other.path)
+        return Keyword(ngram, score, math.log2(ratio), count, other_count, str(names[score < 0]))
+
+    return [
+        *(keyword(row["ngram"], row["score"], row["count"], row["elsewhere"]) for row in our_rows),
+        *(keyword(row["ngram"], -row["score"], row["elsewhere"], row["count"]) for row in their_rows),
+    ]
+
+
+def _side(store: Store, connection: sqlite3.Connection, order: int) -> _Side:
+    total = read_orders(connection, order_or_default(store, order))[-1].total
+    if not total:
+        raise ModelError(f"{store.path}: it has no counts of order {order}. Ingest some text, or give another --order")
+    return _Side(connection, float(total))
+
+
+def _typical(side: _Side, other: _Side, n: int, min_count: int, k: int) -> list[dict[str, Any]]:
+    def keyness(counts: Floats, elsewhere: Ints | float = 0) -> Floats:
+        scores = log_likelihood(counts, counts + elsewhere, np.array(side.total), side.total + other.total)
+        return np.where(scores > 0, scores, np.nan)
+
+    def score(vocabulary: Vocabulary, keys: Ints, counts: Ints) -> dict[str, Any]:
+        elsewhere = Bulk(vocabulary, other.connection).get(NGRAMS, keys)[:, 0]
+        return {"score": keyness(counts.astype(float), elsewhere), "elsewhere": elsewhere}
+
+    return Ranking(score, keyness).best(side.connection, n, k, min_count)

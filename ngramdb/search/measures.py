@@ -1,0 +1,55 @@
+"""How strongly two things go together, from how often they occur together, how often each does, and the total."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ngramdb.arrays import Floats
+from ngramdb.errors import UsageError
+
+
+def log_likelihood(both: Floats, first: Floats, second: Floats, total: float) -> Floats:
+    """Dunning's G² over all four cells of the table. It is NaN where the two meet less often than chance has it."""
+    excess = (both * total - first * second) / total
+    cells = (
+        (both, excess),
+        (first - both, -excess),
+        (second - both, -excess),
+        (total - first - second + both, excess),
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):  # log1p keeps the precision of the one huge cell
+        terms = [np.where(seen > 0, -seen * np.log1p(-surplus / seen), 0) for seen, surplus in cells]
+    return np.where(excess >= 0, np.maximum(2 * np.sum(terms, axis=0), 0), np.nan)
+
+
+def pmi(both: Floats, first: Floats, second: Floats, total: float) -> Floats:
+    return np.log2(both * total / (first * second))
+
+
+def t_score(both: Floats, first: Floats, second: Floats, total: float) -> Floats:
+    return (both - first * second / total) / np.sqrt(both)
+
+
+def log_dice(both: Floats, first: Floats, second: Floats, total: float) -> Floats:
+    return 14 + np.log2(2 * both / (first + second))
+
+
+class Measure(NamedTuple):
+    score: Callable[[Floats, Floats, Floats, float], Floats]
+    min_count: int  # the default: some measures give their best score to two words seen once
+
+
+MEASURES = {
+    "log-likelihood": Measure(log_likelihood, 1),
+    "pmi": Measure(pmi, 5),
+    "t-score": Measure(t_score, 1),
+    "logdice": Measure(log_dice, 5),
+}
+
+
+def measure_named(name: str) -> Measure:
+    for known, measure in MEASURES.items():
+        if known.replace("-", "") == name.lower().replace("-", "").replace("_", ""):
+            return measure
+    raise UsageError(f"there is no measure {name!r}. Choose one of {', '.join(MEASURES)}")
