@@ -1,0 +1,50 @@
+"""Listen on a socket, and run the app until interrupted."""
+
+import socket
+from collections.abc import Sequence
+from contextlib import closing
+from ipaddress import ip_address
+from pathlib import Path
+
+import uvicorn
+
+from ngramdb.errors import NgramdbError, UsageError
+from ngramdb.settings import log
+from ngramdb.store.timed import TimedStore
+from ngramdb.web.app import create_app
+from ngramdb.web.guard import MAX_REQUEST_BYTES, Hosts
+
+_MOST_CONNECTIONS = 256
+
+
+def serve(path: Path, host: str, port: int, allow_hosts: Sequence[str], time_limit: float) -> None:
+    if not time_limit > 0:
+        raise UsageError(f"the time limit must be more than 0 seconds, not {time_limit}")
+    with _listen(host, port) as listener, closing(TimedStore(path, time_limit)) as store:
+        address, port = listener.getsockname()[:2]
+        local = ip_address(address).is_loopback
+        config = uvicorn.Config(
+            create_app(store, Hosts([host, *allow_hosts], any_address=not local)),
+            log_level="warning",
+            access_log=False,  # it would hold all that was typed
+            ws="none",
+            proxy_headers=False,
+            limit_concurrency=_MOST_CONNECTIONS,
+            h11_max_incomplete_event_size=2 * MAX_REQUEST_BYTES,
+            timeout_graceful_shutdown=2,
+        )
+        if not local:
+            log.warning("There is no password: whoever can reach this port can read the store")
+        log.info("Serving %s at http://%s:%d/ (Ctrl-C stops it)", path, f"[{host}]" if ":" in host else host, port)
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not host or not 0 <= port < 2**16:
+        raise UsageError(f"cannot listen on {host!r}, port {port}. Give an address, and a port from 0 to 65535")
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        raise NgramdbError(f"cannot listen on {host}, port {port} ({error}). Give another --port or --host") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else each body waits 40 ms behind its headers
+    return listener
