@@ -164,7 +164,7 @@ def _installed_families() -> list[str]:
 
 def _characters(family: str) -> set[int]:
     try:
-        path = font_manager.findfont(font_manager.FontProperties([family]), fallback_to_default=False)
+        path = font_manager.findfont(font_manager.FontProperties(family=[family]), fallback_to_default=False)
         return set(font_manager.get_font(path).get_charmap())
     except (OSError, RuntimeError, ValueError):
         return set()

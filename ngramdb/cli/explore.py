@@ -88,7 +88,9 @@ def serve(
     host: Annotated[str, Option(help="The address to listen on. Whoever reaches it can read the store.")] = "127.0.0.1",
     port: Annotated[int, Option(help="The port; 0 takes any that is free.")] = 8000,
     allow_host: Annotated[list[str] | None, Option(help="Another name that browsers may call this server by.")] = None,
-    time_limit: Annotated[float, Option(help="The most seconds that a request may read the store for.")] = 30,
+    time_limit: Annotated[
+        float, Option(help="The most seconds for a request to arrive, or for a read of the store.")
+    ] = 30,
 ) -> None:
     """Explore a store in a web browser."""
     with ngramdb.open(db) as database:

@@ -11,15 +11,16 @@ from ngramdb.errors import UsageError
 
 def log_likelihood(both: Floats, first: Floats, second: Floats, total: float) -> Floats:
     """Dunning's G² over all four cells of the table. It is NaN where the two meet less often than chance has it."""
-    excess = (both * total - first * second) / total
+    only_first, only_second, neither = first - both, second - both, total - first - second + both
+    excess = (both * neither - only_first * only_second) / total  # each cell is this far from its expected count
     cells = (
-        (both, excess),
-        (first - both, -excess),
-        (second - both, -excess),
-        (total - first - second + both, excess),
+        (both, excess, first * second),
+        (only_first, -excess, first * (total - second)),
+        (only_second, -excess, (total - first) * second),
+        (neither, excess, (total - first) * (total - second)),
     )
     with np.errstate(divide="ignore", invalid="ignore"):  # log1p keeps the precision of the one huge cell
-        terms = [np.where(seen > 0, -seen * np.log1p(-surplus / seen), 0) for seen, surplus in cells]
+        terms = [np.where(seen > 0, seen * np.log1p(gap * total / margins), 0) for seen, gap, margins in cells]
     return np.where(excess >= 0, np.maximum(2 * np.sum(terms, axis=0), 0), np.nan)
 
 

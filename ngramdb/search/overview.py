@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ngramdb.store import queries
-from ngramdb.store.frequencies import spectrum
+from ngramdb.store.frequencies import likeliest, spectrum
 from ngramdb.store.store import Store
 
 
@@ -33,6 +33,6 @@ def zipf_curve(store: Store, n: int) -> list[tuple[int, int]]:
 def followers(store: Store, context: Sequence[str], k: int, order: int | None = None) -> Followers:
     """The commonest words after a context, with their maximum-likelihood probabilities."""
     context = queries.last(context, queries.order_or_default(store, order) - 1)
-    rows = queries.top(store, k, None, context)
-    total = queries.maximum_likelihood(store, context, [rows[0].word], len(context) + 1).context_count if rows else 0
-    return Followers(" ".join(context), total, [Follower(row.word, row.count, row.count / total) for row in rows])
+    with store.snapshot() as connection:
+        rows = likeliest(connection, context, k)
+    return Followers(" ".join(context), rows[0][3] if rows else 0, [Follower(*row[:3]) for row in rows])

@@ -1,5 +1,6 @@
 """The routes. docs/exploring.md describes what each takes and gives."""
 
+import mimetypes
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -41,8 +42,9 @@ def create_app(store: Store, hosts: Hosts) -> FastAPI:
         return [{"order": n, "points": overview.zipf_curve(store, n)} for n in range(1, store.settings.order + 1)]
 
     @app.get("/api/suggest")
-    def suggest(text: Text = "", k: Annotated[int, Query(ge=1, le=50)] = 5) -> JSONResponse:
+    async def suggest(text: Text = "", k: Annotated[int, Query(ge=1, le=50)] = 5) -> JSONResponse:
         """Completions of the word being typed, or next words."""
+        # On the event loop itself: threads would only take turns at the GIL, and make every answer as late as the last.
         return JSONResponse(assistant.suggest(text, k))
 
     @app.get("/api/surprise")
@@ -72,6 +74,7 @@ def create_app(store: Store, hosts: Hosts) -> FastAPI:
         found = overview.followers(store, store.tokenizer.ready(WORD.findall(ngram)), k)
         return JSONResponse(found._asdict() | {"followers": [follower._asdict() for follower in found.followers]})
 
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a browser then refuses a module
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 

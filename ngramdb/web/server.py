@@ -1,5 +1,7 @@
 """Listen on a socket, and run the app until interrupted."""
 
+import asyncio
+import gc
 import socket
 from collections.abc import Sequence
 from contextlib import closing
@@ -7,6 +9,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ngramdb.errors import NgramdbError, UsageError
 from ngramdb.settings import log
@@ -27,6 +30,7 @@ def serve(path: Path, host: str, port: int, allow_hosts: Sequence[str], time_lim
             create_app(store, Hosts([host, *allow_hosts], any_address=not local)),
             log_level="warning",
             access_log=False,  # it would hold all that was typed
+            http=_impatient_protocol(max(time_limit, 1)),
             ws="none",
             proxy_headers=False,
             limit_concurrency=_MOST_CONNECTIONS,
@@ -35,8 +39,36 @@ def serve(path: Path, host: str, port: int, allow_hosts: Sequence[str], time_lim
         )
         if not local:
             log.warning("There is no password: whoever can reach this port can read the store")
-        log.info("Serving %s at http://%s:%d/ (Ctrl-C stops it)", path, f"[{host}]" if ":" in host else host, port)
-        uvicorn.Server(config).run([listener])
+        # A warning, so that callers who have set up no logging see the address too.
+        log.warning("Serving %s at http://%s:%d/ (Ctrl-C stops it)", path, f"[{host}]" if ":" in host else host, port)
+        gc.freeze()  # a full collection of all that is imported would hold up suggestions
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            gc.unfreeze()
+
+
+def _impatient_protocol(seconds: float) -> type[H11Protocol]:
+    class Impatient(H11Protocol):
+        """Hangs up if the next request has not arrived whole in time. Uvicorn would wait for ever for the rest."""
+
+        _timer: asyncio.TimerHandle | None = None
+
+        def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+            super().connection_made(transport)
+            self._await_request()
+
+        def on_response_complete(self) -> None:
+            self._await_request()
+            super().on_response_complete()
+
+        def _await_request(self) -> None:
+            if self._timer:
+                self._timer.cancel()
+            last = self.cycle
+            self._timer = self.loop.call_later(seconds, lambda: self.transport.close() if self.cycle is last else None)
+
+    return Impatient
 
 
 def _listen(host: str, port: int) -> socket.socket:
