@@ -1,0 +1,80 @@
+"""Pattern search, against matching every row in Python."""
+
+import random
+import re
+
+import pytest
+from helpers import SAM, random_sentences, table
+
+import ngramdb
+from ngramdb.store import matching
+
+GLOBBY = ["a*b", "a?b", "a[b]", "[ab]", "axb", "*", "a\\b", "a%b", "a_b", "]", "^", "<s>x", "<unk>"]
+
+
+def plain_search(rows, pattern, k):
+    def fits(slot, token):
+        pieces = [re.escape(piece.replace("\\*", "*")) for piece in re.split(r"(?<!\\)\*", slot)]
+        return re.fullmatch(".*".join(pieces), token) and (len(pieces) == 1 or token not in ("<s>", "</s>"))
+
+    slots = pattern.split()
+    found = [(-count, context, word) for (n, context, word), count in rows.items() if n == len(slots)]
+    found = [row for row in found if all(map(fits, slots, [*row[1].split(), row[2]]))]
+    return [(f"{context} {word}".strip(), -count) for count, context, word in sorted(found)[:k]]
+
+
+@pytest.mark.parametrize("two_threads", [False, True])
+def test_search_is_the_true_top_k(store, monkeypatch, two_threads):
+    monkeypatch.setattr(matching, "_CONTEXTS_TO_SHARE", 1 if two_threads else 10**9)
+    corpus = random_sentences(1, 150, vocabulary=30, longest=5) * 40 + random_sentences(2, 200, vocabulary=40)
+    db = store(corpus, order=4, tokenizer="whitespace")
+    rows, generator, answered = table(db.path), random.Random(3), 0
+    slots = ["*"] * 8 + ["w0", "w0", "w1", "w*", "*1", "*2*", "<s>", "</s>", "<*", "*s*", "猫", "100%", "_"]
+    for _ in range(120):
+        pattern, k = " ".join(generator.choices(slots, k=generator.randint(1, 4))), generator.choice([1, 3, 20, 10**30])
+        found = db.search(pattern, k)
+        assert found == plain_search(rows, pattern, k), (pattern, k)
+        answered += bool(found)
+    assert answered > 50
+
+
+@pytest.mark.parametrize("pattern", [r"a\*b", "a?b", "a?*", "a[*", "[ab]", r"\*", r"*\**", r"a\b", "*%*", "*_b", "<*"])
+def test_only_the_star_is_special(store, pattern):
+    db = store([[first, second] for first in GLOBBY for second in GLOBBY], tokenizer="whitespace")
+    for whole in (pattern, f"{pattern} *", f"* {pattern}", f"<s> {pattern} axb"):
+        assert db.search(whole, 500) == plain_search(table(db.path), whole, 500) != []
+
+
+def test_markers_match_only_by_name(store):
+    db = store(["a b"])
+    assert db.search("* *") == [("a b", 1)]
+    assert db.search("* * *") == []
+    assert db.search("<s> * *") == [("<s> a b", 1)]
+    assert db.search("* </s>") == [("b </s>", 1)]
+
+
+def test_the_stores_case_and_tokenizer_apply(store):
+    db = store(["Émile ran, fast", "我喜欢猫", "我喜欢狗"], lowercase=True)
+    assert db.search("E\u0301M* RAN,") == [("émile ran ,", 1)]
+    assert db.search("喜欢 *") == [("喜 欢 狗", 1), ("喜 欢 猫", 1)]
+    assert store(["Sam sam"], "cased.db").search("S*") == [("Sam", 1)]
+
+
+def test_an_empty_store_has_no_matches(store):
+    assert store().search("* *") == []
+
+
+def test_imported_counts_need_no_lower_orders(cli, write):
+    cli("import", "cut.db", write("cut.counts", "a b c\t900\na x c\t3\n"))
+    assert [row["count"] for row in cli("search", "cut.db", "a * c", "--json").rows] == [900, 3]
+
+
+def test_the_command(store, cli):
+    store(SAM)
+    assert cli("search", "test.db", "I *", "-k", 1, "--json").rows == [{"ngram": "I am", "count": 2}]
+    assert cli("search", "test.db", "*", "am", "--csv").out == "ngram,count\nI am,2\n"
+    assert cli("search", "test.db", "* * * *").failed("4 tokens", "--order", status=2)
+    assert cli("search", "test.db", " ").failed("empty", status=2)
+    assert cli("search", "test.db", "*", "-k", 0).failed("at least 1", status=2)
+    with pytest.raises(ngramdb.UsageError, match="1,000 characters"), ngramdb.open("test.db") as db:
+        db.search("*a" * 501)
