@@ -55,6 +55,8 @@ class _Curves(NamedTuple):
             lap, colour = divmod(place, len(_COLOURS))
             marker = "o" if len(points) == 1 else ""
             axes.loglog(*zip(*points), label=name, color=_COLOURS[colour], linestyle=("-", "--")[lap], marker=marker)
+        axes.update_datalim([(1, 1), (10, 10)])  # so that even a tiny store's axes have two labels
+        axes.autoscale_view()
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(EngFormatter(sep=""))
             axis.set_minor_formatter(NullFormatter())

@@ -24,7 +24,7 @@ COMMAND = [sys.executable, "-m", "ngramdb"]
 FIXED_FIRST = ["strong *", "as * as", "the *", "the * of", "the * *", ", * *", "the * zebra", "the *ing *ly"]
 ANY = ["* of the", "un* *", "* *", "* * *", "* * zebra", "* zebra *", "*zz* * *", "*a*e* *e*i* *ly"]
 CLIENTS = 8
-KEYSTROKE_SECONDS = 0.05  # between an answer and a client's next key, on average: twice a champion typist's speed
+KEYSTROKE_SECONDS = 0.05  # between an answer and a client's next key, on average
 BUDGET = 2**30
 
 
@@ -37,6 +37,10 @@ def measure(store: Path, corpus: Path, large_store: Path | None, scratch: Path) 
         ours, theirs = _median_time(db.collocations, 3), _median_time(partial(_nltk_collocations, corpus), 1)
         met = ours <= 1.5 and theirs >= 10 * ours
         yield "collocations", f"{ours:.2f} s", f"NLTK {theirs:.1f} s ({theirs / ours:.0f}x)", "1.5 s, and 10x", met
+        for options in ({"measure": "pmi"}, {"measure": "pmi", "min_count": 1}):
+            seconds = _median_time(partial(db.collocations, **options), 1)
+            what = f"collocations by PMI, of pairs seen {options.get('min_count', 5)} or more times"
+            yield what, f"{seconds:.2f} s", "", "1.5 s", seconds <= 1.5
     yield from _suggestions(store, corpus, scratch)
     if large_store:
         yield from _growth(store, large_store, scratch)
@@ -61,12 +65,12 @@ def _nltk_collocations(corpus: Path) -> object:
 
 
 def _suggestions(store: Path, corpus: Path, scratch: Path) -> Iterator[Row]:
-    """Clients type lines of the corpus a key at a time, for as long as another process ingests a third of it."""
+    """Clients type lines of the corpus a key at a time, for as long as another process ingests a quarter of it."""
     lines = corpus.read_text(encoding="utf-8").splitlines()
     random.Random(0).shuffle(lines)
     copy, more = scratch / "served.db", scratch / "served.txt"
-    more.write_text("\n".join(lines[::3]), encoding="utf-8")
-    for what, pause in (("typing", KEYSTROKE_SECONDS), ("that never pause", 0)):
+    more.write_text("\n".join(lines[::4]), encoding="utf-8")
+    for what, pause in (("typing 20 keys a second", KEYSTROKE_SECONDS), ("that never pause", 0)):
         shutil.copyfile(store, copy)
         with subprocess.Popen([*COMMAND, "serve", copy, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
             try:

@@ -68,8 +68,9 @@ export function zipfChart(curves) {
       }),
     ),
   );
-  const keys = curves.map(({ order }) =>
-    element("span", {}, element("i", { style: { background: colour(order) } }), `${order}-grams`),
-  );
+  const keys = curves.map(({ order }) => {
+    const style = { "border-top": `3px ${order > COLOURS.length ? "dotted" : "solid"} ${colour(order)}` };
+    return element("span", {}, element("i", { style }), `${order}-grams`);
+  });
   return [chart, element("p", { className: "note" }, ...keys)];
 }

@@ -2,7 +2,7 @@ import { bars, element, note, percent, whole, zipfChart } from "./draw.js";
 
 const POLL_MS = 2000;
 const MOST_BITS = 20; // the surprisal that gets the full colour
-const SPACE_BETWEEN_HAN = /(?<=[\p{Script=Han}\u3001-\u303f\uff01-\uff20]) (?=[\p{Script=Han}\u3001-\u303f\uff01-\uff20])/u;
+const CHINESE = /[\p{Script=Han}\u3001-\u303f\uff01-\uff20]/u; // characters and punctuation
 
 const byId = (id) => document.getElementById(id);
 const text = byId("text");
@@ -69,9 +69,10 @@ const showFollowers = panel("followers", async () => {
 const showSuggestions = panel("suggestions", async () => {
   const typed = text.value;
   const { suggestions } = await get("suggest", { text: typed });
-  return suggestions.map(({ word, probability, append }) =>
-    element("button", { onclick: () => accept(typed, append) }, element("bdi", {}, word), element("small", {}, percent(probability))),
-  );
+  return suggestions.map(({ word, probability, append }) => {
+    const onclick = () => accept(typed, append);
+    return element("button", { onclick }, element("bdi", {}, word), element("small", {}, percent(probability)));
+  });
 });
 
 const showSurprise = panel("surprise", async () => {
@@ -100,9 +101,10 @@ function follow(ngram) {
 function accept(typed, append) {
   if (typed !== text.value) return; // the suggestion is for older text
   const { tokenizer } = state.stats;
-  const spaced = tokenizer === "whitespace" || (["words", "jieba"].includes(tokenizer) && !/\p{Script=Han}/u.test(append));
-  const joint = typed.slice(-1) + append;
-  text.value = typed.slice(0, -1) + (spaced ? `${joint} ` : joint.replace(SPACE_BETWEEN_HAN, ""));
+  const spacesAreTokens = !["words", "whitespace", "jieba"].includes(tokenizer);
+  if (spacesAreTokens) text.value += append;
+  else if (tokenizer !== "whitespace" && CHINESE.test(append)) text.value += append.trimStart();
+  else text.value += `${append} `;
   text.focus();
   showWriting();
 }
