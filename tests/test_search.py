@@ -26,6 +26,7 @@ def plain_search(rows, pattern, k):
 @pytest.mark.parametrize("two_threads", [False, True])
 def test_search_is_the_true_top_k(store, monkeypatch, two_threads):
     monkeypatch.setattr(matching, "_CONTEXTS_TO_SHARE", 1 if two_threads else 10**9)
+    monkeypatch.setattr(matching, "_SAMPLED_CONTEXTS", 16 * two_threads)
     corpus = random_sentences(1, 150, vocabulary=30, longest=5) * 40 + random_sentences(2, 200, vocabulary=40)
     db = store(corpus, order=4, tokenizer="whitespace")
     rows, generator, answered = table(db.path), random.Random(3), 0
@@ -43,6 +44,12 @@ def test_only_the_star_is_special(store, pattern):
     db = store([[first, second] for first in GLOBBY for second in GLOBBY], tokenizer="whitespace")
     for whole in (pattern, f"{pattern} *", f"* {pattern}", f"<s> {pattern} axb"):
         assert db.search(whole, 500) == plain_search(table(db.path), whole, 500) != []
+
+
+def test_the_best_match_may_be_outside_the_sampled_contexts(store):
+    promising = [[f"a{context}", f"b{word}"] for context in range(20) for word in range(4)] * 70
+    db = store([*promising, *[["z", "top"]] * 80], order=2)
+    assert db.search("* *", 2) == [("z top", 80), ("a0 b0", 70)]
 
 
 def test_markers_match_only_by_name(store):

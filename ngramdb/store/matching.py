@@ -39,7 +39,9 @@ class _Query(NamedTuple):
         *context, word = slots
         values: dict[str, Any] = {"n": len(slots), "k": min(k, MAX_COUNT - _SAMPLED_CONTEXTS), "floor": 1}
         values |= {"context": _glob(context), "word": _glob([word]) if len(word) > 1 else word[0]}
-        word_test = f"+word GLOB :word AND word != '{END}'" if len(word) > 1 else "word = :word"
+        word_test = "word = :word" if len(word) == 1 else f"word != '{END}'"
+        if len(word) > 1 and any(word):  # a bare star is spared the cost of a GLOB
+            word_test = f"+word GLOB :word AND {word_test}"
         wild = [place for place, slot in enumerate(context) if len(slot) > 1]
         fixed = [slot[0] for slot in context[: wild[0] + 1 if wild else None]]
         values["low"] = low = " ".join(fixed).encode()
@@ -55,13 +57,13 @@ class _Query(NamedTuple):
                   ORDER BY count DESC, context, word LIMIT :k"""
         return list(map(Ngram._make, connection.execute(sql, self.values | values)))
 
-    def in_heavy(self, connection: sqlite3.Connection, floor: int, contexts: int = -1) -> list[Ngram]:
-        """Matches in the most promising heavy contexts, by default in all that could reach `floor`."""
+    def in_heavy(self, connection: sqlite3.Connection, floor: int, most: int = -1, skip: int = 0) -> list[Ngram]:
+        """Matches in the heavy contexts that could reach `floor`, which are taken most promising first."""
         heavy = f"""SELECT context FROM contexts WHERE {_IN_RANGE} AND {_HIGHEST_COUNT} >= :floor
                     AND length(context) - length(replace(context, ' ', '')) = :n - 2 AND {self.context_test}
-                    ORDER BY {_HIGHEST_COUNT} DESC LIMIT :contexts"""
+                    ORDER BY {_HIGHEST_COUNT} DESC, context LIMIT :most OFFSET :skip"""
         where = f"context IN ({heavy}) AND count >= :floor AND {self.word_test}"
-        return self._rows(connection, where, {"floor": floor, "contexts": contexts})
+        return self._rows(connection, where, {"floor": floor, "most": most, "skip": skip})
 
     def in_range(self, connection: sqlite3.Connection, floor: int, **bounds: bytes) -> list[Ngram]:
         """Matches among all the rows that start as the pattern does."""
@@ -83,16 +85,18 @@ class _Query(NamedTuple):
 def commonest_matches(store: Store, slots: Sequence[Slot], k: int) -> list[Ngram]:
     query = _Query.of(slots, k)
     with store.snapshot() as connection:
-        floor = 1
-        if any(len(slot) > 1 for slot in slots[:-1]):
-            sample = query.in_heavy(connection, floor, query.values["k"] + _SAMPLED_CONTEXTS)
-            floor = sample[-1].count if len(sample) == k else 1
+        sampled, many_contexts = query.values["k"] + _SAMPLED_CONTEXTS, any(len(slot) > 1 for slot in slots[:-1])
+        sample = query.in_heavy(connection, 1, most=sampled) if many_contexts else []
+        floor = sample[-1].count if len(sample) == k else 1
         if floor >= HEAVY:
-            return query.in_heavy(connection, floor)
+            return _best(sample + query.in_heavy(connection, floor, skip=sampled), k)
         if middle := query.middle(connection):
             with store.snapshot() as other, ThreadPoolExecutor(1) as helper:
                 if generation(other) == generation(connection):  # else a commit came between the two
                     later = helper.submit(query.in_range, other, floor, low=middle)
-                    rows = query.in_range(connection, floor, high=middle) + later.result()
-                    return sorted(rows, key=lambda row: -row.count)[:k]
+                    return _best(query.in_range(connection, floor, high=middle) + later.result(), k)
         return query.in_range(connection, floor)
+
+
+def _best(rows: list[Ngram], k: int) -> list[Ngram]:
+    return sorted(rows, key=lambda row: (-row.count, row))[:k]

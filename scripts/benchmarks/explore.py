@@ -21,7 +21,17 @@ Row = tuple[str, str, str, str, bool | None]
 
 COMMAND = [sys.executable, "-m", "ngramdb"]
 # Each list ends with the hardest kinds: the longest ranges, with so few matches that every row is read.
-FIXED_FIRST = ["strong *", "as * as", "the *", "the * of", "the * *", ", * *", "the * zebra", "the *ing *ly"]
+FIXED_FIRST = [
+    "strong *",
+    "as * as",
+    "the *",
+    "the * of",
+    "the * *",
+    ", * *",
+    "the * zebra",
+    "the *ing *ly",
+    ", * *zz*",
+]
 ANY = ["* of the", "un* *", "* *", "* * *", "* * zebra", "* zebra *", "*zz* * *", "*a*e* *e*i* *ly"]
 CLIENTS = 8
 KEYSTROKE_SECONDS = 0.05  # between an answer and a client's next key, on average
