@@ -1,1 +1,169 @@
 """Commands that put the model to work."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import ngramdb
+from ngramdb.api import tasks
+from ngramdb.cli.models import AnyModel, AnySmoothing, open_model
+from ngramdb.cli.options import (
+    AsCsv,
+    AsJson,
+    Db,
+    Encoding,
+    Field,
+    InputFile,
+    ModelOrder,
+    Smoothing,
+    TopK,
+    command,
+    read_lines,
+)
+from ngramdb.cli.output import show
+from ngramdb.errors import UsageError
+
+GROUP = "Put the model to work"
+
+
+@command(GROUP, "correct corpus.db draft.txt")
+def correct(
+    db: Db,
+    file: InputFile = "-",
+    caution: Annotated[float, Option(help="Each unit asks for ten times the evidence; below 0 is bolder.")] = 0,
+    smoothing: Smoothing = "kneser-ney",
+    field: Field = "text",
+    encoding: Encoding = "utf-8",
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """Correct spelling in context, keeping case, spacing and punctuation."""
+    from ngramdb.tasks.correct import Correction
+
+    with ngramdb.open(db) as database:
+        rows = database.correct(read_lines(file, encoding, field), caution=caution, smoothing=smoothing)
+        if as_json or as_csv:
+            show(Correction._fields, rows, as_json, as_csv)
+        else:
+            brief = ((row.corrected, ", ".join(map(" → ".join, row.changes))) for row in rows)
+            show(("corrected", "changes"), brief, as_json, as_csv)
+
+
+@command(GROUP, "rerank corpus.db hypotheses.txt --grouped --weight 0.5")
+def rerank(
+    model: AnyModel,
+    file: InputFile = "-",
+    grouped: Annotated[bool, Option("--grouped", help="Each line starts with its group and a tab.")] = False,
+    weight: Annotated[
+        float | None, Option(help="Each line ends with a tab and an outside score; add it, times this.")
+    ] = None,
+    length_power: Annotated[float, Option(help="Divide by the length to this power; 0 leaves the total.")] = 1,
+    k: Annotated[int | None, Option("-k", min=1, help="Show only the best so many of each group.")] = None,
+    smoothing: AnySmoothing = None,
+    order: ModelOrder = None,
+    field: Field = "text",
+    encoding: Encoding = "utf-8",
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """Order candidate sentences, the most fluent first."""
+    from ngramdb.tasks.columns import read_candidates
+    from ngramdb.tasks.rerank import Ranked, rerank
+    from ngramdb.text.files import named_file
+
+    scored = weight is not None
+    candidates = (
+        read_candidates(named_file(file, encoding), grouped, scored)
+        if grouped or scored
+        else read_lines(file, encoding, field)
+    )
+    unused = {"group": not grouped, "outside": not scored}
+    columns = [name for name in Ranked._fields if not unused.get(name)]
+    with open_model(model, smoothing, order) as scorer:
+        rows = (row for row in rerank(scorer, candidates, weight or 0, length_power) if not k or row.rank <= k)
+        show(columns, ([getattr(row, name) for name in columns] for row in rows), as_json, as_csv)
+
+
+@command(GROUP, "decode corpus.db alternatives.txt")
+def decode(
+    model: AnyModel,
+    file: InputFile = "-",
+    smoothing: AnySmoothing = None,
+    order: ModelOrder = None,
+    field: Field = "text",
+    encoding: Encoding = "utf-8",
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """The best sentence through alternatives, with optional weights: I {sea|see:2} you."""
+    from ngramdb.tasks.decode import Decoding, decode
+    from ngramdb.text.files import named_file
+
+    with open_model(model, smoothing, order) as scorer:
+        rows = decode(scorer, read_lines(file, encoding, field), named_file(file).label)
+        show(Decoding._fields, rows, as_json, as_csv)
+
+
+@command(GROUP, "classify disputed.txt hamilton.db madison.db")
+def classify(
+    file: Annotated[str, Argument(metavar="FILE", help="A text on each line; - is standard input.")],
+    dbs: Annotated[list[str], Argument(metavar="DB...", help="A store for each label, which is its file's stem.")],
+    evidence: Annotated[int, Option(help="How many of the deciding n-grams to show.")] = 5,
+    order: ModelOrder = None,
+    field: Field = "text",
+    encoding: Encoding = "utf-8",
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """Which store each line is most like: its author, sentiment or language."""
+    from ngramdb.tasks.classify import Classification
+
+    with ExitStack() as stack:
+        stores = tasks.by_label((Path(db).stem, stack.enter_context(ngramdb.open(db))) for db in dbs)
+        rows = tasks.classify(read_lines(file, encoding, field), stores, order=order, evidence=evidence)
+        show(Classification._fields, rows, as_json, as_csv)
+
+
+@command(GROUP, "tag treebank.db sentences.txt")
+def tag(
+    db: Annotated[str, Argument(metavar="DB", help="A store of word/TAG text, made with --tokenizer whitespace.")],
+    file: InputFile = "-",
+    field: Field = "text",
+    encoding: Encoding = "utf-8",
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """Tag the words of tokenized sentences with their parts of speech."""
+    with ngramdb.open(db) as database:
+        rows = database.tag(read_lines(file, encoding, field))
+        if as_json or as_csv:
+            show(("words", "tags"), rows, as_json, as_csv)
+        else:
+            show(["tagged"], ([" ".join(map("/".join, zip(*row)))] for row in rows), as_json, as_csv)
+
+
+@command(GROUP, "similar corpus.db king -k 5")
+def similar(
+    db: Db,
+    word: Annotated[str | None, Argument(metavar="[WORD]", help="The word whose neighbours to find.")] = None,
+    pairs: Annotated[str | None, Option(help="Score this file's tab-separated pairs of words instead.")] = None,
+    window: Annotated[int | None, Option(help="For pairs, how far a context reaches. By default, order - 1.")] = None,
+    k: TopK = 10,
+    encoding: Encoding = "utf-8",
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """Words that are used in like contexts."""
+    from ngramdb.tasks.columns import read_pairs
+    from ngramdb.text.files import named_file
+
+    with ngramdb.open(db) as database:
+        if word is not None and pairs is None and window is None:
+            show(("word", "score"), database.similar(word, k), as_json, as_csv)
+        elif word is None and pairs is not None:
+            rows = database.similarities(read_pairs(named_file(pairs, encoding)), window=window)
+            show(("word", "other", "score"), rows, as_json, as_csv)
+        else:
+            raise UsageError("give either a WORD, or --pairs FILE and perhaps --window")

@@ -1,0 +1,1 @@
+"""Applications of the counts and the models, one to a module."""

@@ -1,0 +1,47 @@
+"""Read files of tab-separated columns that have no header: pairs of words, and candidates to rerank."""
+
+import math
+from collections.abc import Iterator
+
+from ngramdb.tasks.rerank import Candidate
+from ngramdb.text.files import File
+from ngramdb.text.markers import WORD
+
+
+def _rows(file: File) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(file.lines(), 1):
+        if WORD.search(line):
+            yield number, [cell.strip() for cell in line.rstrip().removeprefix("\ufeff").split("\t")]
+
+
+def read_pairs(file: File) -> Iterator[tuple[str, str]]:
+    """Further columns, such as people's ratings, are ignored."""
+    for number, cells in _rows(file):
+        if len(cells) < 2:
+            raise file.error("there is no pair here. Write two words with a tab between them", number)
+        yield cells[0], cells[1]
+
+
+def read_candidates(file: File, grouped: bool, scored: bool) -> Iterator[Candidate]:
+    layout = ["GROUP"] * grouped + ["TEXT"] + ["SCORE"] * scored
+    finished: set[str | None] = set()
+    current = None
+    for number, cells in _rows(file):
+        if len(cells) != len(layout):
+            raise file.error(
+                f"write {'<tab>'.join(layout)}, with no header. --grouped adds the first column and --weight the last",
+                number,
+            )
+        group = cells[0] if grouped else None
+        if group != current:
+            finished.add(current)
+            current = group
+            if group in finished:
+                raise file.error(f"the group {group!r} was here before. Sort the lines by group", number)
+        try:
+            outside = float(cells[-1]) if scored else 0.0
+        except ValueError:
+            outside = math.nan
+        if not math.isfinite(outside):
+            raise file.error(f"the score {cells[-1][:40]!r} is not a number. Write it like -12.5", number)
+        yield Candidate(cells[grouped], outside, group)

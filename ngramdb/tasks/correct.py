@@ -1,0 +1,121 @@
+"""Spelling correction in context: the sentence that the language model and the noisy channel together like best."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from ngramdb.arrays import distinct, strings
+from ngramdb.errors import ModelError
+from ngramdb.models.live import LiveModel
+from ngramdb.settings import END, START
+from ngramdb.store.followers import all_followers
+from ngramdb.tasks.dictionary import SPELLED, Dictionary, fold
+from ngramdb.tasks.lattice import Option, best_options
+from ngramdb.text.encoding import sentence_batches
+from ngramdb.text.tokenizers import Sentence
+
+_BATCH_CHARACTERS = 2**17
+_BEAM = 5
+_MARGIN = 1.0  # how far behind the typed word a suggestion may be between its neighbours, and still be searched
+_CAPITAL = 1.0  # the added cost of changing a word with a capital at the start of a sentence
+_NAME = 3.0  # and elsewhere
+
+# A word that stands free. One that touches a digit, a hyphen, a slash or the like is part of something else.
+_FREE_WORD = regex.compile(
+    rf"""(?<=(?:^|[\s,;—–…\p{{Han}}，。])[\p{{Ps}}\p{{Quotation_Mark}}¿¡*]{{0,4}})
+         ({SPELLED})
+         (?=[\p{{Pe}}\p{{Quotation_Mark}}\p{{Terminal_Punctuation}}*]{{0,8}}(?:$|[\s,;—–…\p{{Han}}，。]))""",
+    regex.VERBOSE | regex.VERSION1,
+)
+
+
+class Correction(NamedTuple):
+    text: str
+    corrected: str
+    changes: list[tuple[str, str]]  # each word as it was typed, and as it was meant
+
+
+class _Choices(NamedTuple):
+    """What may stand for a part of a line. The first is the part itself."""
+
+    texts: list[str]
+    options: list[Option]
+
+
+class Corrector:
+    def __init__(self, model: LiveModel) -> None:
+        self._model = model
+        if model.tokenizer.settings.tokenizer.partition(":")[0] in ("chars", "hf"):
+            raise ModelError(
+                f"{model.store.path}: its tokens are parts of words, so it cannot correct whole ones. "
+                "Ingest the text with the default tokenizer, or use `decode`"
+            )
+        with model.view() as view:
+            words, counts = all_followers(view.connection, (), adjusted=False)
+        self._dictionary = Dictionary(dict(zip(words, counts.tolist())))
+        self._suggestions: dict[str, list[tuple[str, float]]] = {}
+        self._gap, self._word = lru_cache(2**14)(self._gap_choices), lru_cache(2**16)(self._word_choices)
+
+    def correct(self, sentences: Iterable[Sentence], caution: float = 0) -> Iterator[Correction]:
+        for batch in sentence_batches(sentences, self._model.tokenizer, _BATCH_CHARACTERS):
+            texts = [sentence if isinstance(sentence, str) else " ".join(sentence) for sentence in batch]
+            lines = [_FREE_WORD.split(text) for text in texts]  # gaps and words in turn
+            self._learn({fold(word) for parts in lines for word in parts[1::2]})
+            choices = self._shortlisted([list(self._choices(parts, caution)) for parts in lines])
+            paths = best_options(self._model, ([part.options for part in line] for line in choices), _BEAM)
+            for text, line, (path, _) in zip(texts, choices, paths):
+                changes = [(part.texts[0], part.texts[choice]) for part, choice in zip(line, path) if choice]
+                yield Correction(text, "".join(part.texts[choice] for part, choice in zip(line, path)), changes)
+
+    def _learn(self, words: set[str]) -> None:
+        if len(self._suggestions) > 2**17:
+            self._suggestions.clear()
+        self._suggestions |= self._dictionary.suggestions([word for word in words if word not in self._suggestions])
+
+    def _choices(self, parts: list[str], caution: float) -> Iterator[_Choices]:
+        for place, part in enumerate(parts):
+            if place % 2 == 0:
+                yield self._gap(part)
+            else:
+                yield self._word(part, place == 1, caution)
+
+    def _gap_choices(self, gap: str) -> _Choices:
+        return _Choices([gap], [Option(self._model.tokenizer.tokens(gap))])
+
+    def _word_choices(self, typed: str, first: bool, caution: float) -> _Choices:
+        texts, weights = [typed], [0.0]
+        if typed[1:] == typed[1:].lower():  # else an acronym or a brand
+            capital = typed != typed.lower()
+            cost = caution + capital * (_CAPITAL if first else _NAME)
+            for word, odds in self._suggestions[fold(typed)]:
+                written = word.replace("'", "’") if "’" in typed else word
+                texts.append(written.capitalize() if capital else written)
+                weights.append(odds - cost)
+        return _Choices(texts, [Option([self._dictionary.token(t)], w) for t, w in zip(texts, weights)])
+
+    def _shortlisted(self, lines: list[list[_Choices]]) -> list[list[_Choices]]:
+        """Drop the suggestions that fit badly between the words as typed, which is most of them."""
+        doubts, trigrams, weights = [], [], []
+        for line in lines:
+            typed = [START, *(token for part in line for token in part.options[0].tokens), END]
+            at = 1
+            for place, (_, options) in enumerate(line):
+                if len(options) > 1:
+                    doubts.append((line, place))
+                    trigrams += [(typed[at - 1], option.tokens[0], typed[at + 1]) for option in options]
+                    weights += [option.weight for option in options]
+                at += len(options[0].tokens)
+        words, ids = distinct(strings(list(chain.from_iterable(trigrams))))
+        keys = ids.reshape(-1, 3)
+        bigrams = np.concatenate([keys[:, :2], keys[:, 1:]])[:, -self._model.order :]
+        fits = iter((self._model.evaluate(words, bigrams).log10.reshape(2, -1).sum(axis=0) + weights).tolist())
+        for line, place in doubts:
+            texts, options = line[place]
+            own = [next(fits) for _ in options]
+            kept = [n for n, fit in enumerate(own) if not n or fit > own[0] - _MARGIN]
+            line[place] = _Choices([texts[n] for n in kept], [options[n] for n in kept])
+        return lines

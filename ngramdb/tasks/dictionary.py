@@ -1,0 +1,76 @@
+"""A store's words as a speller sees them: without their case, and each with the words that it may be a slip for."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import regex
+
+from ngramdb.tasks.letters import LONGEST_WORD, Alphabet, Spellings
+from ngramdb.tasks.ragged import top_of_each
+from ngramdb.tasks.slips import Channel
+
+_LETTERS = r"[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]++"  # those scripts have no spelling to slip in
+SPELLED = rf"{_LETTERS}(?:['’]{_LETTERS})*+"
+_SPELLED = regex.compile(SPELLED, regex.VERSION1)
+
+_MOST_WORDS = 200_000  # the commonest; others are known, but never suggested
+_MOST_SUGGESTIONS = 12
+_RARE = 3  # a word seen at most so often may be the corpus's own slip
+_REAL_WORD = 0.5  # the added cost of changing a known word
+_NEW_WORD = 5.0
+_SPELLING_WEIGHT = 0.7
+_HOPELESS = 3.5  # no context makes up for so much
+_SHORT = 0.5
+
+
+def fold(word: str) -> str:
+    return unicodedata.normalize("NFC", word.lower()).replace("’", "'")
+
+
+class Dictionary:
+    def __init__(self, counted: dict[str, int]) -> None:
+        self._counted = counted
+        self.counts: Counter[str] = Counter()
+        self._usual: dict[str, str] = {}  # the commonest way to write each folded word
+        for token in sorted(filter(_SPELLED.fullmatch, counted), key=counted.__getitem__, reverse=True):
+            word = fold(token)
+            self.counts[word] += counted[token]
+            self._usual.setdefault(word, token)
+        self._words = [word for word, _ in self.counts.most_common(_MOST_WORDS) if len(word) <= LONGEST_WORD]
+        self._log_counts = np.log10([self.counts[word] for word in self._words])
+        self._alphabet = Alphabet(self._words)
+        rows = self._alphabet.encode(self._words)
+        self._channel, self._spellings = Channel(rows, self._alphabet), Spellings(rows, self._alphabet)
+
+    def token(self, written: str) -> str:
+        """The word as the store has it, in another case if need be."""
+        return written if written in self._counted else self._usual.get(fold(written), written)
+
+    def suggestions(self, words: Sequence[str]) -> dict[str, list[tuple[str, float]]]:
+        """For each folded word, others that may have been meant, with the log10 odds of the slip against none."""
+        found: dict[str, list[tuple[str, float]]] = {word: [] for word in words}
+        open_to_doubt = [word for word in words if 1 < len(word) <= LONGEST_WORD and not self._is_compound(word)]
+        for edits in (1, 2):
+            typed = [word for word in open_to_doubt if (self.counts[word] <= _RARE) == (edits == 2)]
+            for start in range(0, len(typed), 1000):
+                for word, meant, odds in self._suggest(typed[start : start + 1000], edits):
+                    found[word].append((meant, odds))
+        return found
+
+    def _is_compound(self, word: str) -> bool:
+        return "'" in word and all(self.counts[part] for part in word.split("'"))
+
+    def _suggest(self, words: list[str], edits: int) -> list[tuple[str, str, float]]:
+        rows, counts = self._alphabet.encode(words), np.array([self.counts[word] for word in words])
+        # A model gives all new words one probability, though some strings are far likelier words than others.
+        staying = np.where(counts, _REAL_WORD, _NEW_WORD + _SPELLING_WEIGHT * self._spellings.log10(rows))
+        staying += _SHORT * np.maximum(4 - np.array([len(w) for w in words]), 0)
+        typed, meant = self._channel.near(rows, edits)
+        costs = self._channel.costs(rows[typed], meant)
+        odds = -costs - staying[typed]
+        promise = odds + self._log_counts[meant] - np.log10(np.maximum(counts, 0.5))[typed]
+        hopeful = np.flatnonzero((promise > -_HOPELESS) & (costs > 0))
+        best = hopeful[top_of_each(typed[hopeful], promise[hopeful], _MOST_SUGGESTIONS)]
+        return [(words[t], self._words[m], o) for t, m, o in zip(*(c[best].tolist() for c in (typed, meant, odds)))]
