@@ -19,7 +19,7 @@ from ngramdb.store.bulk import NGRAMS, Bulk
 from ngramdb.store.orders import read_orders
 from ngramdb.store.queries import order_or_default
 from ngramdb.store.store import Store
-from ngramdb.tasks.ragged import top_of_each
+from ngramdb.tasks.ragged import group_sums, top_of_each
 from ngramdb.text.encoding import LINE_END_ID, START_ID, encode_sentences, sentence_batches
 from ngramdb.text.padding import pad
 from ngramdb.text.tokenizers import Sentence
@@ -88,7 +88,7 @@ class Classifier:
             support = np.empty((len(batch), *self._kept.shape))
             for (label, rival), kept in np.ndenumerate(self._kept):
                 own = found[label]
-                support[:, label, rival] = np.bincount(
+                support[:, label, rival] = group_sums(
                     own.texts, own.weights * _log_count(own.counts, kept), len(batch)
                 )
             margins = support - support.transpose(0, 2, 1) + np.diag(np.full(len(found), np.inf))
@@ -146,7 +146,7 @@ class Classifier:
                 cells.append(texts[rows] * count + ngrams[rows])
                 shares.append(sign * weights[rows] * _log_count(counts[rows], self._kept[label, other[texts[rows]]]))
         distinct, positions = np.unique(np.concatenate(cells), return_inverse=True)
-        sums = np.bincount(positions, np.concatenate(shares))
+        sums = group_sums(positions, np.concatenate(shares))
         texts, ngrams = np.divmod(distinct, max(count, 1))
         best = top_of_each(texts, sums, self._evidence)
         best = best[sums[best] > 0]

@@ -1,5 +1,6 @@
 """Spelling correction in context: the sentence that the language model and the noisy channel together like best."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
@@ -9,7 +10,7 @@ import numpy as np
 import regex
 
 from ngramdb.arrays import distinct, strings
-from ngramdb.errors import ModelError
+from ngramdb.errors import ModelError, UsageError
 from ngramdb.models.live import LiveModel
 from ngramdb.settings import END, START
 from ngramdb.store.followers import all_followers
@@ -19,7 +20,6 @@ from ngramdb.text.encoding import sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
 _BATCH_CHARACTERS = 2**17
-_BEAM = 5
 _MARGIN = 1.0  # how far behind the typed word a suggestion may be between its neighbours, and still be searched
 _CAPITAL = 1.0  # the added cost of changing a word with a capital at the start of a sentence
 _NAME = 3.0  # and elsewhere
@@ -61,12 +61,14 @@ class Corrector:
         self._gap, self._word = lru_cache(2**14)(self._gap_choices), lru_cache(2**16)(self._word_choices)
 
     def correct(self, sentences: Iterable[Sentence], caution: float = 0) -> Iterator[Correction]:
+        if not math.isfinite(caution):
+            raise UsageError(f"the caution must be a finite number, not {caution}")
         for batch in sentence_batches(sentences, self._model.tokenizer, _BATCH_CHARACTERS):
             texts = [sentence if isinstance(sentence, str) else " ".join(sentence) for sentence in batch]
             lines = [_FREE_WORD.split(text) for text in texts]  # gaps and words in turn
             self._learn({fold(word) for parts in lines for word in parts[1::2]})
             choices = self._shortlisted([list(self._choices(parts, caution)) for parts in lines])
-            paths = best_options(self._model, ([part.options for part in line] for line in choices), _BEAM)
+            paths = best_options(self._model, ([part.options for part in line] for line in choices))
             for text, line, (path, _) in zip(texts, choices, paths):
                 changes = [(part.texts[0], part.texts[choice]) for part, choice in zip(line, path) if choice]
                 yield Correction(text, "".join(part.texts[choice] for part, choice in zip(line, path)), changes)

@@ -9,7 +9,7 @@ from ngramdb.tasks.alternatives import Alternatives, Position, Reader
 from ngramdb.tasks.lattice import Option, best_options
 from ngramdb.text.sentences import batched
 
-_BATCH_PATHS = 2**19
+_BATCH_PATHS = 2**21
 
 
 class Decoding(NamedTuple):
@@ -41,5 +41,5 @@ def _read(reader: Reader, lattices: Iterable[str | Iterable[Alternatives]], sour
 
 
 def _paths(positions: list[Position]) -> int:
-    """About how many the search weighs."""
-    return sum(len(position) ** 2 + len(position[0].text) for position in positions)
+    """At most how many a trigram search weighs, and an allowance for plain text."""
+    return sum(len(position) ** 3 + 8 * len(position[0].text) for position in positions)

@@ -17,12 +17,15 @@ _SPELLED = regex.compile(SPELLED, regex.VERSION1)
 
 _MOST_WORDS = 200_000  # the commonest; others are known, but never suggested
 _MOST_SUGGESTIONS = 12
-_RARE = 3  # a word seen at most so often may be the corpus's own slip
-_REAL_WORD = 0.5  # the added cost of changing a known word
-_NEW_WORD = 5.0
+_BLOCK_WORDS = 1000
+_RARE = 3  # a word seen at most so often may be the corpus's own slip, so it is searched as widely as a new one
+
+# In log10, as the channel's costs are.
+_REAL_WORD = 0.8  # for keeping a known word
+_NEW_WORD = 3.0  # for keeping a new word, before its spelling is weighed
 _SPELLING_WEIGHT = 0.7
+_DOUBTFUL = 1.0  # against suggesting a word seen once; half as much if twice
 _HOPELESS = 3.5  # no context makes up for so much
-_SHORT = 0.5
 
 
 def fold(word: str) -> str:
@@ -54,8 +57,8 @@ class Dictionary:
         open_to_doubt = [word for word in words if 1 < len(word) <= LONGEST_WORD and not self._is_compound(word)]
         for edits in (1, 2):
             typed = [word for word in open_to_doubt if (self.counts[word] <= _RARE) == (edits == 2)]
-            for start in range(0, len(typed), 1000):
-                for word, meant, odds in self._suggest(typed[start : start + 1000], edits):
+            for start in range(0, len(typed), _BLOCK_WORDS):
+                for word, meant, odds in self._suggest(typed[start : start + _BLOCK_WORDS], edits):
                     found[word].append((meant, odds))
         return found
 
@@ -66,10 +69,9 @@ class Dictionary:
         rows, counts = self._alphabet.encode(words), np.array([self.counts[word] for word in words])
         # A model gives all new words one probability, though some strings are far likelier words than others.
         staying = np.where(counts, _REAL_WORD, _NEW_WORD + _SPELLING_WEIGHT * self._spellings.log10(rows))
-        staying += _SHORT * np.maximum(4 - np.array([len(w) for w in words]), 0)
         typed, meant = self._channel.near(rows, edits)
         costs = self._channel.costs(rows[typed], meant)
-        odds = -costs - staying[typed]
+        odds = -costs - staying[typed] - _DOUBTFUL / 10 ** self._log_counts[meant]
         promise = odds + self._log_counts[meant] - np.log10(np.maximum(counts, 0.5))[typed]
         hopeful = np.flatnonzero((promise > -_HOPELESS) & (costs > 0))
         best = hopeful[top_of_each(typed[hopeful], promise[hopeful], _MOST_SUGGESTIONS)]

@@ -15,10 +15,13 @@ from ngramdb.counting.rows import distinct_rows
 from ngramdb.errors import InputError
 from ngramdb.models.model import Model
 from ngramdb.settings import END, START
-from ngramdb.tasks.ragged import edges_of, group_maxima, spread
+from ngramdb.tasks.ragged import group_sums, edges_of, group_maxima, spread
 
 START_TOKEN, END_TOKEN = 0, 1
-MAX_STEP = 20_000_000  # paths weighed at once
+MAX_STEP = 4_000_000  # paths through one slot
+
+_CALL_COST = 200
+_MOST_AT_ONCE = 2**21
 
 Scorer = Callable[[Ints], tuple[Floats, Ints]]
 """For n-grams as rows of tokens: each one's log10 probability, and how many of its last tokens can affect the next."""
@@ -42,9 +45,7 @@ class Option(NamedTuple):
     weight: float = 0
 
 
-def best_options(
-    model: Model, sentences: Iterable[Iterable[Sequence[Option]]], beam: float = np.inf
-) -> Iterator[tuple[list[int], float]]:
+def best_options(model: Model, sentences: Iterable[Iterable[Sequence[Option]]]) -> Iterator[tuple[list[int], float]]:
     """`search` with a language model. For each sentence: the option chosen at each of its positions, and the score."""
     slots: list[Sequence[Option]] = []
     places: list[list[int]] = []  # the slot of each position that offers a choice
@@ -65,7 +66,7 @@ def best_options(
         tokens[2:],
     )
     # Words before the longest counted n-gram cannot matter to the next word, so paths that differ only there merge.
-    choices, scores = search(lattice, lambda keys: model.evaluate(words, keys)[:2], model.order, beam)
+    choices, scores = search(lattice, lambda keys: model.evaluate(words, keys)[:2], model.order, call_cost=_CALL_COST)
     choices = np.append(choices, 0)
     return zip((choices[positions].tolist() for positions in places), scores.tolist())
 
@@ -80,13 +81,42 @@ def _slots(position: Sequence[Option]) -> list[Sequence[Option]]:
     return [[Option([first], weight)], *([Option([token])] for token in rest)]
 
 
-def search(lattice: Lattice, scorer: Scorer, order: int, beam: float = np.inf) -> Paths:
-    """Exact, unless `beam` drops paths that fall that far (in log10) behind the best one."""
+def search(lattice: Lattice, scorer: Scorer, order: int, beam: float = np.inf, call_cost: int = 0) -> Paths:
+    """Exact, unless `beam` drops paths that fall that far (in log10) behind the best one.
+
+    `call_cost` is how many n-grams the scorer could have scored in the time that it needs to start.
+    """
     padded, given = _padded(lattice, order)
-    walk = _Walk(padded, scorer, order)
-    choices, piece_scores = walk.run(beam)
+    walk = _Walk(padded, order)
+    steps = int((walk.stops - walk.starts).max())
+    answers = _asked_at_once(walk, scorer, min(call_cost * steps, _MOST_AT_ONCE)) if call_cost else None
+    choices, piece_scores = walk.run(answers) if answers else walk.run(scorer, beam)
     sentences = np.repeat(np.arange(len(padded.sentence_sizes)), padded.sentence_sizes)
-    return Paths(choices[given], np.bincount(sentences[walk.starts], piece_scores, len(padded.sentence_sizes)))
+    return Paths(choices[given], group_sums(sentences[walk.starts], piece_scores, len(padded.sentence_sizes)))
+
+
+class _TooManyError(Exception):
+    """Ends a rehearsal."""
+
+
+def _asked_at_once(walk: "_Walk", scorer: Scorer, most: int) -> Scorer | None:
+    """Rehearse a long and narrow search, to put all its questions in one call. None if there are over `most`."""
+    questions: list[Ints] = []
+
+    def rehearse(keys: Ints) -> tuple[Floats, Ints]:
+        nonlocal most
+        if (most := most - len(keys)) < 0:
+            raise _TooManyError
+        questions.append(keys)
+        return np.zeros(len(keys)), np.full(len(keys), walk.width)
+
+    try:
+        walk.run(rehearse)
+    except _TooManyError:
+        return None
+    # While paths merge only if their whole histories are the same, the questions do not depend on the answers.
+    answers = iter(np.split(scorer(np.concatenate(questions))[0], np.cumsum([len(keys) for keys in questions])))
+    return lambda keys: (next(answers), np.full(len(keys), walk.width))
 
 
 def _padded(lattice: Lattice, order: int) -> tuple[Lattice, Ints]:
@@ -118,8 +148,8 @@ class _Front(NamedTuple):
 
 
 class _Walk:
-    def __init__(self, lattice: Lattice, scorer: Scorer, order: int) -> None:
-        self.lattice, self.scorer, self.width = lattice, scorer, order - 1
+    def __init__(self, lattice: Lattice, order: int) -> None:
+        self.lattice, self.width = lattice, order - 1
         self.slot_edges, self.option_edges = edges_of(lattice.slot_sizes), edges_of(lattice.option_sizes)
         firsts = self.slot_edges[:-1]
         choices_before = edges_of((lattice.slot_sizes > 1) | (lattice.option_sizes[firsts] != 1))[:-1]
@@ -128,17 +158,18 @@ class _Walk:
         self.stops = np.append(self.starts[1:], len(slots))
         self.bits = int(max(len(self.starts), lattice.tokens.max(initial=0))).bit_length()
 
-    def run(self, beam: float) -> tuple[Ints, Floats]:
+    def run(self, scorer: Scorer, beam: float = np.inf) -> tuple[Ints, Floats]:
         """The choice in each slot, and the score of each piece."""
         count = len(self.starts)
         # Before the first sentence, negative positions wrap round to the padding after the last.
         before = self.option_edges[self.slot_edges[self.starts]][:, None] + np.arange(-self.width, 0)
         front = _Front(np.arange(count), self.lattice.tokens[before], np.full(count, self.width), np.zeros(count))
-        scores, trail = np.zeros(count), []
+        scores = np.zeros(count)
+        trail: list[tuple[Ints, Ints, Ints, Ints]] = []  # each step's paths: parent, slot, option; and which ended
         alive = np.arange(count)
         while len(alive):
             slots = self.starts[front.pieces] + len(trail)
-            parents, options, front = self._extend(front, slots)
+            parents, options, front = self._extend(front, slots, scorer)
             slots = slots[parents]
             ended = slots + 1 == self.stops[front.pieces]
             front.memories[ended] = 0
@@ -155,10 +186,10 @@ class _Walk:
             best = parents[best]
         return choices - self.slot_edges[:-1], scores
 
-    def _extend(self, front: _Front, slots: Ints) -> tuple[Ints, Ints, _Front]:
+    def _extend(self, front: _Front, slots: Ints, scorer: Scorer) -> tuple[Ints, Ints, _Front]:
         """Each path with each option of its slot: the path's position, the option, and the longer path."""
-        if self.lattice.slot_sizes[slots].sum() > MAX_STEP:
-            raise InputError(f"the search would weigh over {MAX_STEP:,} paths in one step. Give fewer alternatives")
+        if group_sums(front.pieces - front.pieces[0], self.lattice.slot_sizes[slots]).max() > MAX_STEP:
+            raise InputError(f"the search would weigh over {MAX_STEP:,} paths at one position. Give fewer alternatives")
         parents, options = spread(self.slot_edges[slots], self.slot_edges[slots + 1])
         _, histories, memories, scores = front = front.pick(parents)
         scores += self.lattice.weights[options]
@@ -166,7 +197,7 @@ class _Walk:
         for depth in range(sizes.max()):
             rows = slice(None) if depth < sizes.min() else np.flatnonzero(sizes > depth)
             keys = np.column_stack([histories[rows], self.lattice.tokens[firsts[rows] + depth]])
-            log10, memories[rows] = self.scorer(keys)
+            log10, memories[rows] = scorer(keys)
             scores[rows] += np.where(keys[:, -1] == START_TOKEN, 0, log10)
             histories[rows] = keys[:, 1:]
         return parents, options, front

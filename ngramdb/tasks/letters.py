@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ngramdb.tasks.ragged import group_sums
 from ngramdb.arrays import Floats, Ints
 
 LONGEST_WORD = 24
@@ -70,7 +71,7 @@ class Spellings:
                 before[stop] - before[first] + novelty
             )
         words = np.repeat(np.arange(len(rows)), lengths_of(rows) + 1)
-        return np.bincount(words, np.log10(probabilities), len(rows))
+        return group_sums(words, np.log10(probabilities), len(rows))
 
 
 def likeness(rows: Ints, alphabet: Alphabet) -> Floats:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from ngramdb.arrays import Floats, Ints, Strings, distinct, join, strings
 from ngramdb.errors import ModelError
 from ngramdb.settings import END, START
-from ngramdb.tasks.ragged import edges_of, spread
+from ngramdb.tasks.ragged import group_sums, edges_of, spread
 
 MAX_TAGS = 2000
 
@@ -32,7 +32,7 @@ class _TagCounts:
         self._keys, ids = distinct(keys)
         cells, positions = np.unique(ids.astype(np.int64) * width + tags, return_inverse=True)
         self._edges = edges_of(np.bincount(cells // width, minlength=len(self._keys) + 1))
-        self._tags, self._counts, self._width = cells % width, np.bincount(positions, counts), width
+        self._tags, self._counts, self._width = cells % width, group_sums(positions, counts), width
 
     def of(self, keys: Strings) -> Floats:
         ids = _positions(keys, self._keys)
@@ -66,14 +66,14 @@ class Lexicon:
         self.tags, tag_ids, width = np.array(tags.to_pylist(), object), tag_ids[2:], len(tags)
         words, counts = strings(spellings), np.fromiter(counted.values(), float)
         _, word_ids = distinct(words)
-        totals = np.bincount(word_ids, counts)
+        totals = group_sums(word_ids, counts)
 
         self._words = _TagCounts(words, tag_ids, counts, width)
         self._folded = _TagCounts(pc.utf8_lower(words), tag_ids, counts, width)
         rare = np.flatnonzero(totals[word_ids] <= max(_RARE, totals.min()))
         shares = (counts / totals[word_ids])[rare]
         self._endings = [_TagCounts(clue, tag_ids[rare], shares, width) for clue in _clues(words.take(rare))]
-        self._prior = np.bincount(tag_ids[rare], shares, width) / shares.sum()
+        self._prior = group_sums(tag_ids[rare], shares, width) / shares.sum()
 
         special = np.argsort(-totals, kind="stable")[:_OWN_STATES]
         special = special[totals[special] >= _OWN_STATE_COUNT]
@@ -84,7 +84,7 @@ class Lexicon:
         self._special, rows = distinct(words.take(own))
         self._states = np.tile(np.arange(width), (len(self._special) + 1, 1))  # the last row is for other words
         self._states[rows, tag_ids[own]] = self.token_states[own]
-        self._state_counts = np.bincount(self.token_states, counts, len(self.state_tags)) + 0.5
+        self._state_counts = group_sums(self.token_states, counts, len(self.state_tags)) + 0.5
 
     def emissions(self, words: list[str]) -> tuple[Ints, Ints, Floats]:
         """Each word's states end to end, with their edges, and log10 P(word | state) up to a constant of the word."""

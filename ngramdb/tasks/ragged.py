@@ -19,6 +19,11 @@ def spread(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     return owners, np.arange(len(owners)) + (stops - np.cumsum(sizes))[owners]
 
 
+def group_sums(groups: Ints, values: Floats | Ints, least: int = 0) -> Floats:
+    """The sum of each group's values, by the group's number, for at least so many groups."""
+    return np.bincount(groups, values, least).astype(float, copy=False)
+
+
 def group_maxima(groups: Ints, values: Floats) -> Floats:
     """The greatest value in each group, by the group's number."""
     maxima = np.full(groups.max(initial=-1) + 1, -np.inf)

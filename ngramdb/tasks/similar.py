@@ -1,6 +1,7 @@
 """Words that are used in like contexts: the cosine between their vectors of association with the words around them.
 
-The association is positive pointwise mutual information, with the smoothing of Levy, Goldberg and Dagan 2015.
+The association is a form of positive pointwise mutual information, smoothed and shifted as by Levy, Goldberg and
+Dagan 2015.
 """
 
 import sqlite3
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ngramdb.tasks.ragged import group_sums
 from ngramdb.arrays import Floats, Ints, strings
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.settings import END, START, log
@@ -22,7 +24,7 @@ from ngramdb.text.sentences import batched
 _SMOOTHING = 0.75  # a power of each context's count, which tempers the pull of rare ones
 _WIDEST = 5
 _BATCH_PAIRS = 10_000
-_POWER = 0.0
+_WINDOW_CHANCE = 5  # a wide window holds many words by accident, so they must beat chance by so many times
 
 
 class Neighbour(NamedTuple):
@@ -53,13 +55,10 @@ class _Vocabulary:
         tokens = self._tokenizer.phrase(word)
         return tokens[0] if len(tokens) == 1 and tokens[0] in self.ids and tokens[0] not in MARKERS else None
 
-    def association(self, words: Ints | int, contexts: Ints, together: Floats | Ints) -> Floats:
-        return (
-            np.maximum(np.log(together / (self.counts[words] * self._shares[contexts])), 0)
-            * (1 + together * self.K) ** _POWER
-        )
-
-    K = 1
+    def association(self, words: Ints | int, contexts: Ints, together: Floats | Ints, chance: float = 1) -> Floats:
+        """About the root of the mutual information. It fades below chance instead of ending, so small stores work."""
+        ratios = together / (chance * self.counts[words] * self._shares[contexts])
+        return np.sqrt(np.log1p(np.square(ratios * ratios))) * together / (together + 0.5)  # one meeting proves little
 
 
 def neighbours(store: Store, word: str, k: int) -> list[Neighbour]:
@@ -77,8 +76,8 @@ def neighbours(store: Store, word: str, k: int) -> list[Neighbour]:
         weights = vocabulary.association(words, contexts, counts)
         own = np.zeros(size)
         own[contexts[words == target]] = weights[words == target]
-        products += np.bincount(words, weights * own[contexts], size)
-        squares += np.bincount(words, weights**2, size)
+        products += group_sums(words, weights * own[contexts], size)
+        squares += group_sums(words, weights**2, size)
     scores = products / np.sqrt(squares * squares[target] + 1e-300)
     scores[[target, -1, *(vocabulary.ids.get(marker, -1) for marker in MARKERS)]] = 0
     best = np.argsort(-scores, kind="stable")[:k]
@@ -90,13 +89,12 @@ def similarities(store: Store, pairs: Iterable[tuple[str, str]], window: int | N
     widest = store.settings.order - 1
     if window is not None and not 1 <= window <= widest:
         raise UsageError(f"the window must be from 1 to {widest}, which is the store's order less one, not {window}")
+    window = window or min(widest, _WIDEST)
     for batch in batched(pairs, lambda pair: 0, _BATCH_PAIRS):
         with store.snapshot() as connection:
             vocabulary = _Vocabulary(store, connection)
             tokens = {word: token for pair in batch for word in pair if (token := vocabulary.token(word))}
-            vectors = dict(
-                _vectors(connection, vocabulary, sorted(set(tokens.values())), window or min(widest, _WIDEST))
-            )
+            vectors = dict(_vectors(connection, vocabulary, sorted(set(tokens.values())), window))
         for word, other in batch:
             known = word in tokens and other in tokens
             yield Similarity(word, other, _cosine(vectors[tokens[word]], vectors[tokens[other]]) if known else None)
@@ -120,14 +118,10 @@ def _vectors(
         for distance in range(1, window + 1):
             after, after_counts = followers_at(connection, distance, token)
             around += [keys[rows, window - distance], np.array([vocabulary.ids.get(word, -1) for word in after], int)]
-            weights += [counts[rows] * DW(distance, window), after_counts * DW(distance, window)]
+            weights += [counts[rows], after_counts]
         contexts, positions = np.unique(np.concatenate(around), return_inverse=True)
-        together = np.bincount(positions, np.concatenate(weights))
-        vocabulary.K = 2 * sum(DW(d, window) for d in range(1, window + 1))
-        yield token, _Vector(contexts, vocabulary.association(id_, contexts, together / vocabulary.K))
-
-
-DW = lambda d, w: 1
+        together = group_sums(positions, np.concatenate(weights))
+        yield token, _Vector(contexts, vocabulary.association(id_, contexts, together, 2 * window * _WINDOW_CHANCE))
 
 
 def _cosine(first: _Vector, second: _Vector) -> float:

@@ -13,14 +13,14 @@ from ngramdb.arrays import Floats, Ints, first_of_each
 from ngramdb.tasks.letters import LONGEST_WORD, Alphabet, lengths_of, likeness
 from ngramdb.tasks.ragged import spread
 
-_LEFT_OUT = 2.0
-_ADDED = 3.0
-_DOUBLING = 1.5  # a letter left out or added beside its twin
-_SWAPPED = 2.2
-_REPLACED = 3.4
-_LIKENESS = 1.2  # what a replacement saves when the two letters are used alike
-_ACCENT = 1.0  # the same letter with another accent, or an apostrophe left out
-_FIRST_LETTER = 1.0  # more, since people seldom get it wrong
+_LEFT_OUT = 1.4
+_ADDED = 2.6
+_DOUBLING = 1.0  # a letter left out or added beside its twin
+_SWAPPED = 1.7
+_REPLACED = 3.7
+_LIKENESS = 1.6  # what a replacement saves when the two letters are used alike
+_ACCENT = 0.6  # the same letter with another accent, or an apostrophe left out
+_FIRST_LETTER = 0.7  # more, since people seldom get it wrong
 
 _STEM = 7  # only so many letters are indexed, which bounds the work for a long word
 _BLOCK = 2**14

@@ -21,7 +21,7 @@ from ngramdb.store.store import Store
 from ngramdb.store.windows import numbered
 from ngramdb.tasks.lattice import END_TOKEN, START_TOKEN, Lattice, search
 from ngramdb.tasks.lexicon import Lexicon
-from ngramdb.tasks.ragged import edges_of, spread
+from ngramdb.tasks.ragged import group_sums, edges_of, spread
 from ngramdb.text.encoding import sentence_batches
 from ngramdb.text.markers import MARKERS, WORD
 from ngramdb.text.tokenizers import Sentence
@@ -92,7 +92,7 @@ class _Transitions:
         self._size = size = len(state_tags)
         first, second, third = trigrams.keys.astype(np.int64).T
         counts = trigrams.values.astype(float)
-        pairs = np.bincount(second * size + third, counts, size * size).reshape(size, size)
+        pairs = group_sums(second * size + third, counts, size * size).reshape(size, size)
         singles = pairs.sum(axis=0) + 0.5
         # A word's own state backs off to all the states of its tag.
         by_tag = np.zeros((state_tags.max() + 1, size))
@@ -100,7 +100,7 @@ class _Transitions:
         self._bigrams = _interpolated(pairs, _interpolated(by_tag, singles / singles.sum())[state_tags]).ravel()
         contexts = first * size + second
         novelty = _NOVELTY * np.bincount(contexts, minlength=size * size)
-        totals = np.bincount(contexts, counts, size * size) + novelty
+        totals = group_sums(contexts, counts, size * size) + novelty
         self._gammas = np.divide(novelty, totals, out=np.ones(len(totals)), where=totals > 0)
         self._keys = np.append(contexts * size + third, size**3)
         self._own = np.append(counts / totals[contexts], 0)

@@ -1,0 +1,47 @@
+"""Measure the applications, through the command line, beside their peers.
+
+    python scripts/evaluate.py --data EVAL --train english.txt --test english-test.txt --chinese chinese-segmented.txt
+
+EVAL holds spelling/test.tsv, authorship/{train,test,test-passages}.tsv, sentiment/{train,test}.tsv,
+tagging/{train,test}.txt and similarity/*.tsv. The three texts are tokenized, with a sentence or paragraph a line.
+The peers need `pip install nltk pypinyin scipy symspellpy`, and Debian's presage.
+"""
+
+import argparse
+from pathlib import Path
+
+from evaluation import chinese, classification, keystrokes, sentences, words
+from evaluation.bench import Bench
+
+MEASURES = {
+    "correct": sentences.correct,
+    "rerank": sentences.rerank,
+    "decode": sentences.decode,
+    "classify": classification.classify,
+    "ten-labels": classification.ten_labels,
+    "tag": words.tag,
+    "similar": words.similar,
+    "pinyin": chinese.pinyin,
+    "chinese-topics": chinese.topics,
+    "keystrokes": keystrokes.keystrokes,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"of {', '.join(MEASURES)}; by default, all")
+    for name in ("data", "train", "test", "chinese"):
+        parser.add_argument(f"--{name}", type=Path, required=True)
+    parser.add_argument("--work", type=Path, default=Path("evaluation-work"), help="keeps the stores between runs")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.measures) - set(MEASURES):
+        parser.error(f"there is no measure {', '.join(unknown)}")
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    bench = Bench(arguments.data, arguments.train, arguments.test, arguments.chinese, arguments.work.resolve())
+    for name in arguments.measures or MEASURES:
+        for result in MEASURES[name](bench):
+            print(f"{name}: {result}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

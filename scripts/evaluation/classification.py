@@ -1,0 +1,60 @@
+"""Authorship, sentiment, and ten labels of unequal size."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from evaluation.bench import Bench, agreement, lines, run, table
+
+Labelled = Sequence[Sequence[str]]  # a label and a text in each row
+
+
+def _by_label(rows: Labelled) -> dict[str, list[str]]:
+    texts = defaultdict(list)
+    for label, text in rows:
+        texts[label].append(text)
+    return texts
+
+
+def _naive_bayes(train: Labelled, test: Labelled, features: int | None) -> list[str]:
+    """Multinomial, adding one, on the commonest tokens."""
+    counts = {label: Counter(" ".join(texts).lower().split()) for label, texts in _by_label(train).items()}
+    kept = dict(sum(counts.values(), Counter()).most_common(features))
+    totals = {label: len(kept) + sum(own[word] for word in kept) for label, own in counts.items()}
+
+    def best(text: str) -> str:
+        words = [word for word in text.lower().split() if word in kept]
+        return max(counts, key=lambda label: sum(math.log((counts[label][w] + 1) / totals[label]) for w in words))
+
+    return [best(text) for _, text in test]
+
+
+def compare(bench: Bench, name: str, train: Labelled, test: Labelled) -> str:
+    stores = [bench.store(f"{name}/{label}", texts) for label, texts in _by_label(train).items()]
+    result, truth = run("classify", "-", *stores, stdin=(text for _, text in test)), [label for label, _ in test]
+    every, commonest = (agreement(_naive_bayes(train, test, features), truth) for features in (None, 500))
+    return (
+        f"{agreement(result.column('label'), truth)} in {result.seconds:.1f} s; "
+        f"naive Bayes on all tokens {every}, on the 500 commonest {commonest}"
+    )
+
+
+def classify(bench: Bench) -> Iterator[str]:
+    for name in ("authorship", "sentiment"):
+        train = table(bench.data / name / "train.tsv")
+        for test in sorted((bench.data / name).glob("test*.tsv")):
+            yield f"{name}/{test.name}: {compare(bench, name, train, table(test))}"
+    first = train[0][0]
+    for times in (10, 100):
+        uneven = [row for row in train if row[0] != first] + [row for row in train if row[0] == first][::times]
+        yield f"{name}, one store {times} times smaller: {compare(bench, f'{name}-{times}', uneven, table(test))}"
+
+
+def ten_labels(bench: Bench) -> Iterator[str]:
+    """Which of ten stretches of the corpus five sentences continue. The stores differ up to sixteenfold."""
+    corpus, train, test = lines(bench.train), [], []
+    for number in range(10):
+        stretch = corpus[len(corpus) * number // 10 :][:8500]
+        train += [(f"part{number}", line) for line in stretch[-500 - 8000 // 2 ** (number % 5) : -500]]
+        test += [(f"part{number}", " ".join(stretch[at : at + 5])) for at in range(8000, 8500, 5)]
+    yield compare(bench, "ten", train, test)
