@@ -94,27 +94,37 @@ def test_a_search_that_is_too_wide_is_refused(store, monkeypatch):
         list(store(G).decode("{the|cat|sat} {the|cat|sat}"))
 
 
-def test_decode_and_rerank_take_a_frozen_model(store, cli):
+def test_decode_takes_a_frozen_model(store, cli):
     store(SEA).freeze("test.lm")
     assert cli("decode", "test.lm", "--json", stdin="I {sea|see} you").rows[0]["text"] == "I see you"
-    assert cli("rerank", "test.lm", "--json", stdin="see I you\nI see you").rows[0]["text"] == "I see you"
 
 
 def test_rerank_normalises_for_length(store):
     db, candidates = store(["a b c d e f g h", "a b c d e f g h", "h"]), ["h", "a b c d e f g h"]
-    best, other = db.rerank(candidates)
+    best, other = db.rerank(candidates, class_weight=0)
     assert (best.rank, best.text, other.rank) == (1, candidates[1], 2)
     assert best.score == pytest.approx(db.model().score(best.text).log10_prob / 9)
-    assert texts(db.rerank(candidates, length_power=0)) == candidates
+    assert texts(db.rerank(candidates, class_weight=0, length_power=0)) == candidates
 
 
 def test_rerank_adds_an_outside_score_by_group(store, cli):
     store(G)
     lines = "b\tcat the sat\t0\nb\tthe cat sat\t-1\n\na\tthe dog sat\t-50\na\tsat dog the\t0\n"
-    rows = cli("rerank", "test.db", "--grouped", "--weight", "0.1", "--json", stdin=lines).rows
+    rows = cli("rerank", "test.db", "--grouped", "--weight", "0.1", "--class-weight", "0", "--json", stdin=lines).rows
     assert [(row["group"], row["text"]) for row in rows[::2]] == [("b", "the cat sat"), ("a", "sat dog the")]
     assert rows[0]["score"] == pytest.approx(rows[0]["log10_prob"] / 4 - 0.1)
-    assert cli("rerank", "test.db", "--grouped", "--weight", "0.1", "-k", "1", "--json", stdin=lines).rows == rows[::2]
+    best = cli("rerank", "test.db", "--grouped", "--weight", "0.1", "-k", "1", "--json", stdin=lines).rows
+    assert [row["text"] for row in best] == ["the cat sat", "sat dog the"]
+
+
+@pytest.mark.parametrize("order", [1, 3])
+def test_word_classes_order_new_words(store, order):
+    db = store(
+        [f"so {stem}ly {stem}ed ." for stem in map("".join, itertools.product("abcdefgh", repeat=3))], order=order
+    )
+    best, other = db.rerank(["so zipped oddly .", "so oddly zipped ."])
+    assert best.log10_prob == pytest.approx(other.log10_prob)
+    assert best.text == ("so oddly zipped ." if order > 1 else "so zipped oddly .")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Methods that put the model to work. Those that take many sentences stream, and take a bare string as one."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ngramdb.api.handle import Handle
@@ -47,13 +47,16 @@ class Tasks(Handle):
         candidates: Iterable["str | Candidate"],
         *,
         weight: float = 1,
+        class_weight: float = 0.5,
         length_power: float = 1,
         smoothing: str = "kneser-ney",
     ) -> Iterator["Ranked"]:
         """Order candidates, best first. Each is text, or (text, outside score), or (text, outside score, group)."""
-        from ngramdb.tasks.rerank import rerank
+        from ngramdb.tasks.rerank import Weights, rerank
+        from ngramdb.tasks.word_classes import WordClasses
 
-        return rerank(self.model(smoothing), candidates, weight, length_power)
+        classes = partial(self._tool, "classes", partial(WordClasses, self.store))
+        return rerank(self.model(smoothing), classes, candidates, Weights(weight, class_weight, length_power))
 
     def decode(
         self, lattices: Iterable["str | Iterable[Alternatives]"], *, smoothing: str = "kneser-ney"

@@ -53,16 +53,16 @@ def correct(
 
 @command(GROUP, "rerank corpus.db hypotheses.txt --grouped --weight 0.5")
 def rerank(
-    model: AnyModel,
+    db: Db,
     file: InputFile = "-",
     grouped: Annotated[bool, Option("--grouped", help="Each line starts with its group and a tab.")] = False,
     weight: Annotated[
         float | None, Option(help="Each line ends with a tab and an outside score; add it, times this.")
     ] = None,
+    class_weight: Annotated[float, Option(help="The weight of word classes; 0 uses the model alone.")] = 0.5,
     length_power: Annotated[float, Option(help="Divide by the length to this power; 0 leaves the total.")] = 1,
     k: Annotated[int | None, Option("-k", min=1, help="Show only the best so many of each group.")] = None,
-    smoothing: AnySmoothing = None,
-    order: ModelOrder = None,
+    smoothing: Smoothing = "kneser-ney",
     field: Field = "text",
     encoding: Encoding = "utf-8",
     as_json: AsJson = False,
@@ -70,7 +70,7 @@ def rerank(
 ) -> None:
     """Order candidate sentences, the most fluent first."""
     from ngramdb.tasks.columns import read_candidates
-    from ngramdb.tasks.rerank import Ranked, rerank
+    from ngramdb.tasks.rerank import Ranked
     from ngramdb.text.files import named_file
 
     scored = weight is not None
@@ -81,8 +81,11 @@ def rerank(
     )
     unused = {"group": not grouped, "outside": not scored}
     columns = [name for name in Ranked._fields if not unused.get(name)]
-    with open_model(model, smoothing, order) as scorer:
-        rows = (row for row in rerank(scorer, candidates, weight or 0, length_power) if not k or row.rank <= k)
+    with ngramdb.open(db) as database:
+        ranked = database.rerank(
+            candidates, weight=weight or 0, class_weight=class_weight, length_power=length_power, smoothing=smoothing
+        )
+        rows = (row for row in ranked if not k or row.rank <= k)
         show(columns, ([getattr(row, name) for name in columns] for row in rows), as_json, as_csv)
 
 

@@ -88,9 +88,7 @@ class Classifier:
             support = np.empty((len(batch), *self._kept.shape))
             for (label, rival), kept in np.ndenumerate(self._kept):
                 own = found[label]
-                support[:, label, rival] = group_sums(
-                    own.texts, own.weights * _log_count(own.counts, kept), len(batch)
-                )
+                support[:, label, rival] = group_sums(own.texts, own.weights * _log_count(own.counts, kept), len(batch))
             margins = support - support.transpose(0, 2, 1) + np.diag(np.full(len(found), np.inf))
             winners = margins.min(axis=2).argmax(axis=1)
             margins = margins[np.arange(len(batch)), winners]

@@ -14,15 +14,16 @@ from ngramdb.errors import ModelError, UsageError
 from ngramdb.models.live import LiveModel
 from ngramdb.settings import END, START
 from ngramdb.store.followers import all_followers
-from ngramdb.tasks.dictionary import SPELLED, Dictionary, fold
+from ngramdb.tasks.dictionary import SPELLED, Dictionary, Suggestion, fold
 from ngramdb.tasks.lattice import Option, best_options
 from ngramdb.text.encoding import sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
 _BATCH_CHARACTERS = 2**17
 _MARGIN = 1.0  # how far behind the typed word a suggestion may be between its neighbours, and still be searched
-_CAPITAL = 1.0  # the added cost of changing a word with a capital at the start of a sentence
-_NAME = 3.0  # and elsewhere
+# A word with a capital may be a name, so a slip in it costs more, and a large slip much more.
+_CAPITAL = 0.7  # times the slip's cost
+_MID_SENTENCE = 2.0
 
 # A word that stands free. One that touches a digit, a hyphen, a slash or the like is part of something else.
 _FREE_WORD = regex.compile(
@@ -31,6 +32,7 @@ _FREE_WORD = regex.compile(
          (?=[\p{{Pe}}\p{{Quotation_Mark}}\p{{Terminal_Punctuation}}*]{{0,8}}(?:$|[\s,;—–…\p{{Han}}，。]))""",
     regex.VERBOSE | regex.VERSION1,
 )
+_STOP = regex.compile(r"\p{Sentence_Terminal}")
 
 
 class Correction(NamedTuple):
@@ -46,6 +48,11 @@ class _Choices(NamedTuple):
     options: list[Option]
 
 
+def _ends_sentence(word: str, gap: str) -> bool:
+    """A stop after a short word with a capital more often ends a title or an initial, and a name follows."""
+    return bool(_STOP.search(gap)) and (len(word) > 4 or word.islower())
+
+
 class Corrector:
     def __init__(self, model: LiveModel) -> None:
         self._model = model
@@ -57,7 +64,7 @@ class Corrector:
         with model.view() as view:
             words, counts = all_followers(view.connection, (), adjusted=False)
         self._dictionary = Dictionary(dict(zip(words, counts.tolist())))
-        self._suggestions: dict[str, list[tuple[str, float]]] = {}
+        self._suggestions: dict[str, list[Suggestion]] = {}
         self._gap, self._word = lru_cache(2**14)(self._gap_choices), lru_cache(2**16)(self._word_choices)
 
     def correct(self, sentences: Iterable[Sentence], caution: float = 0) -> Iterator[Correction]:
@@ -83,7 +90,7 @@ class Corrector:
             if place % 2 == 0:
                 yield self._gap(part)
             else:
-                yield self._word(part, place == 1, caution)
+                yield self._word(part, place == 1 or _ends_sentence(*parts[place - 2 : place]), caution)
 
     def _gap_choices(self, gap: str) -> _Choices:
         return _Choices([gap], [Option(self._model.tokenizer.tokens(gap))])
@@ -92,11 +99,10 @@ class Corrector:
         texts, weights = [typed], [0.0]
         if typed[1:] == typed[1:].lower():  # else an acronym or a brand
             capital = typed != typed.lower()
-            cost = caution + capital * (_CAPITAL if first else _NAME)
-            for word, odds in self._suggestions[fold(typed)]:
+            for word, cost, odds in self._suggestions[fold(typed)]:
                 written = word.replace("'", "’") if "’" in typed else word
                 texts.append(written.capitalize() if capital else written)
-                weights.append(odds - cost)
+                weights.append(odds - caution - capital * (_CAPITAL * cost + _MID_SENTENCE * (not first)))
         return _Choices(texts, [Option([self._dictionary.token(t)], w) for t, w in zip(texts, weights)])
 
     def _shortlisted(self, lines: list[list[_Choices]]) -> list[list[_Choices]]:

@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -22,7 +23,7 @@ _RARE = 3  # a word seen at most so often may be the corpus's own slip, so it is
 
 # In log10, as the channel's costs are.
 _REAL_WORD = 0.8  # for keeping a known word
-_NEW_WORD = 3.0  # for keeping a new word, before its spelling is weighed
+_NEW_WORD = 3.3  # for keeping a new word, before its spelling is weighed
 _SPELLING_WEIGHT = 0.7
 _DOUBTFUL = 1.0  # against suggesting a word seen once; half as much if twice
 _HOPELESS = 3.5  # no context makes up for so much
@@ -30,6 +31,12 @@ _HOPELESS = 3.5  # no context makes up for so much
 
 def fold(word: str) -> str:
     return unicodedata.normalize("NFC", word.lower()).replace("’", "'")
+
+
+class Suggestion(NamedTuple):
+    word: str
+    cost: float  # of the slip alone
+    odds: float  # log10, of the slip against none, before any context
 
 
 class Dictionary:
@@ -51,21 +58,21 @@ class Dictionary:
         """The word as the store has it, in another case if need be."""
         return written if written in self._counted else self._usual.get(fold(written), written)
 
-    def suggestions(self, words: Sequence[str]) -> dict[str, list[tuple[str, float]]]:
-        """For each folded word, others that may have been meant, with the log10 odds of the slip against none."""
-        found: dict[str, list[tuple[str, float]]] = {word: [] for word in words}
+    def suggestions(self, words: Sequence[str]) -> dict[str, list[Suggestion]]:
+        """For each folded word, others that may have been meant."""
+        found: dict[str, list[Suggestion]] = {word: [] for word in words}
         open_to_doubt = [word for word in words if 1 < len(word) <= LONGEST_WORD and not self._is_compound(word)]
         for edits in (1, 2):
             typed = [word for word in open_to_doubt if (self.counts[word] <= _RARE) == (edits == 2)]
             for start in range(0, len(typed), _BLOCK_WORDS):
-                for word, meant, odds in self._suggest(typed[start : start + _BLOCK_WORDS], edits):
-                    found[word].append((meant, odds))
+                for word, suggestion in self._suggest(typed[start : start + _BLOCK_WORDS], edits):
+                    found[word].append(suggestion)
         return found
 
     def _is_compound(self, word: str) -> bool:
         return "'" in word and all(self.counts[part] for part in word.split("'"))
 
-    def _suggest(self, words: list[str], edits: int) -> list[tuple[str, str, float]]:
+    def _suggest(self, words: list[str], edits: int) -> Iterator[tuple[str, Suggestion]]:
         rows, counts = self._alphabet.encode(words), np.array([self.counts[word] for word in words])
         # A model gives all new words one probability, though some strings are far likelier words than others.
         staying = np.where(counts, _REAL_WORD, _NEW_WORD + _SPELLING_WEIGHT * self._spellings.log10(rows))
@@ -75,4 +82,5 @@ class Dictionary:
         promise = odds + self._log_counts[meant] - np.log10(np.maximum(counts, 0.5))[typed]
         hopeful = np.flatnonzero((promise > -_HOPELESS) & (costs > 0))
         best = hopeful[top_of_each(typed[hopeful], promise[hopeful], _MOST_SUGGESTIONS)]
-        return [(words[t], self._words[m], o) for t, m, o in zip(*(c[best].tolist() for c in (typed, meant, odds)))]
+        for word, other, cost, chance in zip(*(column[best].tolist() for column in (typed, meant, costs, odds))):
+            yield words[word], Suggestion(self._words[other], cost, chance)

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Ints, Strings, distinct, join, strings
+from ngramdb.arrays import Floats, Ints, Strings, distinct, strings
 from ngramdb.errors import ModelError
 from ngramdb.settings import END, START
-from ngramdb.tasks.ragged import group_sums, edges_of, spread
+from ngramdb.tasks.ragged import edges_of, group_sums, spread
+from ngramdb.tasks.shapes import positions_in, shapes_of, with_endings
 
 MAX_TAGS = 2000
 
@@ -20,9 +21,8 @@ _OWN_STATE_COUNT = 20
 _GUESS_WEIGHT = 0.3  # as a count, beside a known word's own
 _ENDING_PRIOR = 4  # as a count, for what the shorter ending says
 _LEAST_SHARE = 0.02  # of a word's likeliest tag, for one that it was never seen with
+_MOST_GUESSES = 6
 _BLOCK_CELLS = 2**20
-
-_SHAPES = (r"^\p{Lu}", r".\p{Lu}", r"\p{N}", r"\p{Pd}", r"\p{L}")  # a capital first or later, digit, dash, letter
 
 
 class _TagCounts:
@@ -35,24 +35,18 @@ class _TagCounts:
         self._tags, self._counts, self._width = cells % width, group_sums(positions, counts), width
 
     def of(self, keys: Strings) -> Floats:
-        ids = _positions(keys, self._keys)
+        ids = positions_in(keys, self._keys)
         rows, cells = spread(self._edges[ids], self._edges[ids + 1])
         table = np.zeros((len(keys), self._width))
         table[rows, self._tags[cells]] = self._counts[cells]
         return table
 
 
-def _positions(keys: Strings, among: Strings) -> Ints:
-    """One past the end for a key that is not there."""
-    return pc.index_in(keys, among).fill_null(len(among)).to_numpy()
-
-
 def _clues(words: Strings) -> Iterator[Strings]:
     """Ever more telling descriptions of each word."""
-    shapes = join(*(pc.match_substring_regex(words, shape).cast("int8").cast(words.type) for shape in _SHAPES))
-    yield shapes
-    for length in range(1, _LONGEST_ENDING + 1):
-        yield join(shapes, pc.utf8_slice_codeunits(words, -length))
+    yield (shapes := shapes_of(words))
+    for letters in range(1, _LONGEST_ENDING + 1):
+        yield with_endings(shapes, words, letters)
 
 
 class Lexicon:
@@ -100,9 +94,12 @@ class Lexicon:
         seen = self._words.of(words)
         in_other_case = self._folded.of(pc.utf8_lower(words)) - seen
         guesses = (guesses + _blend(in_other_case, guesses, 1)) / 2
-        special = _positions(words, self._special)
+        special = positions_in(words, self._special)
         shares = seen + _GUESS_WEIGHT * guesses * (special == len(self._special))[:, None]
-        rows, tags = np.nonzero((seen > 0) | (shares > _LEAST_SHARE * shares.max(axis=1, keepdims=True)))
+        wanted = np.zeros(shares.shape, bool)
+        likeliest = np.argsort(-shares, axis=1, kind="stable")[:, :_MOST_GUESSES]
+        np.put_along_axis(wanted, likeliest, True, axis=1)
+        rows, tags = np.nonzero((seen > 0) | (wanted & (shares > _LEAST_SHARE * shares.max(axis=1, keepdims=True))))
         states = self._states[special[rows], tags]
         return (
             np.bincount(rows, minlength=len(words)),

@@ -1,18 +1,22 @@
 """Order candidate sentences by fluency, and perhaps by an outside score too."""
 
 import math
-from collections.abc import Iterable, Iterator
-from itertools import groupby, tee
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from ngramdb.errors import UsageError
 from ngramdb.models.model import Model
+from ngramdb.tasks.word_classes import WordClasses
+from ngramdb.text.sentences import batched
+
+_BATCH_CHARACTERS = 2**21
 
 
 class Candidate(NamedTuple):
     text: str
     outside: float = 0  # another system's score for it; higher is better
-    group: str | None = None  # candidates compete with those next to them that have the same group
+    group: str | None = None  # it competes with the candidates next to it that have the same group
 
 
 class Ranked(NamedTuple):
@@ -24,18 +28,34 @@ class Ranked(NamedTuple):
     outside: float
 
 
+class Weights(NamedTuple):
+    """A score is (log10 probability + `classes` * affinity) / tokens ** `length_power` + `outside` * outside score."""
+
+    outside: float
+    classes: float
+    length_power: float
+
+
 def rerank(
-    model: Model, candidates: Iterable[str | Candidate], weight: float = 1, length_power: float = 1
+    model: Model, classes: Callable[[], WordClasses], candidates: Iterable[str | Candidate], weights: Weights
 ) -> Iterator[Ranked]:
-    """Each group, best first, by log10 probability / tokens ** `length_power` + `weight` * the outside score."""
-    if not (math.isfinite(weight) and 0 <= length_power <= 2):
-        raise UsageError(f"the weight must be finite and the length power from 0 to 2, not {weight} and {length_power}")
+    """Each group in turn, best first."""
+    if not (all(map(math.isfinite, weights)) and 0 <= weights.length_power <= 2):
+        raise UsageError("the weights must be finite numbers, and the length power from 0 to 2")
     given = [candidates] if isinstance(candidates, str) else candidates
-    mine, models = tee(Candidate(each) if isinstance(each, str) else Candidate(*each) for each in given)
-    rows = (
-        Ranked(group, 0, text, log10 / tokens**length_power + weight * outside, log10, outside)
-        for (_, outside, group), (text, log10, tokens, _) in zip(mine, model.scores(each.text for each in models))
-    )
-    for _, group_rows in groupby(rows, lambda row: row.group):
-        for rank, row in enumerate(sorted(group_rows, key=lambda row: -row.score), 1):
+    each = (Candidate(candidate) if isinstance(candidate, str) else Candidate(*candidate) for candidate in given)
+    batches = batched(each, lambda candidate: len(candidate.text), _BATCH_CHARACTERS)
+    rows = (row for batch in batches for row in _scored(model, classes, batch, weights))
+    for _, group in groupby(rows, lambda row: row.group):
+        for rank, row in enumerate(sorted(group, key=lambda row: -row.score), 1):
             yield row._replace(rank=rank)
+
+
+def _scored(
+    model: Model, classes: Callable[[], WordClasses], batch: list[Candidate], weights: Weights
+) -> Iterator[Ranked]:
+    texts = [candidate.text for candidate in batch]
+    affinities = classes().affinities(texts).tolist() if weights.classes else [0] * len(texts)
+    for (text, outside, group), (_, log10, tokens, _), affinity in zip(batch, model.scores(texts), affinities):
+        fluency = (log10 + weights.classes * affinity) / tokens**weights.length_power
+        yield Ranked(group, 0, text, fluency + weights.outside * outside, log10, outside)

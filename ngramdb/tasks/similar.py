@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.tasks.ragged import group_sums
 from ngramdb.arrays import Floats, Ints, strings
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.settings import END, START, log
@@ -18,6 +17,7 @@ from ngramdb.store.followers import all_followers
 from ngramdb.store.scan import scan
 from ngramdb.store.store import Store
 from ngramdb.store.windows import ending_with, followers_at, numbered
+from ngramdb.tasks.ragged import group_sums
 from ngramdb.text.markers import MARKERS
 from ngramdb.text.sentences import batched
 

@@ -6,12 +6,11 @@ the tags around it depend on the word too (Pla and Molina 2004).
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, distinct, strings
+from ngramdb.arrays import Floats, Ints, strings
 from ngramdb.counting.rows import Rows, concatenate, sum_rows
 from ngramdb.errors import ModelError
 from ngramdb.settings import END, START
@@ -21,7 +20,7 @@ from ngramdb.store.store import Store
 from ngramdb.store.windows import numbered
 from ngramdb.tasks.lattice import END_TOKEN, START_TOKEN, Lattice, search
 from ngramdb.tasks.lexicon import Lexicon
-from ngramdb.tasks.ragged import group_sums, edges_of, spread
+from ngramdb.tasks.ragged import edges_of, group_sums, spread
 from ngramdb.text.encoding import sentence_batches
 from ngramdb.text.markers import MARKERS, WORD
 from ngramdb.text.tokenizers import Sentence
@@ -66,8 +65,9 @@ class Tagger:
             yield from (Tagging(words, tags[start:stop]) for words, start, stop in zip(split, edges, edges[1:]))
 
     def _tags(self, sentences: list[list[str]], sizes: Ints) -> list[str]:
-        words, ids = distinct(strings(list(chain.from_iterable(sentences))))
-        edges, states, weights = self._lexicon.emissions([self._tokenizer.normalize(w) for w in words.to_pylist()])
+        numbers: dict[str, int] = {}
+        ids = np.array([numbers.setdefault(word, len(numbers)) for sentence in sentences for word in sentence], int)
+        edges, states, weights = self._lexicon.emissions(self._tokenizer.ready(numbers))
         _, options = spread(edges[ids], edges[ids + 1])
         lattice = Lattice(sizes, np.diff(edges)[ids], np.ones(len(options), int), weights[options], states[options])
         choices, _ = search(lattice, self._transitions.score, 3, _BEAM)

@@ -72,8 +72,9 @@ def rerank(bench: Bench) -> Iterator[str]:
             at = generator.choice(places)
             words[at : at + 2] = words[at + 1], words[at]
             candidates += [f"{number}\t{' '.join(words)}", f"{number}\t{line}"]  # so a tie counts as a miss
-    result = run("rerank", bench.english(), "--grouped", "-k", "1", stdin=candidates)
-    yield f"prefers the original to a swap in {agreement(result.column('text'), sentences)}; {result.seconds:.1f} s"
+    for name, options in (("by default", ()), ("without word classes", ("--class-weight", "0"))):
+        result = run("rerank", bench.english(), "--grouped", "-k", "1", *options, stdin=candidates)
+        yield f"{name}, the original wins {agreement(result.column('text'), sentences)}; {result.seconds:.1f} s"
 
 
 def decode(bench: Bench) -> Iterator[str]:
