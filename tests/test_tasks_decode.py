@@ -70,6 +70,15 @@ def test_the_score_is_that_of_the_chosen_text(store, tokenizer):
     assert [row.score for row in rows] == pytest.approx(db.model().score_many(texts(rows)))
 
 
+def test_a_forgotten_word_is_not_the_start_of_the_sentence(store, monkeypatch):
+    monkeypatch.setattr(lattice, "_CALL_COST", 0)
+    db = store(["a b"] * 20 + ["c a c", "d"])
+    for weight in (10, 100, 1000, 10000):
+        (found,) = db.decode([[{"": 1, "d": weight}, "a", "b"]])
+        without, with_d = db.model().score_many(["a b", "d a b"])
+        assert found.score == pytest.approx(max(without, with_d + math.log10(weight)))
+
+
 def test_the_work_is_linear_in_length(store, monkeypatch):
     db, asked = store(G), []
     evaluate = db.model().evaluate
@@ -101,7 +110,7 @@ def test_decode_takes_a_frozen_model(store, cli):
 
 def test_rerank_normalises_for_length(store):
     db, candidates = store(["a b c d e f g h", "a b c d e f g h", "h"]), ["h", "a b c d e f g h"]
-    best, other = db.rerank(candidates, class_weight=0)
+    best, other = db.rerank([text.split() for text in candidates], class_weight=0)
     assert (best.rank, best.text, other.rank) == (1, candidates[1], 2)
     assert best.score == pytest.approx(db.model().score(best.text).log10_prob / 9)
     assert texts(db.rerank(candidates, class_weight=0, length_power=0)) == candidates

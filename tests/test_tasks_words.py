@@ -70,7 +70,7 @@ def test_an_unknown_word_has_no_score(store, cli):
 @pytest.mark.parametrize("order", [2, 3, 5])
 def test_pairs_are_scored_in_order(store, cli, write, order):
     store(PETS, order=order)
-    pairs = write("pairs.tsv", "cat\tdog\t9.5\r\n\ntea\tcoffee\ncoffee\ttea\ntea\tcat\ncat\towl\nmy cat\tdog\n")
+    pairs = write("pairs.tsv", 'cat\tdog\t9.5\r\n\n"tea"\t"coffee"\ncoffee\ttea\ntea\tcat\ncat\towl\nmy cat\tdog\n')
     rows = cli("similar", "test.db", "--pairs", pairs, "--json").rows
     assert [row["word"] for row in rows] == ["cat", "tea", "coffee", "tea", "cat", "my cat"]
     same, near, reverse, far, *unknown = (row["score"] for row in rows)

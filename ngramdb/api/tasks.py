@@ -44,14 +44,14 @@ class Tasks(Handle):
 
     def rerank(
         self,
-        candidates: Iterable["str | Candidate"],
+        candidates: Iterable["Sentence | Candidate"],
         *,
         weight: float = 1,
         class_weight: float = 0.5,
         length_power: float = 1,
         smoothing: str = "kneser-ney",
     ) -> Iterator["Ranked"]:
-        """Order candidates, best first. Each is text, or (text, outside score), or (text, outside score, group)."""
+        """Order candidates, best first. Each is a sentence, (sentence, outside score) or (sentence, score, group)."""
         from ngramdb.tasks.rerank import Weights, rerank
         from ngramdb.tasks.word_classes import WordClasses
 

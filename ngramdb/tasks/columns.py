@@ -1,23 +1,28 @@
 """Read files of tab-separated columns that have no header: pairs of words, and candidates to rerank."""
 
 import math
+import re
 from collections.abc import Iterator
 
 from ngramdb.tasks.rerank import Candidate
 from ngramdb.text.files import File
 from ngramdb.text.markers import WORD
 
+_QUOTED = re.compile('"(?:[^"]|"")*+"')
+
 
 def _rows(file: File) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(file.lines(), 1):
         if WORD.search(line):
-            yield number, [cell.strip() for cell in line.rstrip().removeprefix("\ufeff").split("\t")]
+            cells = [cell.strip() for cell in line.rstrip().removeprefix("\ufeff").split("\t")]
+            quoted = all(map(_QUOTED.fullmatch, cells))  # as a spreadsheet can save them; other quotes are text
+            yield number, [cell[1:-1].replace('""', '"') for cell in cells] if quoted else cells
 
 
 def read_pairs(file: File) -> Iterator[tuple[str, str]]:
     """Further columns, such as people's ratings, are ignored."""
     for number, cells in _rows(file):
-        if len(cells) < 2:
+        if len(cells) < 2 or not all(cells[:2]):
             raise file.error("there is no pair here. Write two words with a tab between them", number)
         yield cells[0], cells[1]
 
@@ -27,7 +32,7 @@ def read_candidates(file: File, grouped: bool, scored: bool) -> Iterator[Candida
     finished: set[str | None] = set()
     current = None
     for number, cells in _rows(file):
-        if len(cells) != len(layout):
+        if len(cells) != len(layout) or not cells[grouped]:
             raise file.error(
                 f"write {'<tab>'.join(layout)}, with no header. --grouped adds the first column and --weight the last",
                 number,

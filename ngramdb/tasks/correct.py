@@ -1,8 +1,8 @@
 """Spelling correction in context: the sentence that the language model and the noisy channel together like best."""
 
 import math
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -20,7 +20,9 @@ from ngramdb.text.encoding import sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
 _BATCH_CHARACTERS = 2**17
+_MOST_CACHED = 2**17
 _MARGIN = 1.0  # how far behind the typed word a suggestion may be between its neighbours, and still be searched
+
 # A word with a capital may be a name, so a slip in it costs more, and a large slip much more.
 _CAPITAL = 0.7  # times the slip's cost
 _MID_SENTENCE = 2.0
@@ -33,6 +35,8 @@ _FREE_WORD = regex.compile(
     regex.VERBOSE | regex.VERSION1,
 )
 _STOP = regex.compile(r"\p{Sentence_Terminal}")
+
+_Suggestions = dict[str, list[Suggestion]]
 
 
 class Correction(NamedTuple):
@@ -64,8 +68,8 @@ class Corrector:
         with model.view() as view:
             words, counts = all_followers(view.connection, (), adjusted=False)
         self._dictionary = Dictionary(dict(zip(words, counts.tolist())))
-        self._suggestions: dict[str, list[Suggestion]] = {}
-        self._gap, self._word = lru_cache(2**14)(self._gap_choices), lru_cache(2**16)(self._word_choices)
+        self._suggestions: _Suggestions = {}
+        self._gap = lru_cache(2**14)(self._gap_choices)
 
     def correct(self, sentences: Iterable[Sentence], caution: float = 0) -> Iterator[Correction]:
         if not math.isfinite(caution):
@@ -73,33 +77,35 @@ class Corrector:
         for batch in sentence_batches(sentences, self._model.tokenizer, _BATCH_CHARACTERS):
             texts = [sentence if isinstance(sentence, str) else " ".join(sentence) for sentence in batch]
             lines = [_FREE_WORD.split(text) for text in texts]  # gaps and words in turn
-            self._learn({fold(word) for parts in lines for word in parts[1::2]})
-            choices = self._shortlisted([list(self._choices(parts, caution)) for parts in lines])
+            suggestions = self._suggested({fold(word) for parts in lines for word in parts[1::2]})
+            word = cache(partial(self._word_choices, suggestions, caution))
+            choices = self._shortlisted([list(self._choices(parts, word)) for parts in lines])
             paths = best_options(self._model, ([part.options for part in line] for line in choices))
             for text, line, (path, _) in zip(texts, choices, paths):
                 changes = [(part.texts[0], part.texts[choice]) for part, choice in zip(line, path) if choice]
                 yield Correction(text, "".join(part.texts[choice] for part, choice in zip(line, path)), changes)
 
-    def _learn(self, words: set[str]) -> None:
-        if len(self._suggestions) > 2**17:
-            self._suggestions.clear()
-        self._suggestions |= self._dictionary.suggestions([word for word in words if word not in self._suggestions])
+    def _suggested(self, words: set[str]) -> _Suggestions:
+        """Suggestions for these words and others. A full cache is replaced, not cleared: another thread may hold it."""
+        known = self._suggestions = self._suggestions if len(self._suggestions) < _MOST_CACHED else {}
+        known |= self._dictionary.suggestions([word for word in words if word not in known])
+        return known
 
-    def _choices(self, parts: list[str], caution: float) -> Iterator[_Choices]:
+    def _choices(self, parts: list[str], word: Callable[[str, bool], _Choices]) -> Iterator[_Choices]:
         for place, part in enumerate(parts):
             if place % 2 == 0:
                 yield self._gap(part)
             else:
-                yield self._word(part, place == 1 or _ends_sentence(*parts[place - 2 : place]), caution)
+                yield word(part, place == 1 or _ends_sentence(*parts[place - 2 : place]))
 
     def _gap_choices(self, gap: str) -> _Choices:
         return _Choices([gap], [Option(self._model.tokenizer.tokens(gap))])
 
-    def _word_choices(self, typed: str, first: bool, caution: float) -> _Choices:
+    def _word_choices(self, suggestions: _Suggestions, caution: float, typed: str, first: bool) -> _Choices:
         texts, weights = [typed], [0.0]
         if typed[1:] == typed[1:].lower():  # else an acronym or a brand
             capital = typed != typed.lower()
-            for word, cost, odds in self._suggestions[fold(typed)]:
+            for word, cost, odds in suggestions[fold(typed)]:
                 written = word.replace("'", "’") if "’" in typed else word
                 texts.append(written.capitalize() if capital else written)
                 weights.append(odds - caution - capital * (_CAPITAL * cost + _MID_SENTENCE * (not first)))

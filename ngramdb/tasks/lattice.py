@@ -20,7 +20,7 @@ from ngramdb.tasks.ragged import edges_of, group_maxima, group_sums, spread
 START_TOKEN, END_TOKEN = 0, 1
 MAX_STEP = 4_000_000  # paths through one slot
 
-_CALL_COST = 200
+_CALL_COST = 200  # a call of a store's model takes as long as so many n-grams
 _MOST_AT_ONCE = 2**21
 
 Scorer = Callable[[Ints], tuple[Floats, Ints]]
@@ -156,7 +156,7 @@ class _Walk:
         slots = np.arange(len(firsts))
         self.starts = np.flatnonzero(choices_before == choices_before[np.maximum(slots - self.width, 0)])
         self.stops = np.append(self.starts[1:], len(slots))
-        self.bits = int(max(len(self.starts), lattice.tokens.max(initial=0))).bit_length()
+        self.bits = int(max(len(self.starts), lattice.tokens.max(initial=0) + 1)).bit_length()
 
     def run(self, scorer: Scorer, beam: float = np.inf) -> tuple[Ints, Floats]:
         """The choice in each slot, and the score of each piece."""
@@ -210,7 +210,8 @@ class _Walk:
             rows = np.flatnonzero(front.scores >= group_maxima(nearby, front.scores)[nearby] - beam)
             front = front.pick(rows)
         remembered = np.arange(self.width, 0, -1) <= front.memories[:, None]
-        states, groups = distinct_rows(np.column_stack([front.pieces, front.histories * remembered]), self.bits)
+        futures = np.column_stack([front.pieces, (front.histories + 1) * remembered])
+        states, groups = distinct_rows(futures, self.bits)
         best = np.flatnonzero(front.scores == group_maxima(groups, front.scores)[groups])
         winners = np.full(len(states), len(rows))
         np.minimum.at(winners, groups[best], best)
