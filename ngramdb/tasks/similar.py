@@ -20,6 +20,7 @@ from ngramdb.store.windows import ending_with, followers_at, numbered
 from ngramdb.tasks.ragged import group_sums
 from ngramdb.text.markers import MARKERS
 from ngramdb.text.sentences import batched
+from ngramdb.threads import parallel_map
 
 _SMOOTHING = 0.75  # a power of each context's count, which tempers the pull of rare ones
 _WIDEST = 5
@@ -71,13 +72,16 @@ def neighbours(store: Store, word: str, k: int) -> list[Neighbour]:
             return [Neighbour(word, None)]
         keys, counts = numbered(scan(connection, 2), 2, vocabulary.words)
     target, size = vocabulary.ids[token], len(vocabulary.counts)
-    products, squares = np.zeros(size), np.zeros(size)
-    for words, contexts in (keys.T, keys.T[::-1]):
+
+    def sums(side: Ints) -> Floats:
+        """Each word's product with the target and with itself, over the contexts on one side."""
+        words, contexts = side
         weights = vocabulary.association(words, contexts, counts)
         own = np.zeros(size)
         own[contexts[words == target]] = weights[words == target]
-        products += group_sums(words, weights * own[contexts], size)
-        squares += group_sums(words, weights**2, size)
+        return np.stack([group_sums(words, weights * other, size) for other in (own[contexts], weights)])
+
+    products, squares = np.add(*parallel_map(sums, (keys.T, keys.T[::-1])))
     scores = products / np.sqrt(squares * squares[target] + 1e-300)
     scores[[target, -1, *(vocabulary.ids.get(marker, -1) for marker in MARKERS)]] = 0
     best = np.argsort(-scores, kind="stable")[:k]

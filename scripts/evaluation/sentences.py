@@ -33,9 +33,11 @@ def _symspell(bench: Bench) -> Callable[[str], str]:
 
     @cache
     def best(word: str) -> str:
-        return speller.lookup(word, Verbosity.TOP, include_unknown=True)[0].term if word.isalpha() else word
+        if not (word.isalpha() and word.islower()):  # it does better if it leaves names alone
+            return word
+        return speller.lookup(word, Verbosity.TOP, include_unknown=True)[0].term
 
-    return lambda line: " ".join(map(best, line.lower().split()))
+    return lambda line: " ".join(map(best, line.split()))
 
 
 def _mistyped(line: str, generator: random.Random) -> str:
