@@ -1,5 +1,6 @@
 """N-gram counts and language models in one SQLite file."""
 
+from ngramdb.api.tasks import classify
 from ngramdb.database import Database, load_frozen, open
 from ngramdb.errors import InputError, ModelError, NgramdbError, StoreError, UsageError
 from ngramdb.version import __version__
@@ -12,6 +13,7 @@ __all__ = [
     "StoreError",
     "UsageError",
     "__version__",
+    "classify",
     "load_frozen",
     "open",
 ]

@@ -69,7 +69,7 @@ def squeeze(monkeypatch):
     def squeeze(budget):
         monkeypatch.setattr(counter, "_budget", lambda memory: budget)
         monkeypatch.setattr(rows, "BLOCK_ROWS", 64)
-        monkeypatch.setattr("ngramdb.store.statistics._TALLY_SHARE", 2e-6)
+        monkeypatch.setattr("ngramdb.store.statistics._TALLY_SHARE", 6e-6)
         monkeypatch.setattr("ngramdb.store.bulk._STATEMENT_ROWS", 50)
         monkeypatch.setattr("ngramdb.store.scan._PAGE_BYTES", 2000)
         monkeypatch.setattr("ngramdb.text.files.BLOCK_BYTES", 101)

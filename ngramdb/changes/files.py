@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from ngramdb.changes.commit import Change, commit, known_sources
-from ngramdb.changes.ledger import Job, Ledger, each_or_list_faults, survey
+from ngramdb.changes.ledger import Job, Ledger, Surveyor, each_or_list_faults
 from ngramdb.counting.counter import Counts, Ngrams, count
 from ngramdb.errors import UsageError
 from ngramdb.exchange.count_reader import CountReader, counts_format
@@ -67,10 +67,10 @@ def ingest(
 ) -> Change:
     with _files_to_write(store, sources, exclude, resources) as files:
         tokenizer = store.tokenizer_to_write(Settings())
-        ledger = Ledger(known_sources(store))
+        ledger, surveyor = Ledger(known_sources(store)), Surveyor(resources.memory // 16)
 
         def look_at(file: File) -> Job:
-            job = survey(file, "text", reading.of(file))
+            job = surveyor.survey(file, "text", reading.of(file))
             if again or not ledger.knows(job):
                 list(islice(read_chunks(job.file, job.reading, tokenizer), 1))
             return job
@@ -114,7 +114,7 @@ def import_counts(
         ledger = Ledger(known_sources(store))
 
         def look_at(file: File) -> Job:
-            job = survey(file, "counts", Reading(counts_format(file, format), encoding, field=""))
+            job = Surveyor(0).survey(file, "counts", Reading(counts_format(file, format), encoding, field=""))
             if again or not ledger.knows(job):
                 CountReader(tokenizer, order, resources.temp_dir).look_at(job.file, job.source.format)
             return job
@@ -141,7 +141,7 @@ def remove(
     with _files_to_write(store, sources, exclude, resources) as files:
         if not files:
             raise UsageError("name at least one file to remove")
-        surveyed = each_or_list_faults(partial(survey, kind="", reading=Reading()), files)
+        surveyed = each_or_list_faults(partial(Surveyor(0).survey, kind="", reading=Reading()), files)
         jobs = Ledger(known_sources(store)).to_remove(surveyed, field)
         transaction = Transaction(store.path, store.settings, resources)
 

@@ -36,7 +36,11 @@ class Job(NamedTuple):
 
     def confirm_unchanged(self) -> None:
         """Appending to the file meanwhile is harmless, since reading stops where the digest did."""
-        if _stamp(self.file) != self.stamp and _digest(self.file)[0] != self.source.digest:
+        if (
+            self.file.content is None
+            and _stamp(self.file) != self.stamp
+            and _digest(self.file)[0] != self.source.digest
+        ):
             raise self.file.error("it changed while it was being read. Run the command again when it is finished")
 
 
@@ -63,21 +67,29 @@ def _stamp(file: File) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _digest(file: File) -> tuple[str, int]:
-    digest, size = hashlib.sha256(), 0
+def _digest(file: File) -> tuple[str, int, bytes]:
+    """The content's digest, its size, and its last block."""
+    digest, size, block = hashlib.sha256(), 0, b""
     for _, block in file.blocks():
         digest.update(block)
         size += len(block)
-    return digest.hexdigest(), size
+    return digest.hexdigest(), size, block
 
 
-def survey(file: File, kind: str, reading: Reading) -> Job:
-    """Read the file through for its digest."""
-    stamp = _stamp(file)
-    digest, size = _digest(file)
-    path = file.path.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
-    source = Source(None, kind, path, digest, size, **vars(reading), counted_at=now())
-    return Job(replace(file, encoding=reading.encoding, stop=size), source, stamp)
+class Surveyor:
+    """Reads files through for their digests. It keeps the content of small ones, up to `memory` bytes in all."""
+
+    def __init__(self, memory: int) -> None:
+        self._room, self._now = memory, now()
+
+    def survey(self, file: File, kind: str, reading: Reading) -> Job:
+        stamp = _stamp(file)
+        digest, size, block = _digest(file)
+        content = block if size == len(block) <= self._room else None
+        self._room -= len(content or b"")
+        path = file.path.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
+        source = Source(None, kind, path, digest, size, **vars(reading), counted_at=self._now)
+        return Job(replace(file, encoding=reading.encoding, stop=size, content=content), source, stamp)
 
 
 def _has_grown_from(job: Job, old: Source) -> bool:

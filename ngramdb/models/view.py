@@ -60,10 +60,6 @@ class View(NamedTuple):
         return tuple(history)
 
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
-        return self.trace(words, keys)[0]
-
-    def trace(self, words: Strings, keys: Ints) -> tuple[Evaluation, list[Level]]:
-        """The evaluation, and what it found at each order."""
         vocabulary, (ids,) = Vocabulary.of([words])
         bulk, corpus, start = Bulk(vocabulary, self.connection), self.smoother.corpus, vocabulary.start
         if corpus.has_unknown:  # its counts stand for every new word
@@ -72,15 +68,14 @@ class View(NamedTuple):
         keys = ids[keys]
         probabilities = np.full(len(keys), self.smoother.floor)
         lengths = np.zeros(len(keys), np.int64)
-        rows, levels = np.arange(len(keys)), []
+        rows = np.arange(len(keys))
         in_seen_context = np.ones(len(keys), bool)
         for n in range(1, keys.shape[1] + 1):
             # In complete counts, what is missing at one order is missing at the next.
             hopeful = (in_seen_context, lengths[rows] == n - 1) if corpus.complete else (rows >= 0, rows >= 0)
             counts, summary = self._look_up(bulk, keys[rows, -n:], *hopeful)
             longest = (n == keys.shape[1]) | ((n > 1) & (keys[rows, -n] == start))  # a model sees one <s>
-            levels.append(Level(n, counts, summary, longest))
-            own, gamma = self.smoother.weights(levels[-1])
+            own, gamma = self.smoother.weights(Level(n, counts, summary, longest))
             probabilities[rows] = own + gamma * probabilities[rows]
             lengths[rows[counts > 0]] = n
             rows, in_seen_context = rows[~longest], summary[~longest, 0] > 0
@@ -88,7 +83,7 @@ class View(NamedTuple):
         probabilities[is_start] = 0
         with np.errstate(divide="ignore"):
             log10 = np.log10(probabilities)
-        return Evaluation(log10, lengths, ((lengths == 0) & ~is_start) | (keys[:, -1] == vocabulary.unknown)), levels
+        return Evaluation(log10, lengths, ((lengths == 0) & ~is_start) | (keys[:, -1] == vocabulary.unknown))
 
     def _look_up(self, bulk: Bulk, keys: Ints, context_may_exist: Ints, may_exist: Ints) -> tuple[Ints, Ints]:
         """Each n-gram's count and its context's summary, asking once for each, in key order."""

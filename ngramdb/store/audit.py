@@ -12,11 +12,10 @@ from ngramdb.settings import Settings
 from ngramdb.store.bulk import ADJUSTED_COUNT
 from ngramdb.store.checksums import Checksums
 from ngramdb.store.migrate import upgrade
-from ngramdb.store.orders import OrderStatistics, is_complete, read_orders
+from ngramdb.store.orders import HEAVY, OrderStatistics, is_complete, read_orders
 from ngramdb.store.scan import Page, scan
 from ngramdb.store.schema import columns, definitions
 from ngramdb.store.sources import read_sources
-from ngramdb.store.statistics import HEAVY
 from ngramdb.threads import parallel_map
 
 _ROW_FAULTS = {

@@ -14,7 +14,7 @@ import numpy as np
 from ngramdb.arrays import Ints, Mask, first_of_each
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 
-_STATEMENT_ROWS = 2**13  # SQLite keeps a copy of each page that a statement changes until it ends
+_STATEMENT_ROWS = 2**13
 _STATEMENT_BYTES = 2**20
 _KEYS = "json_each(CAST(:keys AS TEXT)) AS j"
 
@@ -62,11 +62,19 @@ class Bulk:
     def __init__(self, vocabulary: Vocabulary, connection: sqlite3.Connection | None) -> None:
         """With no connection, look-ups see an empty store."""
         self.vocabulary, self.connection = vocabulary, connection
+        self._rows = _STATEMENT_ROWS
+
+    def expect_share(self, share: float) -> None:
+        """Say what share of the store's rows will be written.
+
+        SQLite keeps a copy of each page that a statement changes, so scattered rows go faster in smaller statements.
+        """
+        self._rows = int(_STATEMENT_ROWS * min(max(8 * share, 1 / 16), 1))
 
     def _spans(self, keys: Ints) -> Iterator[slice]:
         """The rows of each statement."""
-        for start in range(0, len(keys), _STATEMENT_ROWS):
-            stop = min(start + _STATEMENT_ROWS, len(keys))
+        for start in range(0, len(keys), self._rows):
+            stop = min(start + self._rows, len(keys))
             edges = [start, stop]
             if self.vocabulary.longest * keys[start:stop].size > 8 * _STATEMENT_BYTES:
                 sizes = self.vocabulary.lengths[keys[start:stop]].sum(axis=1).cumsum()
@@ -105,7 +113,7 @@ class Bulk:
         """The sum of each context's counts."""
         total = """coalesce((SELECT total FROM contexts WHERE context = j.key),
                             (SELECT sum(count) FROM ngrams WHERE "order" = :n AND context = j.key), 0)"""
-        return self._select((total,), "", contexts)[1][:, 0] if self.connection else np.zeros(len(contexts), np.int64)
+        return self._select((total,), "", contexts)[1][:, 0]
 
     def put(self, table: Table, keys: Ints, values: Ints) -> Iterator[Statement]:
         """Upsert rows to these values, which are not negative."""
@@ -119,7 +127,9 @@ class Bulk:
             + ", ".join(f"{name} = excluded.{name}" for name in table.values)
         )
         for span in self._spans(keys):
-            rows = span.start + _filling_order(span.stop - span.start)
+            rows = np.arange(span.start, span.stop)
+            if not self.connection:
+                rows = rows[_filling_order(len(rows))]
             digits, width = _fixed_width(values.take(rows, axis=0).ravel())
             parameters = self._parameters(keys.take(rows, axis=0))
             parameters |= {f"at{column}": column * width + 1 for column in range(columns)}

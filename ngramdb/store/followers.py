@@ -1,5 +1,6 @@
 """What smoothing needs to know about the words that follow a context."""
 
+import json
 import sqlite3
 
 import numpy as np
@@ -15,13 +16,35 @@ def count_column(adjusted: bool) -> str:
     return ADJUSTED_COUNT if adjusted else "count"
 
 
+def _summary_columns(adjusted: bool) -> tuple[str, ...]:
+    return CONTEXTS.values[4:] if adjusted else CONTEXTS.values[:4]
+
+
 def summaries(bulk: Bulk, contexts: Ints, adjusted: bool) -> Ints:
     """`summarize` of each context's followers: stored if the context is heavy, and else soon counted."""
-    summary = bulk.get(CONTEXTS, contexts, CONTEXTS.values[4:] if adjusted else CONTEXTS.values[:4])
+    summary = bulk.get(CONTEXTS, contexts, _summary_columns(adjusted))
     light = np.flatnonzero(summary[:, 0] == 0)
     groups, counts = bulk.followers(contexts[light], (count_column(adjusted),))
     summary[light] = summarize(counts[:, 0], groups, len(light))
     return summary
+
+
+def summary_of(connection: sqlite3.Connection, context: tuple[str, ...], adjusted: bool) -> Ints:
+    """`summaries` for one context."""
+    sql = f"SELECT {', '.join(_summary_columns(adjusted))} FROM contexts WHERE context = ?"
+    if stored := connection.execute(sql, [" ".join(context)]).fetchall():
+        return np.array(stored)
+    _, counts = all_followers(connection, context, adjusted)
+    return summarize(counts, np.zeros_like(counts), 1)
+
+
+def counts_after(
+    connection: sqlite3.Connection, context: tuple[str, ...], words: list[str], adjusted: bool
+) -> dict[str, int]:
+    """The counts of those words that follow the context."""
+    sql = f"SELECT word, {count_column(adjusted)} {_IN_CONTEXT} AND word IN (SELECT value FROM json_each(:words))"
+    parameters = {"n": len(context) + 1, "context": " ".join(context), "words": json.dumps(words, ensure_ascii=False)}
+    return dict(connection.execute(sql, parameters))
 
 
 def commonest(

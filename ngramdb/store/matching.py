@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from ngramdb.settings import END, MAX_COUNT, START
+from ngramdb.store.orders import HEAVY
 from ngramdb.store.queries import Ngram, generation
-from ngramdb.store.statistics import HEAVY
 from ngramdb.store.store import Store
 
 Slot = tuple[str, ...]

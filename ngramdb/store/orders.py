@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+HEAVY = 64  # the least total of a context with a stored summary; part of the file format
+
 
 class OrderStatistics(NamedTuple):
     rows: int = 0

@@ -7,11 +7,12 @@ Each is a function of the `ngrams` table alone, and holds for any table, complet
 - `contexts` sums up the followers of each heavy context. A light one has too few to be worth storing.
 - `orders` has the counts of counts, from which the discounts follow.
 
-A change moves each adjusted count in two steps: when its own count is written, and when the order above has been.
+A change moves each adjusted count in two steps: when its own count is written, and when its repeats are.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -20,10 +21,9 @@ from ngramdb.counting.spill import Tally
 from ngramdb.settings import Resources
 from ngramdb.store.bulk import ADJUSTED_COUNT, CONTEXTS, NGRAMS, REPEATS, Bulk, Statement, contexts_of
 from ngramdb.store.checksums import Checksums
-from ngramdb.store.orders import OrderStatistics
+from ngramdb.store.orders import HEAVY, OrderStatistics
 
-HEAVY = 64  # the least total of a context with a stored summary; part of the file format
-_TALLY_SHARE = 0.01  # of the memory, for each of the four that are in use at a time
+_TALLY_SHARE = 0.03  # of the memory, for each of the two kinds
 
 
 def adjust(counts: Ints, repeats: Ints) -> Ints:
@@ -44,7 +44,7 @@ def _counts_of_counts(counts: Ints) -> Ints:
 
 
 class Statistics:
-    """Follows one pass. Call `record` for the rows of each order in turn, and `finish` an order after the next."""
+    """Follows one pass. Call `record` for all its rows, then `write_repeats`, then `write_contexts`."""
 
     def __init__(self, before: Bulk, order: int, resources: Resources) -> None:
         self._before, self._order, self._start = before, order, before.vocabulary.start
@@ -52,7 +52,7 @@ class Statistics:
         self.orders = [OrderStatistics()] * order
 
         def tally() -> Tally:
-            return Tally(before.vocabulary.bits, int(resources.memory * _TALLY_SHARE), resources.temp_dir)
+            return Tally(before.vocabulary.bits, int(resources.memory * _TALLY_SHARE / order), resources.temp_dir)
 
         # By order. Two columns: the change in repeats, and one more than the new count if it is known.
         self._repeats: dict[int, Tally] = defaultdict(tally)
@@ -99,11 +99,9 @@ class Statistics:
         ]
         self._contexts[n].add(contexts, np.hstack(changes))
 
-    def finish(self, n: int, written: Callable[[], Bulk]) -> Iterator[Statement]:
-        """The statements that complete order n. `written` waits for those so far, and reads what they left."""
-        yield from self._finish_repeats(n)
-        after = written()
-        for contexts, change in self._contexts.pop(n).sums() if n in self._contexts else ():
+    def write_contexts(self, after: Bulk) -> Iterator[Statement]:
+        """`after` must show the counts and repeats as they have been written."""
+        for contexts, change in chain.from_iterable(tally.sums() for tally in self._contexts.values()):
             old = after.get(CONTEXTS, contexts)
             stored, new = old[:, 0] > 0, old + change
             if after.connection:  # a context that has just become heavy has earlier rows too
@@ -114,8 +112,8 @@ class Statistics:
             yield from after.put(CONTEXTS, contexts[heavy], new[heavy])
             yield from after.delete(CONTEXTS, contexts[stored & ~heavy])
 
-    def _finish_repeats(self, n: int) -> Iterator[Statement]:
-        for rows in self._repeats.pop(n).sums() if n in self._repeats else ():
+    def write_repeats(self) -> Iterator[Statement]:
+        for rows in chain.from_iterable(tally.sums() for tally in self._repeats.values()):
             keys, values = rows.pick(np.flatnonzero(rows.values[:, 0]))
             counts = values[:, 1] - 1
             unknown = np.flatnonzero(counts < 0)  # unchanged, or too small for repeats to matter

@@ -15,7 +15,8 @@ from ngramdb.store.connection import connect, exists, open_reader, side_file
 from ngramdb.store.orders import OrderStatistics, read_orders, write_orders
 from ngramdb.store.schema import create_schema
 
-_PAGE_SIZE = 16384  # larger pages build a little faster, but a small change rewrites each page that it touches
+_PAGE_SIZE = 16384  # smaller pages make small changes cheaper, but building a tenth slower
+_SYNC_BYTES = 16 * MEGABYTE
 
 
 class Transaction:
@@ -28,9 +29,10 @@ class Transaction:
         self._temp_store = "FILE" if large_statements else "MEMORY"  # for sorting, and for one statement's journal
         self.path, self.settings, self.resources = path, settings, resources
         self._draft = None if exists(path) else side_file(path, "new")
-        self._thread = ThreadPoolExecutor(1)
+        self._thread, self._disk = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._queue: deque[tuple[Future[None], int]] = deque()
-        self._queued_bytes = 0
+        self._queued_bytes = self._synced_bytes = 0
+        self._syncing: Future[None] | None = None
         self._connection: sqlite3.Connection | None = None
         self.snapshot = None if self._draft else open_reader(path)
         self._passes = 0
@@ -48,6 +50,7 @@ class Transaction:
                 self._commit()
         finally:
             self._thread.shutdown(cancel_futures=True)
+            self._disk.shutdown()
             self._close()  # which rolls back what is not committed
             if self._draft:
                 self._draft.unlink(missing_ok=True)
@@ -75,9 +78,6 @@ class Transaction:
     def flush(self) -> sqlite3.Connection:
         """Wait for the queue. The connection then shows every change so far, and takes more."""
         self._start()
-        while self._draft and self._queued_bytes > 2 * MEGABYTE:  # let the disk catch up meanwhile
-            self._wait(self._queued_bytes // 2)
-            _sync(self._draft)
         self._wait(-1)
         assert self._connection
         return self._connection
@@ -114,6 +114,14 @@ class Transaction:
         assert self._connection
         if self._connection.execute(statement.sql, statement.parameters).rowcount != statement.rows:
             raise StoreError(f"{self.path}: its statistics do not match its counts. Run `ngramdb check --repair`")
+        # The disk catches up meanwhile, so that the commit has little to wait for.
+        growing = self._draft or side_file(self.path, "wal")
+        if (size := growing.stat().st_size) > self._synced_bytes + _SYNC_BYTES and (
+            not self._syncing or self._syncing.done()
+        ):
+            if self._syncing:
+                self._syncing.result()
+            self._synced_bytes, self._syncing = size, self._disk.submit(_sync, growing)
 
     def _commit(self) -> None:
         connection = self.flush()
@@ -121,6 +129,8 @@ class Transaction:
         if self._draft:
             connection.execute("INSERT INTO settings VALUES (?, ?, ?, ?, 0, 0)", astuple(self.settings))
         connection.execute("UPDATE settings SET generation = generation + 1")
+        if self._syncing:
+            self._syncing.result()  # the system reports a failed write only once
         connection.execute("COMMIT")
         if self._draft:
             connection.execute("PRAGMA journal_mode = WAL")

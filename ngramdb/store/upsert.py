@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from ngramdb.arrays import Ints, frugal_memory
 from ngramdb.counting.counter import Counts
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import StoreError
 from ngramdb.settings import MAX_COUNT
-from ngramdb.store.bulk import NGRAMS, Bulk, contexts_of
+from ngramdb.store.bulk import NGRAMS, Bulk
+from ngramdb.store.old_counts import OldCounts
+from ngramdb.store.orders import is_complete
 from ngramdb.store.statistics import Statistics
 from ngramdb.store.transaction import Transaction
 
@@ -26,18 +26,12 @@ def _apply_pass(transaction: Transaction, counts: Counts, sign: int) -> None:
     vocabulary, order = counts.vocabulary, transaction.settings.order
     before = Bulk(vocabulary, transaction.before_pass())
     statistics = Statistics(before, order, transaction.resources)
-
-    def written() -> Bulk:
-        return Bulk(vocabulary, before.connection and transaction.flush())
+    old_counts = OldCounts(before, is_complete(transaction.orders), transaction.resources.memory // 64)
 
     for n in range(1, order + 1):
+        old_counts.next_order()
         for keys, change in counts.rows(n):
-            contexts, first = contexts_of(keys)
-            old_totals = before.totals(contexts)
-            old = np.zeros(len(keys), np.int64)
-            if old_totals.any():
-                in_known_context = np.flatnonzero(old_totals[np.cumsum(first) - 1])
-                old[in_known_context] = before.get(NGRAMS, keys.take(in_known_context, axis=0))[:, 0]
+            old, first, old_totals = old_counts.of(keys)
             new = old + sign * change
             if new.min() > 0:
                 transaction.submit(before.put(NGRAMS, keys, new))
@@ -48,9 +42,10 @@ def _apply_pass(transaction: Transaction, counts: Counts, sign: int) -> None:
             statistics.record(keys, old, new, first, old_totals)
             # Higher orders have more rows.
             transaction.resources.progress("Writing", ((n - 1 + keys[-1, 0] / len(vocabulary)) / order) ** 2)
-        if n > 1:
-            transaction.submit(statistics.finish(n - 1, written))
-    transaction.submit(statistics.finish(order, written))
+        before.expect_share(abs(statistics.orders[n - 1].total) / (transaction.orders[n - 1].total or 1))
+    # Coming back to a page later in a transaction makes SQLite rewrite its log from there, so each table has one turn.
+    transaction.submit(statistics.write_repeats())
+    transaction.submit(statistics.write_contexts(Bulk(vocabulary, before.connection and transaction.flush())))
     transaction.orders = [old.plus(change) for old, change in zip(transaction.orders, statistics.orders)]
     if any(row.total > MAX_COUNT for row in transaction.orders):
         raise too_large(str(transaction.path))

@@ -61,6 +61,7 @@ class File:
     stop: int | None = None
     seeks: bool = False  # whether to jump to `start`, which loses the line numbers
     spool: IO[bytes] | None = None  # a copy of a stream, which can be read again
+    content: bytes | None = None  # a small file is kept, since opening it costs more than reading it
     on_read: Callable[[int], None] | None = None  # told the size of each block
 
     @property
@@ -72,6 +73,9 @@ class File:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        if self.content is not None:
+            yield io.BytesIO(self.content)
+            return
         try:
             with ExitStack() as stack:
                 raw: IO[bytes] = sys.stdin.buffer if self.path == STDIN and not self.spool else self._raw(stack)

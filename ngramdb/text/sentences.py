@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 import regex
@@ -39,8 +39,12 @@ class Reading:
 
     def of(self, file: File) -> "Reading":
         """With the format that the file's name shows. Plain text has no field."""
-        format = text_format(file.name)
-        return replace(self, format=format, field="" if format == "text" else self.field)
+        return _in_format(self, text_format(file.name))
+
+
+@lru_cache
+def _in_format(reading: Reading, format: str) -> Reading:
+    return replace(reading, format=format, field="" if format == "text" else reading.field)
 
 
 def read_chunks(file: File, reading: Reading, tokenizer: Tokenizer) -> Iterator[str]:
