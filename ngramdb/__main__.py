@@ -1,3 +1,3 @@
-from ngramdb.cli.main import main
+from ngramdb.cli.main import start
 
-main()
+start()

@@ -51,6 +51,12 @@ def distinct(column: Strings) -> tuple[Strings, Ints]:
     return encoded.dictionary, encoded.indices.to_numpy()
 
 
+def replace_where(column: Strings, start: str, pattern: str, replacement: str) -> Strings:
+    """Run a regular expression on only the strings with this start, which is much faster than on all."""
+    rows = pc.starts_with(column, start)
+    return pc.replace_with_mask(column, rows, pc.replace_substring_regex(column.filter(rows), pattern, replacement))
+
+
 def as_mask(column: Any) -> Mask:
     return column.to_numpy(zero_copy_only=False)
 

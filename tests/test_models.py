@@ -44,6 +44,14 @@ def test_predict_is_the_true_top_k(store, smoothing):
         assert [p for _, p in best] == approx([truth[word] for word, _ in best])
 
 
+def test_predict_among_many_common_words(store):
+    corpus = random_sentences(3, 5000, vocabulary=60)
+    best = store(corpus).model("witten-bell").predict("never seen", 3)
+    expected = reference.Model(corpus, 3, "witten-bell")
+    truth = sorted(((expected.probability(word, ["?", "?"]), word) for word in expected.vocabulary), reverse=True)
+    assert best == [(word, approx(probability)) for probability, word in truth[:3]]
+
+
 @pytest.mark.parametrize("smoothing", PROPER)
 @pytest.mark.parametrize(
     ("corpus", "tokenizer"), [(["red fox", "blue jay"], "words"), (SAM, "chars"), (G * 2, "words"), (["a"], "words")]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ngramdb.arrays import TEXT, Ints, Mask, Strings, as_mask, join, strings, text_bytes
+from ngramdb.arrays import TEXT, Ints, Mask, Strings, as_mask, join, replace_where, strings, text_bytes
 from ngramdb.settings import MAX_COUNT
 from ngramdb.spreadsheets import GUARDED, UNGUARD
 from ngramdb.text.files import File
@@ -118,7 +118,7 @@ def _csv(place: Place, lines: Strings, header: Header) -> Parsed:
     broken[len(table) :] |= not broken.any()  # an open quote swallows the lines after it
     place.refuse(broken, f"{{}} does not have the header's {header.width} cells. Check its quotes", lines)
     order, context, word, count = (table.column(position).combine_chunks() for position in header.positions)
-    context, word = (pc.replace_substring_regex(column, GUARDED, UNGUARD) for column in (context, word))
+    context, word = (replace_where(column, "'", GUARDED, UNGUARD) for column in (context, word))
     return _table(place, order, context, word, count)
 
 

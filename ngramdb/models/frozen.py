@@ -6,13 +6,13 @@ The file is a preamble (magic, format version, header size, CRC-32 of all that f
 import json
 import mmap
 import struct
-import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
+from zlib_ng.zlib_ng import crc32  # several times as fast as the standard one
 
 from ngramdb.arrays import Ints, Strings, as_mask, strings
 from ngramdb.errors import InputError
@@ -25,12 +25,12 @@ from ngramdb.text.tokenizers import load_tokenizer
 _VERSION = 1
 _PREAMBLE = struct.Struct(f"<{len(FROZEN_MAGIC)}sIII")
 _ALIGNMENT = 64
-_SLOTS_PER_ENTRY = 1.6
+_ENTRIES_PER_BUCKET = 2
 
 
 def write_frozen(model: BackoffModel, text: Settings, path: Path) -> None:
     orders = range(1, model.order + 1)
-    edges = np.cumsum([0, *(int(model.size(n) * _SLOTS_PER_ENTRY) + 1 for n in orders)])
+    edges = hash_tables.BUCKET * np.cumsum([0, *(model.size(n) // _ENTRIES_PER_BUCKET + 1 for n in orders)])
     slots = np.zeros(edges[-1], hash_tables.SLOT)
     hashes = hash_tables.hash_words(model.vocabulary.words)
     for n in orders:
@@ -41,7 +41,7 @@ def write_frozen(model: BackoffModel, text: Settings, path: Path) -> None:
     header = json.dumps(fields).encode()
     header += b" " * (-(_PREAMBLE.size + len(header)) % _ALIGNMENT)
     with open(path, "wb") as file:
-        file.write(_PREAMBLE.pack(FROZEN_MAGIC, _VERSION, len(header), zlib.crc32(slots.data, zlib.crc32(header))))
+        file.write(_PREAMBLE.pack(FROZEN_MAGIC, _VERSION, len(header), crc32(slots.data, crc32(header))))
         file.write(header)
         file.write(slots.data)
 
@@ -59,7 +59,7 @@ class FrozenModel(Model):
                 f"{path}: it is damaged, or from a newer release (format {version}). Freeze the store again"
             )
         try:
-            if zlib.crc32(memoryview(content)[_PREAMBLE.size :]) != checksum:
+            if crc32(memoryview(content)[_PREAMBLE.size :]) != checksum:
                 raise ValueError("its checksum is wrong")
             header = json.loads(content[_PREAMBLE.size : _PREAMBLE.size + header_size])
             self._slots = np.frombuffer(content, hash_tables.SLOT, offset=_PREAMBLE.size + header_size)
@@ -67,7 +67,7 @@ class FrozenModel(Model):
             self._settings, self._has_unknown, text = header["model"], header["has_unknown"], Settings(**header["text"])
             self.order = len(self._edges) - 1
             # The kernels check no bounds.
-            if self._edges[0] != 0 or self._edges[-1] != len(self._slots) or np.diff(self._edges).min() < 1:
+            if self._edges[0] != 0 or self._edges[-1] != len(self._slots) or not _are_buckets(np.diff(self._edges)):
                 raise ValueError("its tables do not fit")
         except (ValueError, LookupError, TypeError) as error:
             raise InputError(f"{path}: the frozen model is damaged ({error}). Freeze the store again") from None
@@ -87,6 +87,10 @@ class FrozenModel(Model):
 
     def settings(self) -> dict[str, Any]:
         return dict(self._settings)
+
+
+def _are_buckets(sizes: Ints) -> bool:
+    return bool(sizes.min() > 0 and not (sizes % hash_tables.BUCKET).any())
 
 
 def _map(path: AnyPath) -> Any:

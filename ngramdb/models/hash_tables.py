@@ -1,13 +1,13 @@
 """A back-off model as hash tables, one for each order, and the compiled kernels that fill and search them.
 
 An n-gram is known only by a 64-bit hash of its words, from last to first. A slot is that hash, then the log10
-probability and back-off as two 32-bit floats. A hash of 0 marks a free slot, and collisions move on to the next.
+probability and back-off as two 32-bit floats. A hash of 0 marks a free slot, and a full bucket spills into the next.
 All this is the frozen file's format.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -17,7 +17,8 @@ from ngramdb.arrays import Floats, Ints, Mask, Strings
 F = TypeVar("F", bound=Callable[..., Any])
 
 SLOT = np.dtype([("hash", "<u8"), ("log10", "<f4"), ("backoff", "<f4")])
-_BLOCK = 64  # tokens whose slots are fetched together
+BUCKET = 4  # slots in a cache line
+_BLOCK = 256  # tokens whose slots are fetched together
 
 Slots = Any  # an array of SLOT
 
@@ -29,7 +30,10 @@ def _compiled(function: F) -> F:
     return kernel
 
 
-@_compiled
+_inlined: Callable[[F], F] = cast(Any, numba.njit(inline="always"))  # a call would count references to each array
+
+
+@_inlined
 def _combine(state: np.uint64, value: np.uint64) -> np.uint64:
     mixed = (state * np.uint64(0x9E3779B97F4A7C15)) ^ value
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
@@ -52,18 +56,25 @@ def hash_words(words: Strings) -> Ints:
     return hashes
 
 
-@_compiled
+@_inlined
 def _home(edges: Ints, n: int, hash_: np.uint64) -> int:
-    return edges[n - 1] + np.int64(((hash_ >> np.uint64(32)) * np.uint64(edges[n] - edges[n - 1])) >> np.uint64(32))
+    size = np.uint64(edges[n] - edges[n - 1])
+    return edges[n - 1] + (np.int64(((hash_ >> np.uint64(32)) * size) >> np.uint64(32)) & -BUCKET)
 
 
-@_compiled
+@_inlined
 def _probe(slots: Slots, edges: Ints, n: int, hash_: np.uint64) -> int:
     """The slot that has this hash, or the free one where it would go."""
-    slot = _home(edges, n, hash_)
-    while slots[slot].hash != hash_ and slots[slot].hash != 0:
-        slot = slot + 1 if slot + 1 < edges[n] else edges[n - 1]
-    return slot
+    bucket = _home(edges, n, hash_)
+    while True:
+        passed, taken = 0, True
+        for place in range(BUCKET):  # no branch to mispredict
+            found = slots[np.uint64(bucket + place)].hash
+            taken &= (found != hash_) & (found != 0)
+            passed += taken
+        if passed < BUCKET:
+            return bucket + passed
+        bucket = bucket + BUCKET if bucket + BUCKET < edges[n] else edges[n - 1]
 
 
 @_compiled
@@ -95,34 +106,47 @@ def evaluate(
         words[word] = slots[slot if slots[slot].hash else _probe(slots, edges, 1, unknown_hash)]
 
     width, fetched = keys.shape[1], np.uint64(0)
-    suffixes = np.empty((_BLOCK, width + 1), np.uint64)
+    suffixes, homes, active = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
+    follows = np.empty(_BLOCK, np.bool_)  # whether the row before ends with this row's context, as in running text
+    backoffs = np.empty((_BLOCK, width + 1), np.float32)  # of each row's matches, by length
     for first in range(0, len(keys), _BLOCK):
-        rows = range(first, min(first + _BLOCK, len(keys)))
-        for row in rows:
-            hash_ = words[keys[row, width - 1]].hash
-            for n in range(2, width + 1):
-                hash_ = suffixes[row - first, n] = _combine(hash_, words[keys[row, width - n]].hash)
-        for n in range(2, width + 1):  # with no branch between them, the waits for memory overlap
-            for row in rows:
-                fetched ^= slots[_home(edges, n, suffixes[row - first, n])].hash
+        block, scores, matched = keys[first : first + _BLOCK], log10[first:], lengths[first:]
+        for row in range(len(block)):
+            word_slot = words[block[row, width - 1]]
+            scores[row], matched[row], unknown[first + row] = word_slot.log10, 1, word_slot.hash == unknown_hash
+            active[row], suffixes[row], backoffs[row, 1], same = row, word_slot.hash, word_slot.backoff, row > 0
+            for column in range(1, width):
+                same &= block[row - 1, column] == block[row, column - 1]
+            follows[row] = same
 
-        for row in rows:
-            word_slot = words[keys[row, width - 1]]
-            score, length = np.float64(word_slot.log10), 1
-            while length < width:
-                slot = _probe(slots, edges, length + 1, suffixes[row - first, length + 1])
-                if not slots[slot].hash:
-                    break
-                score, length = np.float64(slots[slot].log10), length + 1
-            if length < width:  # pay the back-off of each longer context
-                hash_ = words[keys[row, width - 2]].hash
-                score += words[keys[row, width - 2]].backoff if length == 1 else 0
-                for n in range(2, width):
-                    hash_ = _combine(hash_, words[keys[row, width - 1 - n]].hash)
-                    if n >= length:
-                        slot = _probe(slots, edges, n, hash_)
-                        if not slots[slot].hash:
-                            break
-                        score += slots[slot].backoff
-            log10[row], lengths[row], unknown[row] = score, length, word_slot.hash == unknown_hash
+        matching = len(block)
+        for n in range(2, width + 1):  # lengthen the matches
+            tries = 0
+            for place in range(matching):
+                row = active[tries] = active[place]
+                suffixes[row] = _combine(suffixes[row], words[block[row, width - n]].hash)
+                homes[tries] = _home(edges, n, suffixes[row])
+                tries += (not follows[row]) | (matched[row - 1] >= n - 1)  # no match without its context
+            for place in range(tries):  # with no branch between them, the waits for memory overlap
+                fetched ^= slots[homes[place]].hash
+            matching = 0
+            for place in range(tries):
+                row = active[matching] = active[place]
+                slot = slots[_probe(slots, edges, n, suffixes[row])]
+                if slot.hash:
+                    scores[row], matched[row], backoffs[row, n] = slot.log10, n, slot.backoff
+                    matching += 1
+
+        for row in range(len(block)):  # pay the back-off of each longer context
+            if follows[row]:
+                for n in range(matched[row], min(matched[row - 1] + 1, width)):
+                    scores[row] += backoffs[row - 1, n]
+            elif matched[row] < width:
+                hash_ = words[block[row, width - 2]].hash
+                for n in range(1, width):
+                    slot = slots[_probe(slots, edges, n, hash_)]
+                    if not slot.hash:
+                        break
+                    scores[row] += slot.backoff * (n >= matched[row])
+                    hash_ = _combine(hash_, words[block[row, width - 2 - n]].hash)
     return fetched

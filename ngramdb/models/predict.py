@@ -51,7 +51,7 @@ def _leaders(view: View, context: tuple[str, ...], prefix: str, depth: int) -> t
     """A context's commonest followers with their counts, and the highest count that any other can have."""
     adjusted = view.smoother.adjusts(len(context) + 1)
     most = depth * _DEEPER if adjusted else depth + 1
-    rows = commonest(view.connection, context, prefix, most, adjusted)
+    rows = commonest(view.connection, context, prefix, most, adjusted, view.smoother.corpus.complete)
     unread = rows[-1][1] if len(rows) == most else 0  # an adjusted count is never above the raw one
     rows.sort(key=lambda row: -row[2])
     leaders = {word: count for word, _, count in rows[:depth]}

@@ -7,6 +7,7 @@ import numpy as np
 
 from ngramdb.arrays import Ints
 from ngramdb.store.bulk import ADJUSTED_COUNT, CONTEXTS, Bulk
+from ngramdb.store.orders import HEAVY
 from ngramdb.store.statistics import summarize
 
 _IN_CONTEXT = 'FROM ngrams WHERE "order" = :n AND context = :context'
@@ -48,15 +49,25 @@ def counts_after(
 
 
 def commonest(
-    connection: sqlite3.Connection, context: tuple[str, ...], prefix: str, most: int, adjusted: bool
+    connection: sqlite3.Connection, context: tuple[str, ...], prefix: str, most: int, adjusted: bool, complete: bool
 ) -> list[tuple[str, int, int]]:
     """Followers that start with `prefix`, by falling raw count: each word, its raw count, and the count in use."""
-    in_range = "AND word >= :prefix AND word < :prefix || CAST(x'ff' AS TEXT)" if prefix else ""  # no UTF-8 holds FF
-    sql = f"""SELECT word, count, {count_column(adjusted)}
-              FROM (SELECT :context AS context, word, count {_IN_CONTEXT} {in_range} ORDER BY count DESC LIMIT :most)
-              AS ngrams ORDER BY count DESC, word"""
     parameters = {"n": len(context) + 1, "context": " ".join(context), "prefix": prefix, "most": most}
-    return connection.execute(sql, parameters).fetchall()
+
+    def among(words: str) -> list[tuple[str, int, int]]:
+        sql = f"""SELECT word, count, {count_column(adjusted)} FROM (
+                      SELECT :context AS context, word, count {_IN_CONTEXT} AND {words} ORDER BY count DESC LIMIT :most
+                  ) AS ngrams ORDER BY count DESC, word"""
+        return connection.execute(sql, parameters).fetchall()
+
+    if prefix:
+        return among("word >= :prefix AND word < :prefix || CAST(x'ff' AS TEXT)")  # no UTF-8 holds FF
+    if complete and not context:  # the commonest words are heavy contexts too, and there are far fewer of those
+        heavy = "SELECT context FROM contexts WHERE NOT instr(context, ' ') ORDER BY total DESC LIMIT :most + 2"
+        rows = among(f"word IN (SELECT '</s>' UNION ALL SELECT * FROM ({heavy}))")
+        if len(rows) == most and rows[-1][1] >= HEAVY:
+            return rows
+    return among("true")
 
 
 def all_followers(connection: sqlite3.Connection, context: tuple[str, ...], adjusted: bool) -> tuple[list[str], Ints]:

@@ -79,10 +79,10 @@ def scan(
     select = f"SELECT count(*), {texts}, {', '.join(f'group_concat({number})' for number in numbers)} FROM ngrams"
     # SQLite would test a bound on (context, word) again at every row, so each range bounds one column.
     this_context, later_contexts = (
-        '"order" = :n AND context = :context AND word > :word',
-        '"order" = :n AND context > :context',
+        '"order" = :n AND context = :after_context AND word > :after_word',
+        '"order" = :n AND context > :after_context',
     )
-    values = {**(parameters or {}), "n": n, "context": "", "word": "", "rows": 256}
+    values = {**(parameters or {}), "n": n, "after_context": "", "after_word": "", "rows": 256}
 
     def page_end(bounds: str) -> Any:
         sql = f"SELECT context, word FROM ngrams WHERE {bounds} ORDER BY context, word LIMIT 1 OFFSET :rows"
@@ -106,5 +106,5 @@ def scan(
             yield page
         if not end:
             return
-        values["context"], values["word"] = end
+        values["after_context"], values["after_word"] = end
         values["rows"] = min(4 * values["rows"], _PAGE_BYTES // row_bytes)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -53,29 +53,36 @@ def sentence_batches(
     sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int = BATCH_CHARACTERS
 ) -> Iterator[list[str | list[str]]]:
     """Read sentences in one pass. A bare string is one sentence."""
-    batch: list[str | list[str]] = []
-    filled, limit = 0, _batch_characters(tokenizer, characters)
-    for sentence in [sentences] if isinstance(sentences, str) else sentences:
-        if isinstance(sentence, str):
-            batch.append(sentence)
-            filled += len(sentence) + 1
-        elif isinstance(sentence, Iterable):
-            batch.append(list(sentence))
-            filled += 16 * len(batch[-1]) + 16  # ready tokens are Python objects, and take more room
-        else:
-            raise InputError(f"a sentence must be text or a list of tokens, not {sentence!r}")
-        if filled >= limit:
-            yield batch
-            batch, filled = [], 0
-    if batch:
-        yield batch
+    source = iter([sentences] if isinstance(sentences, str) else sentences)
+    groups = iter(lambda: _settled(source), [])
+    for batch in batched(groups, _characters, _batch_characters(tokenizer, characters)):
+        yield list(chain.from_iterable(batch))
+
+
+def _settled(source: Iterator[Sentence]) -> list[str | list[str]]:
+    """The next few sentences, with any tokens in lists of our own."""
+    return [sentence if isinstance(sentence, str) else _token_list(sentence) for sentence in islice(source, 32)]
+
+
+def _token_list(sentence: object) -> list[str]:
+    if not isinstance(sentence, Iterable):
+        raise InputError(f"a sentence must be text or a list of tokens, not {sentence!r}")
+    return list(sentence)
+
+
+def _characters(sentences: list[str | list[str]]) -> int:
+    """Ready tokens are Python objects, and take more room."""
+    return (sum(map(len, sentences)) + len(sentences)) * (1 if isinstance(sentences[0], str) else 16)
 
 
 def encode_sentences(sentences: Sequence[Sentence], tokenizer: Tokenizer) -> Tokens:
     """Encode one batch, with exactly one line end after each sentence, even an empty one."""
-    texts = [sentence.replace(LINE_END, " ") for sentence in sentences if isinstance(sentence, str)]
-    if len(texts) == len(sentences):
-        words, ids = encode_text(LINE_END.join(["", *texts, ""]), tokenizer)
+    if all(issubclass(kind, str) for kind in set(map(type, sentences))):
+        texts = cast(Sequence[str], sentences)
+        text = LINE_END.join(["", *texts, ""])
+        if text.count(LINE_END) > len(texts) + 1:
+            text = LINE_END.join(["", *(line.replace(LINE_END, " ") for line in texts), ""])
+        words, ids = encode_text(text, tokenizer)
         return Tokens(words, ids[1:])
     tokens = chain.from_iterable([*tokenizer.tokens(sentence), LINE_END] for sentence in sentences)
     return _number(strings([BOUNDARY_SIGNAL if token == END else token for token in tokens]))
