@@ -37,3 +37,11 @@ def ahead(items: Iterable[T], depth: int = 2) -> Iterator[T]:
         while ready := coming.popleft().result():
             coming.append(pool.submit(list, islice(iterator, 1)))
             yield ready[0]
+
+
+def primed(items: Iterator[T]) -> Iterator[T]:
+    """The items, of which another thread starts on the first at once."""
+    pool = ThreadPoolExecutor(1)
+    first = pool.submit(list, islice(items, 1))
+    pool.shutdown(wait=False)
+    return chain(chain.from_iterable(map(Future.result, [first])), items)

@@ -39,7 +39,7 @@ def test_a_squeezed_budget_does_spill_and_overflow(store, write, squeeze, monkey
         passes.clear()
         store(name=f"{budget}.db", tokenizer="whitespace").ingest("a.txt")
         kinds[budget] = [type(counts).__name__ for counts in passes]
-    assert kinds[ROOMY] == ["Segment"]
+    assert kinds[ROOMY] == ["_InMemory"]
     assert kinds[SPILLING] == ["_Shelf"]
     assert len(kinds[VOCABULARY_OVERFLOWS]) > 2
 

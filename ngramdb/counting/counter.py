@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import pyarrow as pa
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ngramdb.arrays import Ints, Strings, strings
@@ -18,7 +17,7 @@ from ngramdb.counting.spill import Run, SpillFile, merge_runs
 from ngramdb.counting.vocabulary import Vocabulary, unite
 from ngramdb.settings import MEGABYTE, Resources
 from ngramdb.text.encoding import Tokens
-from ngramdb.threads import THREADS, parallel_map
+from ngramdb.threads import THREADS, parallel_map, primed
 
 _FIXED_MEMORY = 230 * MEGABYTE  # Python, its libraries, and the batches being read
 _MAX_SPILL_FILES = 128  # well under the usual limits on open files
@@ -68,11 +67,12 @@ def count(batches: Iterable[Batch], order: int, resources: Resources) -> Iterato
         shelf.add(waiting)
         yield shelf.finish()
     elif waiting:
-        yield Segment(waiting, order)
+        yield _InMemory(Segment(waiting, order))
 
 
 def _budget(memory: int) -> int:
-    return int(0.8 * (memory - _FIXED_MEMORY))  # the writer has the rest
+    """The writer has the rest. Past the cap, positions would not fit 32 bits, and nothing would be gained."""
+    return min(int(0.8 * (memory - _FIXED_MEMORY)), 2**35)
 
 
 def vocabulary_is_full(used: int, memory: int) -> bool:
@@ -95,7 +95,7 @@ class Segment:
 
     def __init__(self, batches: list[Batch], order: int) -> None:
         """Empties `batches`, so that their memory is freed as they are renumbered."""
-        self._order = order
+        self.order = order
         self.vocabulary, new_ids = Vocabulary.of([batch.words for batch in batches])
         self._tokens: list[Ints] = []
         self._ngrams: list[Rows] = []
@@ -105,20 +105,30 @@ class Segment:
                 self._tokens.append(ids.take(batch.ids))
             else:
                 self._ngrams.append(Rows(ids.take(batch.keys), batch.counts))
-        pa.default_memory_pool().release_unused()
 
     def rows(self, n: int, share: slice = slice(None)) -> Iterator[Rows]:
         """The counts of order n, from all the batches or a share of them."""
         if not self._tokens:
             ngrams = [rows for rows in self._ngrams[share] if rows.keys.shape[1] == n]
             return sum_rows(ngrams, self.vocabulary.bits, presorted=True)
-        windows = [sliding_window_view(ids[self._order - n :], n) for ids in self._tokens[share]]
+        windows = [sliding_window_view(ids[self.order - n :], n) for ids in self._tokens[share]]
         blocks = count_rows(windows, self.vocabulary.bits) if windows else ()
         return rebatch(self._without_padding(block) for block in blocks)
 
     def _without_padding(self, block: Rows) -> Rows:
         words = np.flatnonzero(block.keys[:, -1] != self.vocabulary.start)
         return block if len(words) == block.size else Rows(block.keys.take(words, axis=0), block.values.take(words))
+
+
+class _InMemory:
+    """A pass of one segment. Its bigrams are sorted early, on the core that the writer has no work for yet."""
+
+    def __init__(self, segment: Segment) -> None:
+        self._segment, self.vocabulary = segment, segment.vocabulary
+        self._early = {2: primed(segment.rows(2))} if segment.order > 1 else {}
+
+    def rows(self, n: int) -> Iterator[Rows]:
+        return self._early.pop(n) if n in self._early else self._segment.rows(n)
 
 
 class _Shelf:
@@ -146,13 +156,11 @@ class _Shelf:
         self._segments.append((ids.copy(), shares))
         self.files += len(shares)
         self.memory = memory_for_words(self._words) + sum(2 * ids.nbytes for ids, _ in self._segments)
-        pa.default_memory_pool().release_unused()
 
     def finish(self) -> Counts:
         self.vocabulary, (ranks,) = Vocabulary.of([self._words])
         self._words = None
         self._segments = [(ranks[ids], shares) for ids, shares in self._segments]
-        pa.default_memory_pool().release_unused()
         return self
 
     def rows(self, n: int) -> Iterator[Rows]:

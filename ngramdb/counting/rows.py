@@ -38,8 +38,10 @@ class _Packed:
         self.numbers = np.zeros(sum(map(len, tables)), np.int64)
         self._ranked: dict[int, Ints] = {}  # by the count of ids that were ranked
         parts = np.split(self.numbers, np.cumsum([len(table) for table in tables[:-1]], dtype=int))
-        done = free = 63 // bits
-        self._append(parts, tables, range(min(done, self.width)))
+        done = min(self.width, 63 // bits)
+        if done < self.width:  # rank no more ids than it takes to make room, since shorter numbers rank faster
+            done = min(done, max(self.width - (63 - len(self.numbers).bit_length()) // bits, 1))
+        self._append(parts, tables, range(done))
         while done < self.width:
             self._ranked[done] = self._rank()
             free = (63 - len(self._ranked[done]).bit_length()) // bits
@@ -53,8 +55,7 @@ class _Packed:
                 part |= table[:, column]
 
     def _rank(self) -> Ints:
-        by_rank = self.numbers.argsort()
-        ordered = self.numbers[by_rank]
+        by_rank, ordered = _sorted(self.numbers)
         first = first_of_each(ordered)
         distinct = ordered[first]
         first[:1] = False
@@ -69,6 +70,30 @@ class _Packed:
             if column in self._ranked:
                 numbers = self._ranked[column][numbers]
         return keys
+
+
+def _sorted(numbers: Ints) -> tuple[Ints, Ints]:
+    """Where the numbers are in sorted order, and the numbers in that order.
+
+    NumPy's sort is ten times as fast as its argsort. So this is a radix sort whose digits carry their positions.
+    """
+    position_bits = len(numbers).bit_length()
+    digit_bits, positions = 63 - position_bits, np.arange(len(numbers), dtype=np.uint32)
+    by_rank, digits = positions, np.empty_like(numbers)
+    shifts = range(0, int(numbers.max(initial=1)).bit_length(), digit_bits)
+    for shift in shifts:
+        np.right_shift(numbers[by_rank] if shift else numbers, shift, out=digits)
+        digits &= (1 << digit_bits) - 1
+        digits <<= position_bits
+        digits |= positions
+        digits.sort()
+        moves = digits.astype(np.uint32)
+        moves &= (1 << position_bits) - 1
+        by_rank = by_rank[moves] if shift else moves
+    if len(shifts) == 1:
+        return by_rank, np.right_shift(digits, position_bits, out=digits)
+    del digits
+    return by_rank, numbers[by_rank]
 
 
 def _blocks_of(ordered: Ints) -> Iterator[tuple[slice, Ints]]:
@@ -100,8 +125,11 @@ def sum_rows(parts: Sequence[Rows], bits: int, presorted: bool = False) -> Itera
     if not parts:
         return
     packed = _Packed([part.keys for part in parts], bits)
-    by_rank = packed.numbers.argsort(kind="stable" if presorted else None)  # the stable sort merges runs
-    packed.numbers = packed.numbers[by_rank]
+    if presorted:  # the stable sort merges runs
+        by_rank = packed.numbers.argsort(kind="stable")
+        packed.numbers = packed.numbers[by_rank]
+    else:
+        by_rank, packed.numbers = _sorted(packed.numbers)
     values = np.concatenate([part.values for part in parts])
     for span, firsts in _blocks_of(packed.numbers):
         sums = np.add.reduceat(values.take(by_rank[span], axis=0), firsts)

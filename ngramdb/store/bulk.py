@@ -6,7 +6,6 @@ again as bound parameters, and leaves the other core to prepare the next stateme
 
 import sqlite3
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -117,24 +116,25 @@ class Bulk:
 
     def put(self, table: Table, keys: Ints, values: Ints) -> Iterator[Statement]:
         """Upsert rows to these values, which are not negative."""
-        columns = len(table.values)
-        cells = ", ".join(
-            f"CAST(substr(:digits, j.rowid * :stride + :at{column}, :width) AS INTEGER)" for column in range(columns)
-        )
-        sql = (
-            f"INSERT OR FAIL INTO {table.name} SELECT {', '.join(table.key.values())}, {cells} FROM {_KEYS} WHERE true "
-            f"ON CONFLICT ({', '.join(table.key)}) DO UPDATE SET "
-            + ", ".join(f"{name} = excluded.{name}" for name in table.values)
-        )
         for span in self._spans(keys):
             rows = np.arange(span.start, span.stop)
-            if not self.connection:
-                rows = rows[_filling_order(len(rows))]
-            digits, width = _fixed_width(values.take(rows, axis=0).ravel())
-            parameters = self._parameters(keys.take(rows, axis=0))
-            parameters |= {f"at{column}": column * width + 1 for column in range(columns)}
+            for some in [rows] if self.connection else [rows[turn] for turn in _append_order(values[span])]:
+                yield self._upsert(table, keys.take(some, axis=0), values.take(some, axis=0).ravel())
+
+    def _upsert(self, table: Table, keys: Ints, values: Ints) -> Statement:
+        parameters, columns = self._parameters(keys), len(table.values)
+        cells = ["1"] * columns  # which saves a quarter of SQLite's time
+        if (values != 1).any():
+            digits, width = _fixed_width(values)
             parameters |= {"digits": digits, "width": width, "stride": width * columns}
-            yield Statement(sql, parameters, span.stop - span.start)
+            parameters |= {f"at{column}": column * width + 1 for column in range(columns)}
+            cells = [f"CAST(substr(:digits, j.rowid * :stride + :at{n}, :width) AS INTEGER)" for n in range(columns)]
+        sql = (
+            f"INSERT OR FAIL INTO {table.name} SELECT {', '.join([*table.key.values(), *cells])} FROM {_KEYS} "
+            f"WHERE true ON CONFLICT ({', '.join(table.key)}) DO UPDATE SET "
+            + ", ".join(f"{name} = excluded.{name}" for name in table.values)
+        )
+        return Statement(sql, parameters, len(keys))
 
     def delete(self, table: Table, keys: Ints) -> Iterator[Statement]:
         sources = ", ".join(table.key.values())
@@ -143,10 +143,16 @@ class Bulk:
             yield Statement(sql, self._parameters(keys[span]), span.stop - span.start)
 
 
-@lru_cache(4)
-def _filling_order(rows: int) -> Ints:
-    """Appending leaves an eighth of each page empty. A few rows that come late fill some of it, almost for free."""
-    return np.argsort(np.arange(rows) % 32 == 16, kind="stable")
+def _append_order(values: Ints) -> list[Ints]:
+    """The rows of each statement that appends them to a table.
+
+    Appending leaves an eighth of each page empty, and rows that come late fill it. If those other than 1 are that few,
+    they come late, and the rest need no values.
+    """
+    late = (values != 1).reshape(len(values), -1).any(axis=1)
+    if late.mean() < 0.13:
+        return [rows for rows in (np.flatnonzero(~late), np.flatnonzero(late)) if len(rows)]
+    return [np.argsort(np.arange(len(values)) % 32 == 16, kind="stable")]
 
 
 def _fixed_width(numbers: Ints) -> tuple[bytes, int]:

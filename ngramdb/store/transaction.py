@@ -89,7 +89,7 @@ class Transaction:
     def _enqueue(self, job: Callable[[], None], size: int) -> None:
         self._queue.append((self._thread.submit(job), size))
         self._queued_bytes += size
-        self._wait(self.resources.memory // 16)
+        self._wait(self.resources.memory // 10)
 
     def _wait(self, bytes_left: int) -> None:
         while self._queue and (self._queued_bytes > bytes_left or self._queue[0][0].done()):

@@ -1,0 +1,33 @@
+"""Install a built wheel, then the last commit by its git URL, without development tools, and use each elsewhere."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from demo import demonstrate
+from environment import ROOT, install
+
+
+def use(python: Path, folder: Path) -> None:
+    demonstrate(python)
+    program, sample = python.with_name("ngramdb"), ROOT / "scripts" / "sample.txt"
+    # `check` runs the Alembic migrations, and the frozen model needs Numba.
+    for arguments in (
+        ["ingest", "a.db", sample],
+        ["check", "a.db"],
+        ["freeze", "a.db", "a.lm"],
+        ["score", "a.lm", sample],
+    ):
+        subprocess.run([program, *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    page = "from importlib.resources import files; assert any(files('ngramdb.web').joinpath('static').iterdir())"
+    subprocess.run([python, "-c", page], cwd=folder, check=True)
+
+
+with tempfile.TemporaryDirectory() as name:
+    folder = Path(name)
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", folder, ROOT], check=True)
+    for requirement in (str(next(folder.glob("*.whl"))), f"git+{ROOT.as_uri()}"):
+        python = install(requirement, folder / "venv", editable=False)
+        use(python, folder)
+        subprocess.run([python, "-m", "pip", "uninstall", "--quiet", "--yes", "ngramdb"], check=True)
