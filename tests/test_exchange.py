@@ -42,7 +42,7 @@ def test_formulas_stay_text_in_a_spreadsheet(store):
 
 
 def test_a_table_saved_again_by_a_spreadsheet(cli, write):
-    cli("import", "a.db", write("a.csv", "\ufeffCount;Word;Context;Order;note\r\n3;b;a;2;x\r\n;;;;\r\n1;c;a;2;\r\n"))
+    cli("import", "a.db", write("a.csv", "\ufeffCount;Word;Context;Order;note\r\n3.0;b;a;2;x\r\n;;;;\r\n1;c;a;2;\r\n"))
     assert table("a.db") == {(2, "a", "b"): 3, (2, "a", "c"): 1}
 
 

@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -268,3 +269,27 @@ def test_a_new_store_appears_at_first_use_or_on_a_clean_close():
     ngramdb.open("a.db", create=True, order=2).close()
     with ngramdb.open("a.db") as database:
         assert (database.settings.order, database.count("a"), database.check()) == (2, 0, [])
+
+
+def test_statements_queued_behind_a_failure_are_not_committed(store, squeeze, monkeypatch):
+    """When the disk fills, SQLite may roll back by itself, and would then commit each later statement alone."""
+    from ngramdb.store.transaction import Transaction
+
+    database = store(SAM)
+    before = contents("test.db")
+    squeeze(10**9)
+    execute, calls = Transaction._execute, []
+
+    def fail_once(transaction, statement):
+        calls.append(statement)
+        if len(calls) == 1:
+            time.sleep(0.3)  # the queue fills
+            transaction._connection.rollback()
+            raise sqlite3.OperationalError("database or disk is full")
+        execute(transaction, statement)
+
+    monkeypatch.setattr(Transaction, "_execute", fail_once)
+    with pytest.raises(ngramdb.StoreError, match="full"):
+        database.add(TEXT[:200])
+    assert len(calls) > 1
+    assert contents("test.db") == before

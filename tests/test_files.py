@@ -137,6 +137,13 @@ def test_field_option(cli, write):
     assert table("a.db") == EXPECTED
 
 
+def test_a_stream_in_another_format(cli):
+    table_text = as_table(",", header=("id", "body"))
+    assert cli("ingest", "a.db", "-", "--field", "body", stdin=table_text).failed("--format")
+    cli("ingest", "a.db", "-", "--field", "body", "--format", "csv", stdin=table_text)
+    assert table("a.db") == EXPECTED
+
+
 def test_a_folder_without_its_clutter(cli, write):
     write("corpus/deep/a.txt", CLEAN)
     for name in (".DS_Store", ".git/config", "Thumbs.db", "notes.md", "old/b.txt"):

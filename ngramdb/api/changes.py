@@ -28,6 +28,7 @@ class Changes(Handle):
         self,
         sources: Paths,
         *,
+        format: str | None = None,
         encoding: str = "utf-8",
         field: str = "text",
         sentences: str = "line",
@@ -44,7 +45,9 @@ class Changes(Handle):
         from ngramdb.text.sentences import Reading
 
         reading = Reading("text", encoding, field, sentences, language)
-        run = partial(ingest, self._target, _listed(sources), reading, _patterns(exclude), again, self._resources)
+        run = partial(
+            ingest, self._target, _listed(sources), reading, format, _patterns(exclude), again, self._resources
+        )
         if cluster is None:
             return run()
         from ngramdb.cluster.client import counting_on

@@ -60,6 +60,7 @@ def ingest(
     store: Store,
     sources: Iterable[AnyPath],
     reading: Reading,
+    format: str | None,
     exclude: Sequence[str],
     again: bool,
     resources: Resources,
@@ -70,7 +71,7 @@ def ingest(
         ledger, surveyor = Ledger(known_sources(store)), Surveyor(resources.memory // 16)
 
         def look_at(file: File) -> Job:
-            job = surveyor.survey(file, "text", reading.of(file))
+            job = surveyor.survey(file, "text", reading.of(file, format))
             if again or not ledger.knows(job):
                 list(islice(read_chunks(job.file, job.reading, tokenizer), 1))
             return job

@@ -61,6 +61,7 @@ def ingest(
     lowercase: Lowercase = None,
     sentences: Sentences = "line",
     language: Language = "en",
+    format: Annotated[str | None, Option(help="text, jsonl, csv, tsv or parquet. By default, by suffix.")] = None,
     field: Field = "text",
     encoding: Encoding = "utf-8",
     exclude: Exclude = None,
@@ -74,6 +75,7 @@ def ingest(
     def action(database: ngramdb.Database) -> "Change":
         return database.ingest(
             sources,
+            format=format,
             encoding=encoding,
             field=field,
             sentences=sentences,

@@ -133,12 +133,14 @@ def _table(place: Place, order: Strings, context: Strings, word: Strings, count:
     ngrams = join(context, " ", word)
     tokens, ends, lengths = _split_words(ngrams)
     wrong = (_integers(place, order, "order") != lengths) | as_mask(pc.equal(word, ""))
-    place.refuse(wrong, "the number of words in {} is not the row's order", ngrams)
+    place.refuse(wrong, "the number of words in {} is not the row's order. Correct one of them", ngrams)
     return Parsed(place, tokens, ends, lengths, _integers(place, count))
 
 
 def _integers(place: Place, texts: Strings, name: str = "count") -> Ints:
     texts = pc.ascii_trim_whitespace(texts)
+    if pc.any(pc.ends_with(texts, ".0")).as_py():  # as a column of floats is saved
+        texts = pc.replace_substring_regex(texts, r"\.0$", "")
     digits = pc.binary_length(texts).to_numpy()
     bad = ~as_mask(pc.ascii_is_decimal(texts)) | (digits > len(str(MAX_COUNT)))
     if not bad.any():

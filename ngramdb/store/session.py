@@ -107,6 +107,7 @@ def _checkpoint(connection: sqlite3.Connection) -> bool:
 def _rewrite(connection: sqlite3.Connection, path: Path) -> None:
     """Deleted keys linger in live pages. A plain VACUUM would clear them too, but through the system's temp folder."""
     copy = side_file(path, "new")
+    copy.touch(path.stat().st_mode & 0o777)  # no more readable than the store
     connection.execute("VACUUM INTO ?", [str(copy)])
     with closing(connect(copy)) as clean:
         clean.backup(connection)

@@ -9,14 +9,14 @@ from dataclasses import astuple
 from pathlib import Path
 
 from ngramdb.errors import StoreError
-from ngramdb.settings import MEGABYTE, Resources, Settings
+from ngramdb.settings import Resources, Settings
 from ngramdb.store.bulk import Statement
 from ngramdb.store.connection import connect, exists, open_reader, side_file
+from ngramdb.store.disk import BackgroundSync, sync
 from ngramdb.store.orders import OrderStatistics, read_orders, write_orders
 from ngramdb.store.schema import create_schema
 
 _PAGE_SIZE = 16384  # smaller pages make small changes cheaper, but building a tenth slower
-_SYNC_BYTES = 16 * MEGABYTE
 
 
 class Transaction:
@@ -29,10 +29,10 @@ class Transaction:
         self._temp_store = "FILE" if large_statements else "MEMORY"  # for sorting, and for one statement's journal
         self.path, self.settings, self.resources = path, settings, resources
         self._draft = None if exists(path) else side_file(path, "new")
-        self._thread, self._disk = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._thread = ThreadPoolExecutor(1)
+        self._disk = BackgroundSync(self._draft or side_file(path, "wal"))
         self._queue: deque[tuple[Future[None], int]] = deque()
-        self._queued_bytes = self._synced_bytes = 0
-        self._syncing: Future[None] | None = None
+        self._queued_bytes = 0
         self._connection: sqlite3.Connection | None = None
         self.snapshot = None if self._draft else open_reader(path)
         self._passes = 0
@@ -50,7 +50,7 @@ class Transaction:
                 self._commit()
         finally:
             self._thread.shutdown(cancel_futures=True)
-            self._disk.shutdown()
+            self._disk.close()
             self._close()  # which rolls back what is not committed
             if self._draft:
                 self._draft.unlink(missing_ok=True)
@@ -112,16 +112,11 @@ class Transaction:
 
     def _execute(self, statement: Statement) -> None:
         assert self._connection
+        if not self._connection.in_transaction:  # SQLite rolled back after a fault, and would commit this by itself
+            raise StoreError(f"{self.path}: the write failed, and nothing was changed. Check the disk")
         if self._connection.execute(statement.sql, statement.parameters).rowcount != statement.rows:
             raise StoreError(f"{self.path}: its statistics do not match its counts. Run `ngramdb check --repair`")
-        # The disk catches up meanwhile, so that the commit has little to wait for.
-        growing = self._draft or side_file(self.path, "wal")
-        if (size := growing.stat().st_size) > self._synced_bytes + _SYNC_BYTES and (
-            not self._syncing or self._syncing.done()
-        ):
-            if self._syncing:
-                self._syncing.result()
-            self._synced_bytes, self._syncing = size, self._disk.submit(_sync, growing)
+        self._disk.keep_up()
 
     def _commit(self) -> None:
         connection = self.flush()
@@ -129,8 +124,7 @@ class Transaction:
         if self._draft:
             connection.execute("INSERT INTO settings VALUES (?, ?, ?, ?, 0, 0)", astuple(self.settings))
         connection.execute("UPDATE settings SET generation = generation + 1")
-        if self._syncing:
-            self._syncing.result()  # the system reports a failed write only once
+        self._disk.wait()
         connection.execute("COMMIT")
         if self._draft:
             connection.execute("PRAGMA journal_mode = WAL")
@@ -138,22 +132,14 @@ class Transaction:
             self._publish(self._draft)
 
     def _publish(self, draft: Path) -> None:
-        _sync(draft)
+        sync(draft)
         for suffix in ("wal", "shm", "journal"):  # SQLite would replay a deleted store's log into this one
             side_file(self.path, suffix).unlink(missing_ok=True)
         os.replace(draft, self.path)
         if os.name == "posix":
-            _sync(self.path.parent)
+            sync(self.path.parent)
 
     def _close(self) -> None:
         for connection in (self.snapshot, self._connection):
             if connection:
                 connection.close()
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -9,9 +9,9 @@ from typing import TypeVar
 import regex
 
 from ngramdb.errors import InputError, UsageError
-from ngramdb.text.files import BLOCK_BYTES, File, check_encoding
+from ngramdb.text.files import BLOCK_BYTES, STDIN, File, check_encoding
 from ngramdb.text.markers import SEPARATORS, WORD
-from ngramdb.text.records import read_field, text_format
+from ngramdb.text.records import FORMATS, read_field, text_format
 from ngramdb.text.tokenizers import MAX_TOKEN, Tokenizer
 
 T = TypeVar("T")
@@ -37,9 +37,15 @@ class Reading:
         if self.sentences not in ("line", "prose"):
             raise UsageError(f"sentences must be 'line' or 'prose', not {self.sentences!r}")
 
-    def of(self, file: File) -> "Reading":
-        """With the format that the file's name shows. Plain text has no field."""
-        return _in_format(self, text_format(file.name))
+    def of(self, file: File, format: str | None = None) -> "Reading":
+        """In the format given, or that the file's name shows. Plain text has no field."""
+        if format not in (None, "text", *FORMATS.values()):
+            raise UsageError(f"there is no format {format!r}. Choose text, jsonl, csv, tsv or parquet")
+        if file.path == STDIN and not format and self.field != "text":
+            raise file.error(
+                "a stream is read as plain text, which has no --field. Name the file, or give ingest a --format"
+            )
+        return _in_format(self, format or text_format(file.name))
 
 
 @lru_cache
