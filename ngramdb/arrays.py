@@ -28,6 +28,11 @@ def frugal_memory() -> Iterator[None]:
         pa.set_memory_pool(usual)
 
 
+def return_memory() -> None:
+    """Hand freed memory back to the system. Allocators keep it, in scraps that the next large array cannot use."""
+    pa.default_memory_pool().release_unused()
+
+
 def strings(values: Iterable[str]) -> Strings:
     return pa.array(values, TEXT)
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-SECTIONS = ["ingest", "large", "exchange", "scoring", "explore", "cluster"]
+SECTIONS = ["ingest", "large", "exchange", "scoring", "explore", "cluster", "commands"]
 
 
 def main() -> None:
@@ -26,6 +26,7 @@ def main() -> None:
     parser.add_argument("--large", type=Path, help="a corpus ten times the size")
     parser.add_argument("--increment", type=Path, help="new text, a hundredth of the large corpus")
     parser.add_argument("--chinese", type=Path, help="raw Chinese text")
+    parser.add_argument("--unlike", type=Path, help="a corpus of another kind, such as code or logs")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--runs", type=int, default=3, help="of each short command; the best counts")
     parser.add_argument("--scratch", type=Path, help="a folder to work in and keep; by default a temporary one")

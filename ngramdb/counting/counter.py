@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ngramdb.arrays import Ints, Strings, strings
+from ngramdb.arrays import Ints, Strings, return_memory, strings
 from ngramdb.counting.rows import Rows, count_rows, rebatch, sum_rows
 from ngramdb.counting.spill import Run, SpillFile, merge_runs
 from ngramdb.counting.vocabulary import Vocabulary, unite
@@ -57,12 +57,14 @@ def count(batches: Iterable[Batch], order: int, resources: Resources) -> Iterato
             continue
         if for_words > budget // 4:  # batches share most of their words, so look closer
             for_words = memory_for_words(unite([batch.words for batch in waiting])[0])
-        if for_rows + for_words + shelf.memory > 0.9 * budget:
+        if for_rows + for_words + shelf.memory > 0.95 * budget:
             shelf.add(waiting)
             for_rows = for_words = 0
+            return_memory()
             if vocabulary_is_full(shelf.memory, resources.memory) or shelf.files >= _MAX_SPILL_FILES:
                 yield shelf.finish()
                 shelf = _Shelf(order, resources)
+                return_memory()
     if shelf.files:
         shelf.add(waiting)
         yield shelf.finish()
@@ -80,14 +82,14 @@ def vocabulary_is_full(used: int, memory: int) -> bool:
 
 
 def memory_for_words(words: Strings) -> int:
-    return 70 * len(words) + 7 * words.nbytes  # a hash table to unite them, then their JSON forms
+    return 140 * len(words) + 7 * words.nbytes  # a hash table to unite them, then their JSON forms
 
 
 def _memory_to_count(batch: Batch, order: int) -> int:
     """Bytes to hold the batch and to sort its longest n-grams. Past three words, sorting goes through ranks."""
     n, rows = (order, len(batch.ids)) if isinstance(batch, Tokens) else batch.keys.shape[::-1]
     ranking = 0 if n <= 3 else 25 + 4 * max(n - 5, 0)
-    return rows * (ranking + (18 if isinstance(batch, Tokens) else 4 * n + 40)) + 2 * batch.words.nbytes
+    return rows * (ranking + (16 if isinstance(batch, Tokens) else 4 * n + 40)) + 2 * batch.words.nbytes
 
 
 class Segment:
@@ -160,6 +162,7 @@ class _Shelf:
     def finish(self) -> Counts:
         self.vocabulary, (ranks,) = Vocabulary.of([self._words])
         self._words = None
+        return_memory()
         self._segments = [(ranks[ids], shares) for ids, shares in self._segments]
         return self
 

@@ -105,7 +105,7 @@ class Transaction:
             create_schema(connection)
         else:
             connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA wal_autocheckpoint = 0")  # the session checkpoints when readers have moved on
+        connection.execute("PRAGMA wal_autocheckpoint = 0")  # `writing` checkpoints, once our own reader is gone
         connection.execute(f"PRAGMA temp_store = {self._temp_store}")
         connection.execute("BEGIN IMMEDIATE")
         self._connection = connection
