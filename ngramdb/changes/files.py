@@ -23,6 +23,7 @@ from ngramdb.text.sentences import Reading, batched, read_chunks
 from ngramdb.text.tokenizers import Tokenizer
 
 GROUP_BYTES = 2**30  # a longer ingest commits as it goes, so that a rerun resumes
+_STORE_BYTES_PER_GROUP_BYTE = 3  # about what text takes at order 3, so each group doubles the store
 
 TextCounter = Callable[[Sequence[Job], Tokenizer, Resources], Iterable[Counts]]
 
@@ -79,11 +80,21 @@ def ingest(
         jobs, moved = ledger.to_add(each_or_list_faults(look_at, files), again)
         change = Change(skipped=len(files) - len(jobs))
         _note_moves(store, moved, resources)
-        for group in batched(jobs, lambda job: job.size, GROUP_BYTES):
+        for group in _groups(jobs, store):
             transaction = Transaction(store.path, tokenizer.settings, resources)
             passes = counter(group, tokenizer, resources)
             change = change.plus(commit(transaction, passes, save=[job.source for job in group]))
         return change
+
+
+def _groups(jobs: Sequence[Job], store: Store) -> Iterator[list[Job]]:
+    """A large commit rewrites most of the store, so groups grow with it. The total time then stays linear."""
+    waiting = iter(jobs)
+    while True:
+        limit = max(GROUP_BYTES, store.path.stat().st_size // _STORE_BYTES_PER_GROUP_BYTE if store.exists else 0)
+        if not (group := next(batched(waiting, lambda job: job.size, limit), None)):
+            return
+        yield group
 
 
 def _note_moves(store: Store, moved: Sequence[Source], resources: Resources) -> None:

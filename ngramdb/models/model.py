@@ -153,7 +153,7 @@ class Model(ABC):
         """Over a file of any size, read as `ingest` reads it."""
         file = named_file(path, encoding)
         chunks = read_chunks(file, Reading("text", encoding, field, sentences, language).of(file), self.tokenizer)
-        return self._perplexity(encode_chunks(chunks, self.tokenizer, self._batch_characters), file.label)
+        return self._perplexity(encode_chunks(chunks, self.tokenizer), file.label)
 
     def _perplexity(self, batches: Iterable[Tokens], name: str) -> Perplexity:
         if not self.proper:
