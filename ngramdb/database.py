@@ -9,8 +9,9 @@ from ngramdb.api.counts import Counts
 from ngramdb.api.explore import Explore
 from ngramdb.api.exports import Exports
 from ngramdb.api.tasks import Tasks
+from ngramdb.budget import Resources, parse_memory
 from ngramdb.errors import StoreError, UsageError
-from ngramdb.settings import FROZEN_MAGIC, AnyPath, Progress, Resources, parse_memory
+from ngramdb.settings import FROZEN_MAGIC, AnyPath, Progress
 from ngramdb.store.store import Store
 
 if TYPE_CHECKING:

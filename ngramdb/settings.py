@@ -1,11 +1,9 @@
 """What a store fixes for life, and what one run may spend."""
 
 import logging
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 
 from ngramdb.errors import UsageError
 
@@ -14,8 +12,6 @@ MAX_ORDER = 12
 MAX_COUNT = 2**63 - 1
 FROZEN_MAGIC = b"ngramdb frozen\r\n"
 MEGABYTE = 2**20
-BATCH_CHARACTERS = 2**21
-MIN_MEMORY = 300 * MEGABYTE
 
 AnyPath = str | PathLike[str]
 Progress = Callable[[str, float], None]
@@ -44,26 +40,3 @@ class Settings:
         if self.fingerprint != other.fingerprint:
             return f"the tokenizers ({self.tokenizer} and {other.tokenizer}) split text differently"
         return None
-
-
-@dataclass(frozen=True)
-class Resources:
-    memory: int  # bytes, for the whole process
-    temp_dir: Path
-    progress: Progress = lambda stage, share: None
-
-    @property
-    def batch_characters(self) -> int:
-        """How much text to tokenize at a time. Words that are all different cost a hundred times their size."""
-        return min(self.memory // 512, BATCH_CHARACTERS)
-
-
-def parse_memory(size: int | str) -> int:
-    """Bytes, from a number of them or from text such as 400M or 1.5G."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?", str(size).upper())
-    if not match:
-        raise UsageError(f"cannot read the memory size {size!r}. Write it like 400M or 2G")
-    memory = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
-    if memory < MIN_MEMORY:
-        log.warning("Python and its libraries need more than %s, so the budget is %dM", size, MIN_MEMORY // MEGABYTE)
-    return max(memory, MIN_MEMORY)

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import ngramdb
+from ngramdb.budget import Budget
 from ngramdb.cli.main import main
-from ngramdb.counting import counter, rows
 from ngramdb.settings import log
 
 pytest.register_assert_rewrite("helpers")
@@ -66,15 +66,11 @@ def cli(capsys, monkeypatch):
 def squeeze(monkeypatch):
     """squeeze(bytes) shrinks every budget, so that a small corpus spills, merges and splits as a huge one does."""
 
-    def squeeze(budget):
-        monkeypatch.setattr(counter, "_budget", lambda memory: budget)
-        monkeypatch.setattr(rows, "BLOCK_ROWS", 64)
-        monkeypatch.setattr("ngramdb.store.statistics._TALLY_SHARE", 6e-6)
-        monkeypatch.setattr("ngramdb.store.bulk._STATEMENT_ROWS", 50)
-        monkeypatch.setattr("ngramdb.store.scan._PAGE_BYTES", 2000)
-        monkeypatch.setattr("ngramdb.text.files.BLOCK_BYTES", 101)
-        monkeypatch.setattr("ngramdb.text.sentences.BLOCK_BYTES", 101)
-        monkeypatch.setattr("ngramdb.text.encoding._batch_characters", lambda tokenizer, most: 300)
-        monkeypatch.setattr("ngramdb.exchange.count_parsers._BATCH_CHARACTERS", 1000)
+    def squeeze(counting):
+        shares = {"counting": counting, "statistics": 6400}
+        steps = {"read_bytes": 101, "most_batch_characters": 300, "parse_characters": 1000}
+        steps |= {"block_rows": 64, "statement_rows": 50, "page_bytes": 2000}
+        for name, size in (shares | steps).items():
+            monkeypatch.setattr(Budget, name, size)
 
     return squeeze

@@ -109,7 +109,7 @@ def test_files_changed_in_other_ways_are_all_listed_before_counting(cli, write):
 
 @pytest.mark.parametrize(("later", "counted"), [("a b\nappended\n", True), ("x y\n", False)])
 def test_a_file_that_changes_during_an_ingest(store, write, monkeypatch, later, counted):
-    monkeypatch.setattr("ngramdb.text.files.BLOCK_BYTES", 2)  # a file of one block is read only once
+    monkeypatch.setattr("ngramdb.budget.Budget.read_bytes", 2)  # a file of one block is read only once
     database = store(["c d"])
     commit = files.commit
     monkeypatch.setattr(files, "commit", lambda *given, **named: write("a.txt", later) and commit(*given, **named))

@@ -95,6 +95,6 @@ class Changes(Handle):
 
     def check(self, *, repair: bool = False) -> list[str]:
         """What is wrong with the store, if anything. `repair` first rebuilds all that is derived from the counts."""
-        from ngramdb.changes.repair import check
+        from ngramdb.changes.check import check
 
         return check(self.store, self._resources, repair)

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ngramdb.settings import Resources, Settings
+from ngramdb.budget import Resources
+from ngramdb.settings import Settings
 from ngramdb.store.store import Store
 from ngramdb.text.tokenizers import Tokenizer
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ngramdb.counting.counter import Counts
+from ngramdb.counting.counter import SortedCounts
 from ngramdb.settings import END
 from ngramdb.store.connection import exists
 from ngramdb.store.queries import row_count
@@ -36,7 +36,7 @@ def known_sources(store: Store, kind: str | None = None) -> list[Source]:
 
 def commit(
     transaction: Transaction,
-    passes: Iterable[Counts],
+    passes: Iterable[SortedCounts],
     *,
     save: Sequence[Source] = (),
     delete: Sequence[Source] = (),

@@ -6,26 +6,28 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
+from ngramdb.batching import batched
+from ngramdb.budget import Resources
 from ngramdb.changes.commit import Change, commit, known_sources
 from ngramdb.changes.ledger import Job, Ledger, Surveyor, each_or_list_faults
-from ngramdb.counting.counter import Counts, Ngrams, count
+from ngramdb.counting.counter import CountedNgrams, SortedCounts, count
 from ngramdb.errors import UsageError
 from ngramdb.exchange.count_reader import CountReader, counts_format
-from ngramdb.settings import MAX_ORDER, AnyPath, Resources, Settings
+from ngramdb.settings import MAX_ORDER, AnyPath, Settings
 from ngramdb.store.session import writing
 from ngramdb.store.sources import Source
 from ngramdb.store.store import Store
 from ngramdb.store.transaction import Transaction
-from ngramdb.text.encoding import encode_chunks
 from ngramdb.text.files import File, find_files
 from ngramdb.text.padding import pad_stream
-from ngramdb.text.sentences import Reading, batched, read_chunks
+from ngramdb.text.sentences import Reading, read_chunks
+from ngramdb.text.token_ids import encode_chunks
 from ngramdb.text.tokenizers import Tokenizer
 
 GROUP_BYTES = 2**30  # a longer ingest commits as it goes, so that a rerun resumes
 _STORE_BYTES_PER_GROUP_BYTE = 3  # about what text takes at order 3, so each group doubles the store
 
-TextCounter = Callable[[Sequence[Job], Tokenizer, Resources], Iterable[Counts]]
+TextCounter = Callable[[Sequence[Job], Tokenizer, Resources], Iterable[SortedCounts]]
 
 
 @contextmanager
@@ -50,7 +52,7 @@ def _watched(jobs: Sequence[Job], resources: Resources) -> Iterator[Job]:
         job.confirm_unchanged()
 
 
-def count_text(jobs: Sequence[Job], tokenizer: Tokenizer, resources: Resources) -> Iterator[Counts]:
+def count_text(jobs: Sequence[Job], tokenizer: Tokenizer, resources: Resources) -> Iterator[SortedCounts]:
     chunks = (chunk for job in _watched(jobs, resources) for chunk in read_chunks(job.file, job.reading, tokenizer))
     order = tokenizer.settings.order
     tokens = encode_chunks(chunks, tokenizer, resources.batch_characters)
@@ -102,8 +104,8 @@ def _note_moves(store: Store, moved: Sequence[Source], resources: Resources) -> 
         commit(Transaction(store.path, store.settings, resources), [], save=moved)
 
 
-def _count_imports(jobs: Sequence[Job], reader: CountReader, transaction: Transaction) -> Iterator[Counts]:
-    def batches() -> Iterator[Ngrams]:
+def _count_imports(jobs: Sequence[Job], reader: CountReader, transaction: Transaction) -> Iterator[SortedCounts]:
+    def batches() -> Iterator[CountedNgrams]:
         yield from reader.read((job.file, job.source.format) for job in _watched(jobs, transaction.resources))
         transaction.settings = replace(transaction.settings, order=reader.order)
 
@@ -157,7 +159,7 @@ def remove(
         jobs = Ledger(known_sources(store)).to_remove(surveyed, field)
         transaction = Transaction(store.path, store.settings, resources)
 
-        def passes() -> Iterator[Counts]:
+        def passes() -> Iterator[SortedCounts]:
             yield from count_text([job for job in jobs if job.source.kind == "text"], tokenizer, resources)
             reader = CountReader(tokenizer, store.settings.order, resources.temp_dir)
             yield from _count_imports([job for job in jobs if job.source.kind == "counts"], reader, transaction)

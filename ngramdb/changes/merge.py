@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
+from ngramdb.budget import Resources
 from ngramdb.changes.commit import Change, commit, known_sources
 from ngramdb.changes.ledger import Ledger, report_skipped
 from ngramdb.counting.counter import count
 from ngramdb.errors import StoreError, UsageError
-from ngramdb.settings import MAX_COUNT, AnyPath, Resources, Settings
+from ngramdb.settings import MAX_COUNT, AnyPath, Settings
 from ngramdb.store.connection import explained
 from ngramdb.store.orders import read_orders
 from ngramdb.store.scan import Page, scan

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from uuid import uuid4
 
+from ngramdb.budget import Resources
 from ngramdb.changes.commit import Change, commit, known_sources
 from ngramdb.counting.counter import count
-from ngramdb.settings import Resources, Settings
+from ngramdb.settings import Settings
 from ngramdb.store.session import writing
 from ngramdb.store.sources import Source, now
 from ngramdb.store.store import Store
 from ngramdb.store.transaction import Transaction
-from ngramdb.text.encoding import encode_stream
 from ngramdb.text.padding import pad_stream
+from ngramdb.text.token_ids import encode_stream
 from ngramdb.text.tokenizers import Sentence
 
 

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngramdb.arrays import Ints, strings
+from ngramdb.budget import Resources
 from ngramdb.changes.files import TextCounter
 from ngramdb.changes.ledger import Job
 from ngramdb.cluster import worker
 from ngramdb.cluster.shares import glance, shares, sizes
-from ngramdb.counting.counter import Counts, memory_for_words, vocabulary_is_full
-from ngramdb.counting.rows import Rows, distinct_rows, rebatch
+from ngramdb.counting.counter import SortedCounts, memory_for_words
+from ngramdb.counting.rows import NgramArray, distinct_rows, rebatch
 from ngramdb.counting.vocabulary import Vocabulary, unite
 from ngramdb.errors import InputError, NgramdbError, require
-from ngramdb.settings import Resources
 from ngramdb.text.files import STDIN
 from ngramdb.text.sentences import read_chunks
 from ngramdb.text.tokenizers import Tokenizer
@@ -102,7 +102,7 @@ class _Placed(NamedTuple):
     samples: list[Ints]
 
 
-def _count(client: Any, jobs: Sequence[Job], tokenizer: Tokenizer, resources: Resources) -> Iterator[Counts]:
+def _count(client: Any, jobs: Sequence[Job], tokenizer: Tokenizer, resources: Resources) -> Iterator[SortedCounts]:
     with _cluster_errors():
         _check_files(client, jobs)
         waiting = shares(jobs, sum(client.nthreads().values()) or 1)
@@ -118,7 +118,7 @@ def _count(client: Any, jobs: Sequence[Job], tokenizer: Tokenizer, resources: Re
                 words, (_, ids) = unite([words, own_words])
                 parts.append(_Placed(counted, position, ids.copy(), samples))
                 used = memory_for_words(words) + sum(2 * part.ids.nbytes for part in parts)
-                if len(parts) >= _MAX_PARTS or vocabulary_is_full(used, resources.memory):
+                if len(parts) >= _MAX_PARTS or used > resources.vocabulary:
                     yield _Shuffle(submit, words, parts, resources)
                     words, parts = strings([]), []
             resources.progress("Reading", (done + 1) / total)
@@ -160,7 +160,7 @@ class _Shuffle:
             for n, edges in enumerate(last_keys, 1)
         }
 
-    def rows(self, n: int) -> Iterator[Rows]:
+    def rows(self, n: int) -> Iterator[NgramArray]:
         sums = self._sums.pop(n)
         with _cluster_errors():
             for blocks in ahead(sums.pop(0).result() for _ in range(len(sums))):

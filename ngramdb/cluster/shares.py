@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ngramdb.batching import batched
 from ngramdb.changes.ledger import Job
 from ngramdb.settings import MEGABYTE
-from ngramdb.text.sentences import batched
 
 _SMALLEST, _LARGEST = MEGABYTE, 32 * MEGABYTE  # larger shares repeat fewer n-grams, but a worker holds one's counts
 _SAMPLE = 4096

@@ -9,14 +9,15 @@ import numpy as np
 
 import ngramdb.version
 from ngramdb.arrays import Ints, Strings
+from ngramdb.budget import Budget
 from ngramdb.changes.ledger import Job
 from ngramdb.counting.counter import count
-from ngramdb.counting.rows import Rows, concatenate, position_after, sum_rows
+from ngramdb.counting.rows import NgramArray, concatenate, position_after, sum_rows
 from ngramdb.errors import NgramdbError
-from ngramdb.settings import Resources, Settings
-from ngramdb.text.encoding import encode_chunks
+from ngramdb.settings import Settings
 from ngramdb.text.padding import pad_stream
 from ngramdb.text.sentences import read_chunks
+from ngramdb.text.token_ids import encode_chunks
 from ngramdb.text.tokenizers import load_tokenizer
 
 SAMPLE_EVERY = 2048
@@ -26,7 +27,7 @@ class Part(NamedTuple):
     """Sorted counts, by order, in a vocabulary of their own."""
 
     words: Strings
-    rows: list[Rows]
+    rows: list[NgramArray]
 
 
 def count_share(jobs: Sequence[Job], settings: Settings, memory: int, version: str) -> list[Part]:
@@ -35,7 +36,7 @@ def count_share(jobs: Sequence[Job], settings: Settings, memory: int, version: s
     tokenizer, order = load_tokenizer(settings), settings.order
     chunks = (chunk for job in jobs for chunk in read_chunks(job.file, job.reading, tokenizer))
     tokens = encode_chunks(chunks, tokenizer, threads=0)  # Dask runs the threads
-    passes = count(pad_stream(tokens, order), order, Resources(memory, Path(tempfile.gettempdir())))
+    passes = count(pad_stream(tokens, order), order, Budget(memory, Path(tempfile.gettempdir())))
     return [
         Part(counts.vocabulary.words, [_whole(list(counts.rows(n)), n) for n in range(1, order + 1)])
         for counts in passes
@@ -49,8 +50,8 @@ def other_version(who: str, version: object) -> NgramdbError:
     )
 
 
-def _whole(blocks: list[Rows], n: int) -> Rows:
-    return concatenate(blocks) if blocks else Rows(np.zeros((0, n), np.int32), np.zeros(0, np.int64))
+def _whole(blocks: list[NgramArray], n: int) -> NgramArray:
+    return concatenate(blocks) if blocks else NgramArray(np.zeros((0, n), np.int32), np.zeros(0, np.int64))
 
 
 def outline(parts: list[Part]) -> list[tuple[Strings, list[Ints]]]:
@@ -58,16 +59,16 @@ def outline(parts: list[Part]) -> list[tuple[Strings, list[Ints]]]:
     return [(words, [keys[SAMPLE_EVERY::SAMPLE_EVERY].copy() for keys, _ in rows]) for words, rows in parts]
 
 
-def cut(parts: list[Part], index: int, new_ids: Ints, last_keys: list[Ints]) -> dict[tuple[int, int], Rows]:
+def cut(parts: list[Part], index: int, new_ids: Ints, last_keys: list[Ints]) -> dict[tuple[int, int], NgramArray]:
     """One part in the shared vocabulary, by order and key range."""
     pieces = {}
     for n, ((keys, counts), edges) in enumerate(zip(parts[index].rows, last_keys), 1):
-        rows = Rows(new_ids.take(keys), counts)
+        rows = NgramArray(new_ids.take(keys), counts)
         stops = [position_after(rows.keys, edge) for edge in edges.tolist()]
         for number, span in enumerate(map(slice, [0, *stops], [*stops, None])):
             pieces[n, number] = rows.pick(span)
     return pieces
 
 
-def add_up(bits: int, *pieces: Rows) -> list[Rows]:
+def add_up(bits: int, *pieces: NgramArray) -> list[NgramArray]:
     return list(sum_rows([piece for piece in pieces if piece.size], bits, presorted=True))

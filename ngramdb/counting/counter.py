@@ -12,18 +12,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ngramdb.arrays import Ints, Strings, return_memory, strings
-from ngramdb.counting.rows import Rows, count_rows, rebatch, sum_rows
+from ngramdb.budget import Budget
+from ngramdb.counting.rows import NgramArray, count_rows, rebatch, sum_rows
 from ngramdb.counting.spill import Run, SpillFile, merge_runs
 from ngramdb.counting.vocabulary import Vocabulary, unite
-from ngramdb.settings import MEGABYTE, Resources
-from ngramdb.text.encoding import Tokens
+from ngramdb.text.token_ids import TokenIds
 from ngramdb.threads import THREADS, parallel_map, primed
 
-_FIXED_MEMORY = 230 * MEGABYTE  # Python, its libraries, and the batches being read
 _MAX_SPILL_FILES = 128  # well under the usual limits on open files
 
 
-class Ngrams(NamedTuple):
+class CountedNgrams(NamedTuple):
     """Counted n-grams of one order, in any order and with any repeats."""
 
     words: Strings
@@ -31,39 +30,38 @@ class Ngrams(NamedTuple):
     counts: Ints
 
 
-Batch = Tokens | Ngrams
+Batch = TokenIds | CountedNgrams
 """Tokens are padded, as `pad_stream` leaves them."""
 
 
-class Counts(Protocol):
+class SortedCounts(Protocol):
     """One pass: the n-grams of each order, sorted, each once."""
 
     vocabulary: Vocabulary
 
-    def rows(self, n: int) -> Iterator[Rows]: ...
+    def rows(self, n: int) -> Iterator[NgramArray]: ...
 
 
-def count(batches: Iterable[Batch], order: int, resources: Resources) -> Iterator[Counts]:
+def count(batches: Iterable[Batch], order: int, budget: Budget) -> Iterator[SortedCounts]:
     """Each pass must be used up before the next is asked for."""
-    budget = _budget(resources.memory)
-    shelf = _Shelf(order, resources)
+    shelf = _Shelf(order, budget)
     waiting: list[Batch] = []
     for_rows = for_words = 0
     for batch in batches:
         waiting.append(batch)
         for_rows += _memory_to_count(batch, order)
         for_words += memory_for_words(batch.words)
-        if for_rows + for_words + shelf.memory <= budget:
+        if for_rows + for_words + shelf.memory <= budget.counting:
             continue
-        if for_words > budget // 4:  # batches share most of their words, so look closer
+        if for_words > budget.vocabulary // 2:  # batches share most of their words, so look closer
             for_words = memory_for_words(unite([batch.words for batch in waiting])[0])
-        if for_rows + for_words + shelf.memory > 0.95 * budget:
+        if for_rows + for_words + shelf.memory > 0.95 * budget.counting:
             shelf.add(waiting)
             for_rows = for_words = 0
             return_memory()
-            if vocabulary_is_full(shelf.memory, resources.memory) or shelf.files >= _MAX_SPILL_FILES:
+            if shelf.memory > budget.vocabulary or shelf.files >= _MAX_SPILL_FILES:
                 yield shelf.finish()
-                shelf = _Shelf(order, resources)
+                shelf = _Shelf(order, budget)
                 return_memory()
     if shelf.files:
         shelf.add(waiting)
@@ -72,24 +70,15 @@ def count(batches: Iterable[Batch], order: int, resources: Resources) -> Iterato
         yield _InMemory(Segment(waiting, order))
 
 
-def _budget(memory: int) -> int:
-    """The writer has the rest. Past the cap, positions would not fit 32 bits, and nothing would be gained."""
-    return min(int(0.8 * (memory - _FIXED_MEMORY)), 2**35)
-
-
-def vocabulary_is_full(used: int, memory: int) -> bool:
-    return used > _budget(memory) // 2
-
-
 def memory_for_words(words: Strings) -> int:
     return 140 * len(words) + 7 * words.nbytes  # a hash table to unite them, then their JSON forms
 
 
 def _memory_to_count(batch: Batch, order: int) -> int:
     """Bytes to hold the batch and to sort its longest n-grams. Past three words, sorting goes through ranks."""
-    n, rows = (order, len(batch.ids)) if isinstance(batch, Tokens) else batch.keys.shape[::-1]
+    n, rows = (order, len(batch.ids)) if isinstance(batch, TokenIds) else batch.keys.shape[::-1]
     ranking = 0 if n <= 3 else 25 + 4 * max(n - 5, 0)
-    return rows * (ranking + (16 if isinstance(batch, Tokens) else 4 * n + 40)) + 2 * batch.words.nbytes
+    return rows * (ranking + (16 if isinstance(batch, TokenIds) else 4 * n + 40)) + 2 * batch.words.nbytes
 
 
 class Segment:
@@ -100,15 +89,15 @@ class Segment:
         self.order = order
         self.vocabulary, new_ids = Vocabulary.of([batch.words for batch in batches])
         self._tokens: list[Ints] = []
-        self._ngrams: list[Rows] = []
+        self._ngrams: list[NgramArray] = []
         for ids in new_ids:
             batch = batches.pop(0)
-            if isinstance(batch, Tokens):
+            if isinstance(batch, TokenIds):
                 self._tokens.append(ids.take(batch.ids))
             else:
-                self._ngrams.append(Rows(ids.take(batch.keys), batch.counts))
+                self._ngrams.append(NgramArray(ids.take(batch.keys), batch.counts))
 
-    def rows(self, n: int, share: slice = slice(None)) -> Iterator[Rows]:
+    def rows(self, n: int, share: slice = slice(None)) -> Iterator[NgramArray]:
         """The counts of order n, from all the batches or a share of them."""
         if not self._tokens:
             ngrams = [rows for rows in self._ngrams[share] if rows.keys.shape[1] == n]
@@ -117,9 +106,11 @@ class Segment:
         blocks = count_rows(windows, self.vocabulary.bits) if windows else ()
         return rebatch(self._without_padding(block) for block in blocks)
 
-    def _without_padding(self, block: Rows) -> Rows:
+    def _without_padding(self, block: NgramArray) -> NgramArray:
         words = np.flatnonzero(block.keys[:, -1] != self.vocabulary.start)
-        return block if len(words) == block.size else Rows(block.keys.take(words, axis=0), block.values.take(words))
+        return (
+            block if len(words) == block.size else NgramArray(block.keys.take(words, axis=0), block.values.take(words))
+        )
 
 
 class _InMemory:
@@ -129,7 +120,7 @@ class _InMemory:
         self._segment, self.vocabulary = segment, segment.vocabulary
         self._early = {2: primed(segment.rows(2))} if segment.order > 1 else {}
 
-    def rows(self, n: int) -> Iterator[Rows]:
+    def rows(self, n: int) -> Iterator[NgramArray]:
         return self._early.pop(n) if n in self._early else self._segment.rows(n)
 
 
@@ -138,8 +129,8 @@ class _Shelf:
 
     vocabulary: Vocabulary
 
-    def __init__(self, order: int, resources: Resources) -> None:
-        self._order, self._temp_dir = order, resources.temp_dir
+    def __init__(self, order: int, budget: Budget) -> None:
+        self._order, self._temp_dir = order, budget.temp_dir
         self._words = strings([])
         self._segments: list[tuple[Ints, Sequence[list[Run]]]] = []
         self.files = self.memory = 0
@@ -159,13 +150,13 @@ class _Shelf:
         self.files += len(shares)
         self.memory = memory_for_words(self._words) + sum(2 * ids.nbytes for ids, _ in self._segments)
 
-    def finish(self) -> Counts:
+    def finish(self) -> SortedCounts:
         self.vocabulary, (ranks,) = Vocabulary.of([self._words])
         self._words = None
         return_memory()
         self._segments = [(ranks[ids], shares) for ids, shares in self._segments]
         return self
 
-    def rows(self, n: int) -> Iterator[Rows]:
+    def rows(self, n: int) -> Iterator[NgramArray]:
         runs = [share[n - 1]._replace(new_ids=ids) for ids, shares in self._segments for share in shares]
         return merge_runs([run for run in runs if run.size], self.vocabulary.bits)

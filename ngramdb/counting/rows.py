@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramdb.arrays import Ints, first_of_each
+from ngramdb.budget import Budget
 
-BLOCK_ROWS = 2**16  # few enough to stay in the processor's cache
 
-
-class Rows(NamedTuple):
+class NgramArray(NamedTuple):
     keys: Ints  # a row of ids for each n-gram
     values: Ints  # a number, or a row of them, for each n-gram
 
@@ -19,12 +18,12 @@ class Rows(NamedTuple):
     def size(self) -> int:
         return len(self.keys)
 
-    def pick(self, which: slice | Ints) -> "Rows":
-        return Rows(self.keys[which], self.values[which])
+    def pick(self, which: slice | Ints) -> "NgramArray":
+        return NgramArray(self.keys[which], self.values[which])
 
 
-def concatenate(parts: Sequence[Rows]) -> Rows:
-    return parts[0] if len(parts) == 1 else Rows(*map(np.concatenate, zip(*parts)))
+def concatenate(parts: Sequence[NgramArray]) -> NgramArray:
+    return parts[0] if len(parts) == 1 else NgramArray(*map(np.concatenate, zip(*parts)))
 
 
 class _Packed:
@@ -100,27 +99,27 @@ def _blocks_of(ordered: Ints) -> Iterator[tuple[slice, Ints]]:
     """Spans of a sorted array that keep equal numbers together, and where in each a new number starts."""
     start = 0
     while start < len(ordered):
-        stop = int(ordered.searchsorted(ordered[min(start + 2 * BLOCK_ROWS, len(ordered)) - 1], "right"))
+        stop = int(ordered.searchsorted(ordered[min(start + 2 * Budget.block_rows, len(ordered)) - 1], "right"))
         yield slice(start, stop), np.flatnonzero(first_of_each(ordered[start:stop]))
         start = stop
 
 
-def count_rows(tables: Sequence[Ints], bits: int) -> Iterator[Rows]:
+def count_rows(tables: Sequence[Ints], bits: int) -> Iterator[NgramArray]:
     """The distinct rows of the tables, in order, with how often each occurs."""
     if tables[0].shape[1] == 1:  # single words need no sorting, which lets the writer start sooner
         counts = np.zeros(1 << bits, np.int64)
         for table in tables:
             np.add.at(counts, table[:, 0], 1)
-        for ids in np.array_split(np.flatnonzero(counts), 1 + (1 << bits) // BLOCK_ROWS):
-            yield Rows(ids.astype(np.int32)[:, None], counts[ids])
+        for ids in np.array_split(np.flatnonzero(counts), 1 + (1 << bits) // Budget.block_rows):
+            yield NgramArray(ids.astype(np.int32)[:, None], counts[ids])
         return
     packed = _Packed(tables, bits)
     packed.numbers.sort()
     for span, firsts in _blocks_of(packed.numbers):
-        yield Rows(packed.unpack(packed.numbers[span][firsts]), np.diff(firsts, append=span.stop - span.start))
+        yield NgramArray(packed.unpack(packed.numbers[span][firsts]), np.diff(firsts, append=span.stop - span.start))
 
 
-def sum_rows(parts: Sequence[Rows], bits: int, presorted: bool = False) -> Iterator[Rows]:
+def sum_rows(parts: Sequence[NgramArray], bits: int, presorted: bool = False) -> Iterator[NgramArray]:
     """The distinct keys, in order, with their values summed. `presorted` hints that each part is in order."""
     if not parts:
         return
@@ -133,7 +132,7 @@ def sum_rows(parts: Sequence[Rows], bits: int, presorted: bool = False) -> Itera
     values = np.concatenate([part.values for part in parts])
     for span, firsts in _blocks_of(packed.numbers):
         sums = np.add.reduceat(values.take(by_rank[span], axis=0), firsts)
-        yield Rows(packed.unpack(packed.numbers[span][firsts]), sums)
+        yield NgramArray(packed.unpack(packed.numbers[span][firsts]), sums)
 
 
 def distinct_rows(keys: Ints, bits: int) -> tuple[Ints, Ints]:
@@ -148,14 +147,14 @@ def position_after(keys: Ints, key: list[int]) -> int:
     return bisect_right(keys, key, key=np.ndarray.tolist)
 
 
-def merge(runs: Sequence[Iterator[Rows]], bits: int) -> Iterator[Rows]:
+def merge(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterator[NgramArray]:
     """Merge sorted runs into one in which each key stands once. At most two blocks of each run are in memory."""
     if len(runs) == 1:
         return runs[0]
     return rebatch(_merge(runs, bits))
 
 
-def _merge(runs: Sequence[Iterator[Rows]], bits: int) -> Iterator[Rows]:
+def _merge(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterator[NgramArray]:
     heads = {run: head for run in runs if (head := next(run, None)) is not None}
     wanted = {run: head.size for run, head in heads.items()}
     while heads:
@@ -173,13 +172,13 @@ def _merge(runs: Sequence[Iterator[Rows]], bits: int) -> Iterator[Rows]:
         yield from ready if len(ready) == 1 else sum_rows(ready, bits, presorted=True)
 
 
-def rebatch(blocks: Iterable[Rows]) -> Iterator[Rows]:
+def rebatch(blocks: Iterable[NgramArray]) -> Iterator[NgramArray]:
     """Join small blocks, and drop empty ones."""
     waiting, size = [], 0
     for block in blocks:
         waiting.append(block)
         size += block.size
-        if size >= BLOCK_ROWS // 2:
+        if size >= Budget.block_rows // 2:
             yield concatenate(waiting)
             waiting, size = [], 0
     if size:

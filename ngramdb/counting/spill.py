@@ -9,7 +9,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ngramdb.arrays import Ints
-from ngramdb.counting.rows import BLOCK_ROWS, Rows, merge, sum_rows
+from ngramdb.budget import Budget
+from ngramdb.counting.rows import NgramArray, merge, sum_rows
 
 
 class SpillFile:
@@ -19,7 +20,7 @@ class SpillFile:
         self.file: IO[bytes] = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         weakref.finalize(self, self.file.raw.close)
 
-    def write(self, blocks: Iterable[Rows]) -> "Run":
+    def write(self, blocks: Iterable[NgramArray]) -> "Run":
         offset, size, layout = self.file.seek(0, 2), 0, np.dtype([])
         for block in blocks:
             layout = np.dtype([("keys", np.int32, block.keys.shape[1:]), ("values", np.int64, block.values.shape[1:])])
@@ -38,17 +39,17 @@ class Run(NamedTuple):
     layout: np.dtype[Any]
     new_ids: Ints | None = None  # must keep the ids' order
 
-    def blocks(self, rows: int) -> Iterator[Rows]:
+    def blocks(self, rows: int) -> Iterator[NgramArray]:
         for start in range(0, self.size, rows):
             self.spill.file.seek(self.offset + start * self.layout.itemsize)
             data = self.spill.file.read(min(rows, self.size - start) * self.layout.itemsize)
             records = np.frombuffer(data, self.layout)
             keys = records["keys"].copy() if self.new_ids is None else self.new_ids.take(records["keys"])
-            yield Rows(keys, records["values"].copy())
+            yield NgramArray(keys, records["values"].copy())
 
 
-def merge_runs(runs: Sequence[Run], bits: int) -> Iterator[Rows]:
-    rows = max(BLOCK_ROWS // max(len(runs), 1), 1024)
+def merge_runs(runs: Sequence[Run], bits: int) -> Iterator[NgramArray]:
+    rows = max(Budget.block_rows // max(len(runs), 1), 1024)
     return merge([run.blocks(rows) for run in runs], bits)
 
 
@@ -57,13 +58,13 @@ class Tally:
 
     def __init__(self, bits: int, memory: int, temp_dir: Path) -> None:
         self._bits, self._memory, self._temp_dir = bits, memory, temp_dir
-        self._held: list[Rows] = []
+        self._held: list[NgramArray] = []
         self._held_bytes = 0
         self._runs: list[Run] = []
 
     def add(self, keys: Ints, values: Ints) -> None:
         if len(keys):
-            self._held.append(Rows(keys, values))
+            self._held.append(NgramArray(keys, values))
             self._held_bytes += keys.nbytes + values.nbytes
         if self._held_bytes > self._memory:
             self._spill()
@@ -73,7 +74,7 @@ class Tally:
         self._runs.append(spill.write(sum_rows(self._held, self._bits)))
         self._held, self._held_bytes = [], 0
 
-    def sums(self) -> Iterator[Rows]:
+    def sums(self) -> Iterator[NgramArray]:
         if not self._runs:
             return sum_rows(self._held, self._bits)
         self._spill()

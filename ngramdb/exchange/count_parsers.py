@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ngramdb.arrays import TEXT, Ints, Mask, Strings, as_mask, join, replace_where, strings, text_bytes
+from ngramdb.batching import batched
+from ngramdb.budget import Budget
 from ngramdb.settings import MAX_COUNT
 from ngramdb.spreadsheets import GUARDED, UNGUARD
 from ngramdb.text.files import File
 from ngramdb.text.records import Header, parquet_batches, read_header
-from ngramdb.text.sentences import batched
 
 _COLUMNS = ("order", "context", "word", "count")
-_BATCH_CHARACTERS = 2**20
 
 
 class Place(NamedTuple):
@@ -50,7 +50,7 @@ def parsers(file: File, format: str) -> Iterator[Callable[[], Parsed]]:
         return
     header = read_header(file, format, _COLUMNS) if format == "csv" else None
     line = 1
-    for blocks in batched(file.line_blocks(), len, _BATCH_CHARACTERS):
+    for blocks in batched(file.line_blocks(), len, Budget.parse_characters):
         text = "\n".join(blocks)
         yield partial(_parse_lines, file, format, header, text, line)
         line += text.count("\n") + 1

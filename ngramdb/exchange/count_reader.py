@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ngramdb.arrays import Mask, Strings, as_mask, distinct, exact_sum, join, strings, text_bytes
-from ngramdb.counting.counter import Ngrams
+from ngramdb.counting.counter import CountedNgrams
 from ngramdb.errors import UsageError
 from ngramdb.exchange.count_parsers import Parsed, Place, parsers
 from ngramdb.settings import END, MAX_COUNT, MAX_ORDER, START, UNKNOWN, Settings
@@ -68,7 +68,7 @@ class CountReader:
         for parse in islice(parsers(file, format), 1):
             self._ngrams((format, parse))
 
-    def read(self, files: Iterable[tuple[File, str]]) -> Iterator[Ngrams]:
+    def read(self, files: Iterable[tuple[File, str]]) -> Iterator[CountedNgrams]:
         # Rows that start a sentence stand again in each higher order, and the highest may not be known yet.
         with tempfile.TemporaryFile(dir=self._temp_dir) as openings:
             waiting = 0
@@ -82,16 +82,18 @@ class CountReader:
             openings.seek(0)
             for words, keys, counts in (pickle.load(openings) for _ in range(waiting)):
                 for extra in range(1, self.order - keys.shape[1] + 1):
-                    yield self._tallied(Ngrams(words, np.hstack([keys[:, :1].repeat(extra, axis=1), keys]), counts))
+                    yield self._tallied(
+                        CountedNgrams(words, np.hstack([keys[:, :1].repeat(extra, axis=1), keys]), counts)
+                    )
 
-    def _tallied(self, batch: Ngrams) -> Ngrams:
+    def _tallied(self, batch: CountedNgrams) -> CountedNgrams:
         n = batch.keys.shape[1]
         self._totals[n] += exact_sum(batch.counts)
         if self._totals[n] > MAX_COUNT:
             raise too_large("the files")
         return batch
 
-    def _ngrams(self, work: tuple[str, Callable[[], Parsed]]) -> tuple[str, list[Ngrams]]:
+    def _ngrams(self, work: tuple[str, Callable[[], Parsed]]) -> tuple[str, list[CountedNgrams]]:
         format, parse = work
         place, tokens, ends, lengths, counts = parse()
         limit = self._limit or MAX_ORDER
@@ -119,7 +121,7 @@ class CountReader:
                 here.refuse(misplaced.any(axis=1), cause, last_words)
             wanted = np.flatnonzero(~starts[:, -1] & (counts[rows] > 0))
             if len(wanted):
-                batches.append(Ngrams(words, keys.take(wanted, axis=0), counts[rows[wanted]]))
+                batches.append(CountedNgrams(words, keys.take(wanted, axis=0), counts[rows[wanted]]))
         return format, [_compact(batch) for batch in batches] if len(batches) > 1 else batches
 
     def _normalized(self, words: Strings, markers: dict[str, str]) -> tuple[Strings, Mask]:
@@ -135,13 +137,13 @@ class CountReader:
         return pc.split_pattern(strings([self._tokenizer.normalize(text)]), " ").values[:-1], unfit
 
 
-def _openings(batch: Ngrams) -> Ngrams:
+def _openings(batch: CountedNgrams) -> CountedNgrams:
     rows = np.flatnonzero(as_mask(pc.equal(batch.words, START))[batch.keys[:, 0]])
-    return _compact(Ngrams(batch.words, batch.keys[rows], batch.counts[rows]))
+    return _compact(CountedNgrams(batch.words, batch.keys[rows], batch.counts[rows]))
 
 
-def _compact(batch: Ngrams) -> Ngrams:
+def _compact(batch: CountedNgrams) -> CountedNgrams:
     """Drop the words that the rows do not use."""
     used = np.zeros(len(batch.words), bool)
     used[batch.keys] = True
-    return Ngrams(batch.words.filter(used), (np.cumsum(used, dtype=np.int32) - 1)[batch.keys], batch.counts)
+    return CountedNgrams(batch.words.filter(used), (np.cumsum(used, dtype=np.int32) - 1)[batch.keys], batch.counts)

@@ -13,7 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ngramdb.arrays import Floats, Ints, Mask, as_mask, strings
-from ngramdb.counting.rows import BLOCK_ROWS, Rows, concatenate
+from ngramdb.batching import batched
+from ngramdb.budget import Budget
+from ngramdb.counting.rows import NgramArray, concatenate
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import ModelError, UsageError
 from ngramdb.models.live import LiveModel
@@ -23,7 +25,6 @@ from ngramdb.store.bulk import contexts_of
 from ngramdb.store.followers import all_followers, count_column
 from ngramdb.store.scan import ONE_START, Page, scan
 from ngramdb.store.statistics import summarize
-from ngramdb.text.sentences import batched
 from ngramdb.threads import ahead
 
 _WORD_MASK = 2**32 - 1
@@ -68,8 +69,8 @@ class BackoffModel:
 
     def entries(self, n: int) -> Iterator[Entries]:
         layer = self.layers[n - 1]
-        for start in range(0, layer.size, BLOCK_ROWS):
-            rows = positions = start + np.flatnonzero(layer.kept[start : start + BLOCK_ROWS])
+        for start in range(0, layer.size, Budget.block_rows):
+            rows = positions = start + np.flatnonzero(layer.kept[start : start + Budget.block_rows])
             keys = np.empty((len(rows), n), np.int32, order="F")
             for column in reversed(range(n)):
                 paths = self.layers[column].paths[positions]
@@ -142,14 +143,14 @@ class _Estimator:
                 layer.suffixes[span] = suffixes
         self.layers.append(layer)
 
-    def _rows(self, pages: Iterable[Page]) -> Iterator[Rows]:
+    def _rows(self, pages: Iterable[Page]) -> Iterator[NgramArray]:
         # Each look-up hashes the vocabulary anew, so it is given more words than that.
         for group in batched(pages, lambda page: page.size * page.order, 3 * len(self.vocabulary)):
             tokens = pa.chunked_array([page.tokens() for page in group])
             found = pc.index_in(tokens, self.vocabulary.words).to_numpy()
             for page, ids in zip(group, np.split(found, np.cumsum([len(chunk) for chunk in tokens.chunks]))):
                 numbers = [page.numbers(column) for column in range(len(page.number_text))]
-                yield Rows(page.keys(ids), np.column_stack(numbers))
+                yield NgramArray(page.keys(ids), np.column_stack(numbers))
 
 
 def _weights(smoother: Smoother, n: int, counts: Ints, groups: Ints, kept: Mask) -> tuple[Floats, Floats]:
@@ -161,9 +162,9 @@ def _weights(smoother: Smoother, n: int, counts: Ints, groups: Ints, kept: Mask)
     return own, gamma + np.bincount(groups, own * ~kept, size)
 
 
-def _whole_contexts(blocks: Iterable[Rows]) -> Iterator[Rows]:
+def _whole_contexts(blocks: Iterable[NgramArray]) -> Iterator[NgramArray]:
     """Hold back each block's last context, which may run on into the next."""
-    held: list[Rows] = []
+    held: list[NgramArray] = []
     for block in blocks:
         last = int(np.flatnonzero(contexts_of(block.keys)[1])[-1])
         if last:

@@ -11,18 +11,18 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ngramdb.arrays import Floats, Ints, Mask, Strings, strings
 from ngramdb.errors import InputError, ModelError
 from ngramdb.settings import AnyPath
-from ngramdb.text.encoding import (
+from ngramdb.text.files import named_file
+from ngramdb.text.padding import pad, pad_stream
+from ngramdb.text.sentences import Reading, read_chunks
+from ngramdb.text.token_ids import (
     LINE_END_ID,
     START_ID,
-    Tokens,
+    TokenIds,
     encode_chunks,
     encode_sentences,
     encode_stream,
     sentence_batches,
 )
-from ngramdb.text.files import named_file
-from ngramdb.text.padding import pad, pad_stream
-from ngramdb.text.sentences import Reading, read_chunks
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 from ngramdb.threads import parallel_map
 
@@ -62,7 +62,7 @@ class Perplexity(NamedTuple):
 
 class _Scored(NamedTuple):
     sentences: Sequence[Sentence]
-    tokens: Tokens
+    tokens: TokenIds
     evaluation: Evaluation
     starts: Ints  # each sentence's first token
 
@@ -126,10 +126,10 @@ class Model(ABC):
 
     def _score_batch(self, sentences: Sequence[Sentence]) -> _Scored:
         words, ids = tokens = encode_sentences(sentences, self.tokenizer)
-        evaluation = self._evaluate_padded(Tokens(words, pad(ids, np.full(self.order - 1, START_ID))))
+        evaluation = self._evaluate_padded(TokenIds(words, pad(ids, np.full(self.order - 1, START_ID))))
         return _Scored(sentences, tokens, evaluation, np.append(0, np.flatnonzero(ids == LINE_END_ID)[:-1] + 1))
 
-    def _evaluate_padded(self, tokens: Tokens) -> Evaluation:
+    def _evaluate_padded(self, tokens: TokenIds) -> Evaluation:
         windows = sliding_window_view(tokens.ids, self.order)
         rows = np.flatnonzero(windows[:, -1] != START_ID)
         keys = np.empty((len(rows), self.order), np.int32)
@@ -155,7 +155,7 @@ class Model(ABC):
         chunks = read_chunks(file, Reading("text", encoding, field, sentences, language).of(file), self.tokenizer)
         return self._perplexity(encode_chunks(chunks, self.tokenizer), file.label)
 
-    def _perplexity(self, batches: Iterable[Tokens], name: str) -> Perplexity:
+    def _perplexity(self, batches: Iterable[TokenIds], name: str) -> Perplexity:
         if not self.proper:
             raise ModelError("stupid backoff gives scores, not probabilities, so it has no perplexity. Use kneser-ney")
         tokens = unknown = zeros = 0

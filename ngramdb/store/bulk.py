@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngramdb.arrays import Ints, Mask, first_of_each
+from ngramdb.budget import Budget
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 
-_STATEMENT_ROWS = 2**13
 _STATEMENT_BYTES = 2**20
 _KEYS = "json_each(CAST(:keys AS TEXT)) AS j"
 
@@ -61,14 +61,14 @@ class Bulk:
     def __init__(self, vocabulary: Vocabulary, connection: sqlite3.Connection | None) -> None:
         """With no connection, look-ups see an empty store."""
         self.vocabulary, self.connection = vocabulary, connection
-        self._rows = _STATEMENT_ROWS
+        self._rows = Budget.statement_rows
 
     def expect_share(self, share: float) -> None:
         """Say what share of the store's rows will be written.
 
         SQLite keeps a copy of each page that a statement changes, so scattered rows go faster in smaller statements.
         """
-        self._rows = int(_STATEMENT_ROWS * min(max(8 * share, 1 / 16), 1))
+        self._rows = int(Budget.statement_rows * min(max(8 * share, 1 / 16), 1))
 
     def _spans(self, keys: Ints) -> Iterator[slice]:
         """The rows of each statement."""

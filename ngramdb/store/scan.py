@@ -9,12 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ngramdb.arrays import TEXT, Ints, Strings, distinct, strings
-from ngramdb.counting.counter import Ngrams
+from ngramdb.budget import Budget
+from ngramdb.counting.counter import CountedNgrams
 
 ONE_START = "(+context >= '<s> <s>!' OR +context < '<s> <s>')"
 """Rows with a second <s> are copies of shorter rows."""
-
-_PAGE_BYTES = 2**21
 
 
 class Page(NamedTuple):
@@ -48,10 +47,10 @@ class Page(NamedTuple):
         """The ids of `tokens`, as a row for each n-gram."""
         return np.column_stack([ids[self.size :].reshape(self.size, self.order - 1), ids[: self.size]])
 
-    def ngrams(self) -> Ngrams:
+    def ngrams(self) -> CountedNgrams:
         """The rows as ids in a vocabulary of this page's own, with the first column of numbers."""
         words, ids = distinct(self.tokens())
-        return Ngrams(words, self.keys(ids), self.numbers())
+        return CountedNgrams(words, self.keys(ids), self.numbers())
 
     def _context_words(self, rows: int) -> Strings:
         words = _split(self.context_text) if self.order > 1 else strings([])
@@ -107,4 +106,4 @@ def scan(
         if not end:
             return
         values["after_context"], values["after_word"] = end
-        values["rows"] = min(4 * values["rows"], _PAGE_BYTES // row_bytes)
+        values["rows"] = min(4 * values["rows"], Budget.page_bytes // row_bytes)

@@ -17,13 +17,11 @@ from itertools import chain
 import numpy as np
 
 from ngramdb.arrays import Ints, Mask, exact_sum
+from ngramdb.budget import Resources
 from ngramdb.counting.spill import Tally
-from ngramdb.settings import Resources
 from ngramdb.store.bulk import ADJUSTED_COUNT, CONTEXTS, NGRAMS, REPEATS, Bulk, Statement, contexts_of
 from ngramdb.store.checksums import Checksums
 from ngramdb.store.orders import HEAVY, OrderStatistics
-
-_TALLY_SHARE = 0.03  # of the memory, for each of the two kinds
 
 
 def adjust(counts: Ints, repeats: Ints) -> Ints:
@@ -52,7 +50,7 @@ class Statistics:
         self.orders = [OrderStatistics()] * order
 
         def tally() -> Tally:
-            return Tally(before.vocabulary.bits, int(resources.memory * _TALLY_SHARE / order), resources.temp_dir)
+            return Tally(before.vocabulary.bits, resources.statistics // order, resources.temp_dir)
 
         # By order. Two columns: the change in repeats, and one more than the new count if it is known.
         self._repeats: dict[int, Tally] = defaultdict(tally)

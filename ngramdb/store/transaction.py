@@ -8,8 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import astuple
 from pathlib import Path
 
+from ngramdb.budget import Resources
 from ngramdb.errors import StoreError
-from ngramdb.settings import Resources, Settings
+from ngramdb.settings import Settings
 from ngramdb.store.bulk import Statement
 from ngramdb.store.connection import connect, exists, open_reader, side_file
 from ngramdb.store.disk import BackgroundSync, sync

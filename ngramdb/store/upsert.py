@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ngramdb.arrays import Ints, frugal_memory
-from ngramdb.counting.counter import Counts
+from ngramdb.counting.counter import SortedCounts
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import StoreError
 from ngramdb.settings import MAX_COUNT
@@ -14,7 +14,7 @@ from ngramdb.store.statistics import Statistics
 from ngramdb.store.transaction import Transaction
 
 
-def apply(transaction: Transaction, passes: Iterable[Counts], sign: int = 1) -> None:
+def apply(transaction: Transaction, passes: Iterable[SortedCounts], sign: int = 1) -> None:
     """Add the counts, or with a sign of -1 subtract them."""
     with frugal_memory():
         for counts in passes:
@@ -22,7 +22,7 @@ def apply(transaction: Transaction, passes: Iterable[Counts], sign: int = 1) -> 
             del counts  # the next pass needs its memory
 
 
-def _apply_pass(transaction: Transaction, counts: Counts, sign: int) -> None:
+def _apply_pass(transaction: Transaction, counts: SortedCounts, sign: int) -> None:
     vocabulary, order = counts.vocabulary, transaction.settings.order
     before = Bulk(vocabulary, transaction.before_pass())
     statistics = Statistics(before, order, transaction.resources)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ngramdb.arrays import Ints, Strings
-from ngramdb.counting.rows import Rows
+from ngramdb.counting.rows import NgramArray
 from ngramdb.counting.vocabulary import unite
 from ngramdb.store.scan import Page, scan
 from ngramdb.threads import parallel_map
@@ -27,10 +27,12 @@ def followers_at(connection: sqlite3.Connection, distance: int, word: str) -> tu
     return (words.split(" "), np.fromstring(counts, np.int64, sep=",")) if words else ([], np.zeros(0, np.int64))
 
 
-def numbered(pages: Iterable[Page], n: int, words: Strings) -> Rows:
+def numbered(pages: Iterable[Page], n: int, words: Strings) -> NgramArray:
     """Pages of order n as positions in `words`, which are distinct. Any other word is one past their end."""
     parts = list(parallel_map(Page.ngrams, pages))
     _, (_, *ids) = unite([words, *(part.words for part in parts)])
     keys = (np.minimum(own, len(words))[part.keys] for own, part in zip(ids, parts))
     counts = (part.counts for part in parts)
-    return Rows(np.concatenate([np.zeros((0, n), np.int32), *keys]), np.concatenate([np.zeros(0, np.int64), *counts]))
+    return NgramArray(
+        np.concatenate([np.zeros((0, n), np.int32), *keys]), np.concatenate([np.zeros(0, np.int64), *counts])
+    )

@@ -16,7 +16,7 @@ from ngramdb.settings import END, START
 from ngramdb.store.followers import all_followers
 from ngramdb.tasks.dictionary import SPELLED, Dictionary, Suggestion, fold
 from ngramdb.tasks.lattice import Option, best_options
-from ngramdb.text.encoding import sentence_batches
+from ngramdb.text.token_ids import sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
 _BATCH_CHARACTERS = 2**17

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ngramdb.batching import batched
 from ngramdb.errors import InputError
 from ngramdb.models.model import Model
 from ngramdb.tasks.alternatives import Alternatives, Position, Reader
 from ngramdb.tasks.lattice import Option, best_options
-from ngramdb.text.sentences import batched
 
 _BATCH_PATHS = 2**21
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from ngramdb.batching import batched
 from ngramdb.errors import UsageError
 from ngramdb.models.model import Model
 from ngramdb.tasks.word_classes import WordClasses
-from ngramdb.text.sentences import batched
 from ngramdb.text.tokenizers import Sentence
 
 _BATCH_CHARACTERS = 2**21

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramdb.arrays import Floats, Ints, strings
+from ngramdb.batching import batched
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.settings import END, START, log
 from ngramdb.store.followers import all_followers
@@ -19,7 +20,6 @@ from ngramdb.store.store import Store
 from ngramdb.store.windows import ending_with, followers_at, numbered
 from ngramdb.tasks.ragged import group_sums
 from ngramdb.text.markers import MARKERS
-from ngramdb.text.sentences import batched
 from ngramdb.threads import parallel_map
 
 _SMOOTHING = 0.75  # a power of each context's count, which tempers the pull of rare ones

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramdb.arrays import Floats, Ints, strings
-from ngramdb.counting.rows import Rows, concatenate, sum_rows
+from ngramdb.counting.rows import NgramArray, concatenate, sum_rows
 from ngramdb.errors import ModelError
 from ngramdb.settings import END, START
 from ngramdb.store.followers import all_followers
@@ -21,8 +21,8 @@ from ngramdb.store.windows import numbered
 from ngramdb.tasks.lattice import END_TOKEN, START_TOKEN, Lattice, search
 from ngramdb.tasks.lexicon import Lexicon
 from ngramdb.tasks.ragged import edges_of, group_sums, spread
-from ngramdb.text.encoding import sentence_batches
 from ngramdb.text.markers import MARKERS, WORD
+from ngramdb.text.token_ids import sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
 _BEAM = 2
@@ -47,14 +47,14 @@ class Tagger:
             trigrams = self._state_trigrams(connection, min(store.settings.order, 3), list(counted))
         self._transitions = _Transitions(trigrams, self._lexicon.state_tags)
 
-    def _state_trigrams(self, connection: sqlite3.Connection, order: int, tokens: list[str]) -> Rows:
+    def _state_trigrams(self, connection: sqlite3.Connection, order: int, tokens: list[str]) -> NgramArray:
         keys, counts = numbered(scan(connection, order), order, strings([START, END, *tokens]))
         if not len(keys):
             raise ModelError(f"the store has no counts of order {order}. Ingest tagged text, or import all its orders")
         # A token without a tag counts as a sentence's end.
         states = np.concatenate([[START_TOKEN, END_TOKEN], self._lexicon.token_states, [END_TOKEN]])
         trigrams = np.pad(states[keys], [(0, 0), (3 - order, 0)], constant_values=START_TOKEN)
-        return concatenate(list(sum_rows([Rows(trigrams, counts)], len(self._lexicon.state_tags).bit_length())))
+        return concatenate(list(sum_rows([NgramArray(trigrams, counts)], len(self._lexicon.state_tags).bit_length())))
 
     def tag(self, sentences: Iterable[Sentence]) -> Iterator[Tagging]:
         """Tag each sentence: a list of words, or text with white space between them."""
@@ -88,7 +88,7 @@ def _check(store: Store, counted: dict[str, int]) -> None:
 class _Transitions:
     """P(state | the two before it), interpolated as by Witten and Bell."""
 
-    def __init__(self, trigrams: Rows, state_tags: Ints) -> None:
+    def __init__(self, trigrams: NgramArray, state_tags: Ints) -> None:
         self._size = size = len(state_tags)
         first, second, third = trigrams.keys.astype(np.int64).T
         counts = trigrams.values.astype(float)

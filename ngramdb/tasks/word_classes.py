@@ -16,7 +16,7 @@ from ngramdb.store.store import Store
 from ngramdb.store.windows import numbered
 from ngramdb.tasks.ragged import group_sums
 from ngramdb.tasks.shapes import positions_in, shapes_of, with_endings
-from ngramdb.text.encoding import LINE_END_ID, encode_sentences
+from ngramdb.text.token_ids import LINE_END_ID, encode_sentences
 from ngramdb.text.tokenizers import Sentence
 
 _COMMON_WORDS = 300

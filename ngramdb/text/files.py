@@ -17,12 +17,12 @@ from typing import IO, Any
 import webencodings
 from xopen import xopen
 
+from ngramdb.budget import Budget
 from ngramdb.errors import InputError, UsageError
 from ngramdb.settings import AnyPath
 
 STDIN = "-"
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
-BLOCK_BYTES = 2**18
 MAX_RECORD = 16_000_000  # characters in one record of a table, or one line to score
 
 _STORE_SUFFIXES = ("", "-wal", "-shm", "-journal", "-lock", "-new")
@@ -95,7 +95,7 @@ class File:
             while True:
                 edge = self.start if offset < self.start else self.stop
                 try:
-                    block = stream.read(BLOCK_BYTES if edge is None else min(BLOCK_BYTES, edge - offset))
+                    block = stream.read(Budget.read_bytes if edge is None else min(Budget.read_bytes, edge - offset))
                 except Exception as error:  # each decompressor has its own
                     raise self.error(f"it is damaged or cut short ({error}). Get a whole copy of it") from error
                 if not block:

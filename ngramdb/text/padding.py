@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ngramdb.arrays import Ints, strings
 from ngramdb.settings import START
-from ngramdb.text.encoding import BOUNDARY_ID, START_ID, Tokens
+from ngramdb.text.token_ids import BOUNDARY_ID, START_ID, TokenIds
 
 
 def pad(ids: Ints, history: Ints) -> Ints:
@@ -16,7 +16,7 @@ def pad(ids: Ints, history: Ints) -> Ints:
     return np.concatenate([history, np.insert(ids, after_ends.repeat(len(history)), START_ID)], dtype=np.int32)
 
 
-def pad_stream(batches: Iterable[Tokens], order: int) -> Iterator[Tokens]:
+def pad_stream(batches: Iterable[TokenIds], order: int) -> Iterator[TokenIds]:
     """Drop empty sentences and pad the rest. A sentence may run on from one batch to the next.
 
     Each batch starts with the `order - 1` tokens before it, which are context only.
@@ -31,4 +31,4 @@ def pad_stream(batches: Iterable[Tokens], order: int) -> Iterator[Tokens]:
         padded = pad(ids[~empty], np.arange(len(words) - len(history), len(words)))
         history, after_end = words.take(padded[len(padded) - len(history) :]), ends[-1]
         if not empty.all():
-            yield Tokens(words, padded)
+            yield TokenIds(words, padded)

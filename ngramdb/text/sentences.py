@@ -1,20 +1,19 @@
 """A source becomes chunks of text, a sentence a line, that can be tokenized apart."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import TypeVar
 
 import regex
 
+from ngramdb.batching import batched
+from ngramdb.budget import Budget
 from ngramdb.errors import InputError, UsageError
-from ngramdb.text.files import BLOCK_BYTES, STDIN, File, check_encoding
+from ngramdb.text.files import STDIN, File, check_encoding
 from ngramdb.text.markers import SEPARATORS, WORD
 from ngramdb.text.records import FORMATS, read_field, text_format
 from ngramdb.text.tokenizers import MAX_TOKEN, Tokenizer
-
-T = TypeVar("T")
 
 _MAX_PARAGRAPH = 2**16  # a longer one is split into sentences a part at a time
 _BLANK_LINE = re.compile(r"\n\s*\n")
@@ -72,22 +71,9 @@ def read_sentences(file: File, reading: Reading) -> Iterator[str]:
 
 
 def _records(file: File, reading: Reading) -> Iterator[str]:
-    for cells in batched(read_field(file, reading.format, reading.field), len, BLOCK_BYTES):
+    for cells in batched(read_field(file, reading.format, reading.field), len, Budget.read_bytes):
         # A blank line keeps records apart in prose too.
         yield "\n\n".join([*cells, ""]).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def batched(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
-    """Group items until their sizes reach `limit`."""
-    batch, filled = [], 0
-    for item in items:
-        batch.append(item)
-        filled += size(item) + 1
-        if filled >= limit:
-            yield batch
-            batch, filled = [], 0
-    if batch:
-        yield batch
 
 
 def whole_tokens(text: Iterable[str], tokenizer: Tokenizer, name: str) -> Iterator[str]:
@@ -97,14 +83,14 @@ def whole_tokens(text: Iterable[str], tokenizer: Tokenizer, name: str) -> Iterat
     """
     rest = "\n"
     for block in text:
-        for start in range(0, len(block), BLOCK_BYTES):
-            rest += block[start : start + BLOCK_BYTES]
+        for start in range(0, len(block), Budget.read_bytes):
+            rest += block[start : start + Budget.read_bytes]
             if len(rest) > MAX_TOKEN:
                 _refuse_huge_token(rest, tokenizer, name)
             if (end := rest.rfind("\n")) > 0:
                 yield rest[: end + 1]
                 rest = rest[end:]
-            elif len(rest) > BLOCK_BYTES:
+            elif len(rest) > Budget.read_bytes:
                 rest = _LONG_GAP.sub(" ", rest)
                 cut = _cuts(tokenizer.safe_cut, regex.REVERSE).search(rest)
                 if cut and cut.start() > 1:

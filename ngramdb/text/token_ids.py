@@ -10,10 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ngramdb.arrays import TEXT, Ints, Strings, as_mask, distinct, strings, text_bytes
+from ngramdb.batching import batched
+from ngramdb.budget import Budget
 from ngramdb.errors import InputError
-from ngramdb.settings import BATCH_CHARACTERS, END, START, UNKNOWN
+from ngramdb.settings import END, START, UNKNOWN
 from ngramdb.text.markers import BOUNDARY_SIGNAL, LINE_END, UNKNOWN_SIGNAL, mark
-from ngramdb.text.sentences import batched, whole_tokens
+from ngramdb.text.sentences import whole_tokens
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 from ngramdb.threads import THREADS, parallel_map
 
@@ -23,24 +25,24 @@ _SIGNALS = strings([LINE_END, BOUNDARY_SIGNAL, UNKNOWN_SIGNAL, START])
 _SIGNAL_WORDS = strings([END, END, UNKNOWN, START])
 
 
-class Tokens(NamedTuple):
+class TokenIds(NamedTuple):
     words: Strings  # by id; a word can stand twice
     ids: Ints
 
 
 def _batch_characters(tokenizer: Tokenizer, most: int) -> int:
     """Large batches repeat more pieces. Without pieces, a batch costs several times the memory."""
-    return most if tokenizer.piece_starts else min(most, 2**18)
+    return min(most, Budget.most_batch_characters if tokenizer.piece_starts else Budget.most_batch_characters // 8)
 
 
 def encode_chunks(
-    chunks: Iterable[str], tokenizer: Tokenizer, characters: int = BATCH_CHARACTERS, threads: int = THREADS
-) -> Iterator[Tokens]:
+    chunks: Iterable[str], tokenizer: Tokenizer, characters: int = Budget.most_batch_characters, threads: int = THREADS
+) -> Iterator[TokenIds]:
     batches = map("".join, batched(chunks, len, _batch_characters(tokenizer, characters)))
     return parallel_map(partial(encode_text, tokenizer=tokenizer), batches, threads)
 
 
-def encode_stream(sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int) -> Iterator[Tokens]:
+def encode_stream(sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int) -> Iterator[TokenIds]:
     """Encode sentences of any number and length, where it does not matter which line each came from."""
     for batch in sentence_batches(sentences, tokenizer, 4 * characters):  # enough for threads to share
         if texts := [sentence.replace(LINE_END, " ") for sentence in batch if isinstance(sentence, str)]:
@@ -50,7 +52,7 @@ def encode_stream(sentences: Iterable[Sentence], tokenizer: Tokenizer, character
 
 
 def sentence_batches(
-    sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int = BATCH_CHARACTERS
+    sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int = Budget.most_batch_characters
 ) -> Iterator[list[str | list[str]]]:
     """Read sentences in one pass. A bare string is one sentence."""
     source = iter([sentences] if isinstance(sentences, str) else sentences)
@@ -75,7 +77,7 @@ def _characters(sentences: list[str | list[str]]) -> int:
     return (sum(map(len, sentences)) + len(sentences)) * (1 if isinstance(sentences[0], str) else 16)
 
 
-def encode_sentences(sentences: Sequence[Sentence], tokenizer: Tokenizer) -> Tokens:
+def encode_sentences(sentences: Sequence[Sentence], tokenizer: Tokenizer) -> TokenIds:
     """Encode one batch, with exactly one line end after each sentence, even an empty one."""
     if all(issubclass(kind, str) for kind in set(map(type, sentences))):
         texts = cast(Sequence[str], sentences)
@@ -83,12 +85,12 @@ def encode_sentences(sentences: Sequence[Sentence], tokenizer: Tokenizer) -> Tok
         if text.count(LINE_END) > len(texts) + 1:
             text = LINE_END.join(["", *(line.replace(LINE_END, " ") for line in texts), ""])
         words, ids = encode_text(text, tokenizer)
-        return Tokens(words, ids[1:])
+        return TokenIds(words, ids[1:])
     tokens = chain.from_iterable([*tokenizer.tokens(sentence), LINE_END] for sentence in sentences)
     return _number(strings([BOUNDARY_SIGNAL if token == END else token for token in tokens]))
 
 
-def encode_text(text: str, tokenizer: Tokenizer) -> Tokens:
+def encode_text(text: str, tokenizer: Tokenizer) -> TokenIds:
     pieces, piece_ids = distinct(_pieces(mark(text, tokenizer.settings.lowercase), tokenizer))
     joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(pieces)], pieces), pa.scalar("\0", TEXT))
     spaced = tokenizer.spaced(str(text_bytes(joined), "utf-8"))
@@ -96,7 +98,7 @@ def encode_text(text: str, tokenizer: Tokenizer) -> Tokens:
     real = as_mask(pc.not_equal(by_piece.values, ""))
     words, ids = _number(by_piece.values.filter(real))
     offsets = np.concatenate([[0], np.cumsum(real)])[by_piece.offsets.to_numpy()]
-    return Tokens(words, pa.LargeListArray.from_arrays(offsets, ids).take(piece_ids).values.to_numpy())
+    return TokenIds(words, pa.LargeListArray.from_arrays(offsets, ids).take(piece_ids).values.to_numpy())
 
 
 def _pieces(data: bytes, tokenizer: Tokenizer) -> Strings:
@@ -109,6 +111,6 @@ def _pieces(data: bytes, tokenizer: Tokenizer) -> Strings:
     return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
-def _number(tokens: Strings) -> Tokens:
+def _number(tokens: Strings) -> TokenIds:
     words, ids = distinct(pa.concat_arrays([_SIGNALS, tokens]))
-    return Tokens(pa.concat_arrays([_SIGNAL_WORDS, words[len(_SIGNALS) :]]), ids[len(_SIGNALS) :])
+    return TokenIds(pa.concat_arrays([_SIGNAL_WORDS, words[len(_SIGNALS) :]]), ids[len(_SIGNALS) :])

@@ -1,6 +1,6 @@
 """Audit a store, and rebuild everything that is derived from its counts."""
 
-from ngramdb.settings import Resources
+from ngramdb.budget import Resources
 from ngramdb.store import audit
 from ngramdb.store.session import writing
 from ngramdb.store.store import Store

@@ -1,0 +1,84 @@
+"""How the memory that a user allows is shared out, and how much data each stage handles at a time."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from ngramdb.errors import UsageError
+from ngramdb.settings import MEGABYTE, Progress, log
+
+MIN_MEMORY = 300 * MEGABYTE
+_ALWAYS_IN_USE = 230 * MEGABYTE  # by Python, its libraries, and the batches of text that are being tokenized
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What one command may spend. Each share is in bytes, unless its name says otherwise."""
+
+    memory: int  # for the whole process
+    temp_dir: Path  # where to put what does not fit
+
+    # These sizes are small at any budget. They were chosen for speed, mostly so that the work stays in the CPU's cache.
+    read_bytes: ClassVar[int] = 2**18  # read from a file at a time
+    most_batch_characters: ClassVar[int] = 2**21  # tokenized at a time
+    parse_characters: ClassVar[int] = 2**20  # parsed at a time, from a file of counts
+    block_rows: ClassVar[int] = 2**16  # n-grams in one block of a sorted stream
+    statement_rows: ClassVar[int] = 2**13  # n-grams in one SQL statement
+    page_bytes: ClassVar[int] = 2**21  # of text in one page of a scan through the store
+
+    @property
+    def batch_characters(self) -> int:
+        """How much text to tokenize at a time. Words that are all different take a hundred times their size."""
+        return min(self.memory // 512, self.most_batch_characters)
+
+    @property
+    def counting(self) -> int:
+        """For the tokens that wait to be sorted, and their words. Above the cap, positions would not fit 32 bits."""
+        return min(int(0.8 * (self.memory - _ALWAYS_IN_USE)), 2**35)
+
+    @property
+    def vocabulary(self) -> int:
+        """The part of `counting` that the words of one pass may take."""
+        return self.counting // 2
+
+    @property
+    def write_queue(self) -> int:
+        """For statements that wait for SQLite."""
+        return self.memory // 10
+
+    @property
+    def statistics(self) -> int:
+        """For the pending changes to one table of statistics. There are two such tables."""
+        return self.memory // 33
+
+    @property
+    def new_ngrams(self) -> int:
+        """For remembering which n-grams the store lacked, which saves look-ups at the next order."""
+        return self.memory // 64
+
+    @property
+    def small_files(self) -> int:
+        """For keeping small files after their first reading, since opening one costs more than reading it."""
+        return self.memory // 16
+
+    @property
+    def cluster_range(self) -> int:
+        """For the n-grams that the client fetches from a cluster at a time."""
+        return self.memory // 32
+
+
+@dataclass(frozen=True)
+class Resources(Budget):
+    progress: Progress = lambda stage, share: None
+
+
+def parse_memory(size: int | str) -> int:
+    """Return a number of bytes, given such a number or text like 400M or 1.5G."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])I?)?B?", str(size).upper())
+    if not match:
+        raise UsageError(f"cannot read the memory size {size!r}. Write it like 400M or 2G")
+    memory = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
+    if memory < MIN_MEMORY:
+        log.warning("Python and its libraries need more than %s, so the budget is %dM", size, MIN_MEMORY // MEGABYTE)
+    return max(memory, MIN_MEMORY)
