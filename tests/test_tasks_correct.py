@@ -3,8 +3,8 @@ import random
 import pytest
 
 from ngramdb import ModelError
-from ngramdb.tasks import slips
-from ngramdb.tasks.letters import Alphabet
+from ngramdb.tasks.correct import slips
+from ngramdb.tasks.correct.letters import Alphabet
 
 TEXT = [
     "The letter came from my sister .",

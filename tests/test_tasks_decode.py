@@ -8,7 +8,7 @@ import pytest
 from helpers import G, random_sentences
 
 from ngramdb import InputError
-from ngramdb.tasks import lattice
+from ngramdb.tasks.shared import lattice
 
 SEA = ["I see you", "I see you", "the sea is deep", "ice cream is cold", "I scream at you", "meet at 3:30"]
 

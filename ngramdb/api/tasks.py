@@ -10,10 +10,9 @@ from ngramdb.store.queries import generation
 from ngramdb.text.tokenizers import Sentence
 
 if TYPE_CHECKING:
-    from ngramdb.tasks.alternatives import Alternatives
     from ngramdb.tasks.classify import Classification
     from ngramdb.tasks.correct import Correction
-    from ngramdb.tasks.decode import Decoding
+    from ngramdb.tasks.decode import Alternatives, Decoding
     from ngramdb.tasks.rerank import Candidate, Ranked
     from ngramdb.tasks.similar import Neighbour, Similarity
     from ngramdb.tasks.tag import Tagging
@@ -52,11 +51,10 @@ class Tasks(Handle):
         smoothing: str = "kneser-ney",
     ) -> Iterator["Ranked"]:
         """Order candidates, best first. Each is a sentence, (sentence, outside score) or (sentence, score, group)."""
-        from ngramdb.tasks.rerank import Weights, rerank
-        from ngramdb.tasks.word_classes import WordClasses
+        from ngramdb.tasks.rerank import ScoreFormula, WordClasses, rerank
 
         classes = partial(self._tool, "classes", partial(WordClasses, self.store))
-        return rerank(self.model(smoothing), classes, candidates, Weights(weight, class_weight, length_power))
+        return rerank(self.model(smoothing), classes, candidates, ScoreFormula(weight, class_weight, length_power))
 
     def decode(
         self, lattices: Iterable["str | Iterable[Alternatives]"], *, smoothing: str = "kneser-ney"

@@ -1,1 +1,1 @@
-"""Applications of the counts and the models, one to a module."""
+"""Applications of the counts and the models. Each is a module or a subpackage; `shared` holds what several use."""

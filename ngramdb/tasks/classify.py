@@ -19,7 +19,7 @@ from ngramdb.store.bulk import NGRAMS, Bulk
 from ngramdb.store.orders import read_orders
 from ngramdb.store.queries import order_or_default
 from ngramdb.store.store import Store
-from ngramdb.tasks.ragged import group_sums, top_of_each
+from ngramdb.tasks.shared.ragged import group_sums, top_of_each
 from ngramdb.text.padding import pad
 from ngramdb.text.token_ids import LINE_END_ID, START_ID, encode_sentences, sentence_batches
 from ngramdb.text.tokenizers import Sentence

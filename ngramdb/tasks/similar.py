@@ -18,7 +18,7 @@ from ngramdb.store.followers import all_followers
 from ngramdb.store.scan import scan
 from ngramdb.store.store import Store
 from ngramdb.store.windows import ending_with, followers_at, numbered
-from ngramdb.tasks.ragged import group_sums
+from ngramdb.tasks.shared.ragged import group_sums
 from ngramdb.text.markers import MARKERS
 from ngramdb.threads import parallel_map
 

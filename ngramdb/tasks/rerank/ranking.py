@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ngramdb.batching import batched
 from ngramdb.errors import UsageError
 from ngramdb.models.model import Model
-from ngramdb.tasks.word_classes import WordClasses
+from ngramdb.tasks.rerank.word_classes import WordClasses
 from ngramdb.text.tokenizers import Sentence
 
 _BATCH_CHARACTERS = 2**21
@@ -29,7 +29,7 @@ class Ranked(NamedTuple):
     outside: float
 
 
-class Weights(NamedTuple):
+class ScoreFormula(NamedTuple):
     """A score is (log10 probability + `classes` * affinity) / tokens ** `length_power` + `outside` * outside score."""
 
     outside: float
@@ -38,7 +38,7 @@ class Weights(NamedTuple):
 
 
 def rerank(
-    model: Model, classes: Callable[[], WordClasses], candidates: Iterable[Sentence | Candidate], weights: Weights
+    model: Model, classes: Callable[[], WordClasses], candidates: Iterable[Sentence | Candidate], weights: ScoreFormula
 ) -> Iterator[Ranked]:
     """Each group in turn, best first."""
     if not (all(map(math.isfinite, weights)) and 0 <= weights.length_power <= 2):
@@ -59,7 +59,7 @@ def _candidate(given: Iterable[Any]) -> Candidate:
 
 
 def _scored(
-    model: Model, classes: Callable[[], WordClasses], batch: list[Candidate], weights: Weights
+    model: Model, classes: Callable[[], WordClasses], batch: list[Candidate], weights: ScoreFormula
 ) -> Iterator[Ranked]:
     texts = [candidate.text for candidate in batch]
     affinities = classes().affinities(texts).tolist() if weights.classes else [0] * len(texts)

@@ -15,7 +15,7 @@ from ngramdb.counting.rows import distinct_rows
 from ngramdb.errors import InputError
 from ngramdb.models.model import Model
 from ngramdb.settings import END, START
-from ngramdb.tasks.ragged import edges_of, group_maxima, group_sums, spread
+from ngramdb.tasks.shared.ragged import edges_of, group_maxima, group_sums, spread
 
 START_TOKEN, END_TOKEN = 0, 1
 MAX_STEP = 4_000_000  # paths through one slot

@@ -18,9 +18,9 @@ from ngramdb.store.followers import all_followers
 from ngramdb.store.scan import scan
 from ngramdb.store.store import Store
 from ngramdb.store.windows import numbered
-from ngramdb.tasks.lattice import END_TOKEN, START_TOKEN, Lattice, search
-from ngramdb.tasks.lexicon import Lexicon
-from ngramdb.tasks.ragged import edges_of, group_sums, spread
+from ngramdb.tasks.shared.lattice import END_TOKEN, START_TOKEN, Lattice, search
+from ngramdb.tasks.shared.ragged import edges_of, group_sums, spread
+from ngramdb.tasks.tag.lexicon import Lexicon
 from ngramdb.text.markers import MARKERS, WORD
 from ngramdb.text.token_ids import sentence_batches
 from ngramdb.text.tokenizers import Sentence

@@ -14,8 +14,8 @@ from ngramdb.store.followers import all_followers
 from ngramdb.store.scan import scan
 from ngramdb.store.store import Store
 from ngramdb.store.windows import numbered
-from ngramdb.tasks.ragged import group_sums
-from ngramdb.tasks.shapes import positions_in, shapes_of, with_endings
+from ngramdb.tasks.shared.ragged import group_sums
+from ngramdb.tasks.shared.shapes import positions_in, shapes_of, with_endings
 from ngramdb.text.token_ids import LINE_END_ID, encode_sentences
 from ngramdb.text.tokenizers import Sentence
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from ngramdb.tasks.letters import LONGEST_WORD, Alphabet, Spellings
-from ngramdb.tasks.ragged import top_of_each
-from ngramdb.tasks.slips import Channel
+from ngramdb.tasks.correct.letters import LONGEST_WORD, Alphabet, Spellings
+from ngramdb.tasks.correct.slips import Channel
+from ngramdb.tasks.shared.ragged import top_of_each
 
 _LETTERS = r"[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]++"  # those scripts have no spelling to slip in
 SPELLED = rf"{_LETTERS}(?:['’]{_LETTERS})*+"

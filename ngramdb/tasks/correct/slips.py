@@ -10,8 +10,8 @@ from itertools import combinations
 import numpy as np
 
 from ngramdb.arrays import Floats, Ints, first_of_each
-from ngramdb.tasks.letters import LONGEST_WORD, Alphabet, lengths_of, likeness
-from ngramdb.tasks.ragged import spread
+from ngramdb.tasks.correct.letters import LONGEST_WORD, Alphabet, lengths_of, likeness
+from ngramdb.tasks.shared.ragged import spread
 
 _LEFT_OUT = 1.4
 _ADDED = 2.6

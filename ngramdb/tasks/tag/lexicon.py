@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from ngramdb.arrays import Floats, Ints, Strings, distinct, strings
 from ngramdb.errors import ModelError
 from ngramdb.settings import END, START
-from ngramdb.tasks.ragged import edges_of, group_sums, spread
-from ngramdb.tasks.shapes import positions_in, shapes_of, with_endings
+from ngramdb.tasks.shared.ragged import edges_of, group_sums, spread
+from ngramdb.tasks.shared.shapes import positions_in, shapes_of, with_endings
 
 MAX_TAGS = 2000
 

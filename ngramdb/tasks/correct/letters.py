@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ngramdb.arrays import Floats, Ints
-from ngramdb.tasks.ragged import group_sums
+from ngramdb.tasks.shared.ragged import group_sums
 
 LONGEST_WORD = 24
 NO_LETTER, OTHER_LETTER = 0, 1

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from ngramdb.batching import batched
 from ngramdb.errors import InputError
 from ngramdb.models.model import Model
-from ngramdb.tasks.alternatives import Alternatives, Position, Reader
-from ngramdb.tasks.lattice import Option, best_options
+from ngramdb.tasks.decode.alternatives import Alternatives, Position, Reader
+from ngramdb.tasks.shared.lattice import Option, best_options
 
 _BATCH_PATHS = 2**21
 

@@ -14,8 +14,8 @@ from ngramdb.errors import ModelError, UsageError
 from ngramdb.models.live import LiveModel
 from ngramdb.settings import END, START
 from ngramdb.store.followers import all_followers
-from ngramdb.tasks.dictionary import SPELLED, Dictionary, Suggestion, fold
-from ngramdb.tasks.lattice import Option, best_options
+from ngramdb.tasks.correct.dictionary import SPELLED, Dictionary, Suggestion, fold
+from ngramdb.tasks.shared.lattice import Option, best_options
 from ngramdb.text.token_ids import sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
