@@ -92,6 +92,6 @@ def test_the_index_finds_every_word_within_two_edits():
     near = [{second for first in one_edit_from(word) for second in one_edit_from(first)} - {""} for word in typed]
     words = sorted(set().union(*near))
     alphabet = Alphabet(words)
-    pairs = slips.Channel(alphabet.encode(words), alphabet).near(alphabet.encode(typed), 2)
+    pairs = slips.SlipModel(alphabet.encode(words), alphabet).near(alphabet.encode(typed), 2)
     found = {(first, words[second]) for first, second in zip(*pairs)}
     assert found >= {(number, word) for number, each in enumerate(near) for word in each}

@@ -4,11 +4,12 @@ import itertools
 import math
 import random
 
+import numpy as np
 import pytest
 from helpers import G, random_sentences
 
 from ngramdb import InputError
-from ngramdb.tasks.shared import lattice
+from ngramdb.tasks.shared import choose, lattice, viterbi
 
 SEA = ["I see you", "I see you", "the sea is deep", "ice cream is cold", "I scream at you", "meet at 3:30"]
 
@@ -25,13 +26,13 @@ def random_lattice(generator, words):
     return [{phrase(): generator.uniform(0.2, 2) for _ in range(size)} for size in sizes]
 
 
-@pytest.mark.parametrize("rehearsed", [False, True])
+@pytest.mark.parametrize("prefetched", [False, True])
 @pytest.mark.parametrize(
     ("order", "smoothing"),
     [(1, "kneser-ney"), (2, "kneser-ney"), (3, "kneser-ney"), (5, "witten-bell"), (3, "add-k"), (4, "stupid-backoff")],
 )
-def test_decode_equals_brute_force(store, monkeypatch, order, smoothing, rehearsed):
-    monkeypatch.setattr(lattice, "_CALL_COST", 10**6 * rehearsed)
+def test_decode_equals_brute_force(store, monkeypatch, order, smoothing, prefetched):
+    monkeypatch.setattr(choose, "_CALL_COST", 10**6 * prefetched)
     db = store(random_sentences(order, sentences=40, vocabulary=5), order=order, tokenizer="whitespace")
     generator, model = random.Random(order), db.model(smoothing)
     lattices = [random_lattice(generator, ["w0", "w1", "w2", "w3", "w4", "new"]) for _ in range(15)]
@@ -71,12 +72,19 @@ def test_the_score_is_that_of_the_chosen_text(store, tokenizer):
 
 
 def test_a_forgotten_word_is_not_the_start_of_the_sentence(store, monkeypatch):
-    monkeypatch.setattr(lattice, "_CALL_COST", 0)
+    monkeypatch.setattr(choose, "_CALL_COST", 0)
     db = store(["a b"] * 20 + ["c a c", "d"])
     for weight in (10, 100, 1000, 10000):
         (found,) = db.decode([[{"": 1, "d": weight}, "a", "b"]])
         without, with_d = db.model().score_many(["a b", "d a b"])
         assert found.score == pytest.approx(max(without, with_d + math.log10(weight)))
+
+
+def test_a_lattice_is_cut_where_all_paths_share_their_context():
+    slot_sizes = np.array([1, 2, 1, 1, 2])  # a {b|c} d e {f|g}
+    sentence = lattice.Lattice(np.array([5]), slot_sizes, np.ones(7, int), np.zeros(7), np.arange(2, 9))
+    assert lattice.piece_starts(sentence, order=3).tolist() == [0, 1, 4]
+    assert lattice.piece_starts(sentence, order=4).tolist() == [0, 1]
 
 
 def test_the_work_is_linear_in_length(store, monkeypatch):
@@ -98,7 +106,7 @@ def test_bad_alternatives_are_refused(store, cli, write, line, cause):
 
 
 def test_a_search_that_is_too_wide_is_refused(store, monkeypatch):
-    monkeypatch.setattr(lattice, "MAX_STEP", 5)
+    monkeypatch.setattr(viterbi, "MAX_PATHS", 5)
     with pytest.raises(InputError, match="fewer alternatives"):
         list(store(G).decode("{the|cat|sat} {the|cat|sat}"))
 

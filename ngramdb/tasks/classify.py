@@ -1,8 +1,10 @@
-"""Which store a text is most like, by a naive Bayes comparison of its n-grams, a pair of stores at a time.
+"""Say which store a text is most like, by a naive Bayes comparison of its n-grams. Each store is one *label*.
 
-A larger store has seen more n-grams, so plain smoothing favours one size or the other. Here the larger of each pair
-is scored as it would be, on average, had it counted only as much text as the smaller. N-grams that neither has seen
-then say nothing. The label is the one whose worst comparison is best.
+A larger store has seen more n-grams, so plain smoothing favours one size or the other. Therefore the stores are
+compared in pairs, and the larger of a pair is *thinned*: it is scored as it would be, on average, had it counted only
+as much text as the smaller. N-grams that neither has seen then favour neither.
+
+A label's *margin* over a *rival* is its score less the rival's. The label whose smallest margin is greatest wins.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,9 +27,11 @@ from ngramdb.text.token_ids import LINE_END_ID, START_ID, encode_sentences, sent
 from ngramdb.text.tokenizers import Sentence
 
 _PRIOR = 2  # added to each count
-_COMMON = 0.002  # an n-gram's repeats in one text count by half at this rate; a rarer one's are a topic, not evidence
-_UNIGRAM_WEIGHT = 0.5  # single words are the most tied to topics
+# A rare n-gram that a text repeats shows only the text's topic, so repeats count in full only for common n-grams.
+_HALF_WEIGHT_RATE = 0.002  # At this rate per token, each repeat counts as half an occurrence.
+_UNIGRAM_WEIGHT = 0.5  # Single words depend the most on the topic, so they count for less.
 _BATCH_CHARACTERS = 2**20
+_BATCH_MARGINS = 2**25  # A batch holds a margin for each text and pair of labels, so many labels need smaller batches.
 
 
 class Classification(NamedTuple):
@@ -37,13 +41,31 @@ class Classification(NamedTuple):
     evidence: dict[str, float]  # the n-grams that gave the most of the margin
 
 
-class _Found(NamedTuple):
-    """The n-grams of a batch that one store has counted, with an entry for each text that holds one."""
+class _TextNgrams(NamedTuple):
+    """The n-grams in a batch of texts. An *entry* is one n-gram in one text. Entries sort by text, then n-gram."""
+
+    vocabulary: Vocabulary
+    keys: Ints  # the distinct n-grams, sorted, with the shape (n-grams, order); shorter ones have BLANK in front
+    texts: Ints  # for each entry, its text
+    ngrams: Ints  # for each entry, its row of `keys`
+    occurrences: Ints  # for each entry, how often the text has the n-gram
+
+
+class _KnownEntries(NamedTuple):
+    """The entries whose n-gram one store has counted."""
 
     texts: Ints
     ngrams: Ints
-    counts: Ints
-    weights: Floats
+    counts: Ints  # in the store
+    weights: Floats  # how many occurrences the entry counts as
+
+
+class _Verdicts(NamedTuple):
+    """A value for each text. Labels are given by number."""
+
+    winners: Ints
+    runners_up: Ints
+    margins: Floats
 
 
 def _size(store: Store) -> int:
@@ -54,10 +76,14 @@ def _size(store: Store) -> int:
     return size
 
 
-def _log_count(counts: Ints, kept: Floats | float) -> Floats:
-    """The mean of log10(1 + count / prior) if each occurrence were kept with some probability, to second order."""
+def _thinned_log_count(counts: Ints, kept: Floats | float) -> Floats:
+    """Return the expected log10(1 + count / prior), if each occurrence is kept with the probability `kept`.
+
+    The thinned count is binomial. This is the Taylor expansion about its mean, to the second order.
+    """
     mean = counts * kept
-    return (np.log1p(mean / _PRIOR) - mean * (1 - kept) / (2 * (mean + _PRIOR) ** 2)) / np.log(10)
+    variance = mean * (1 - kept)
+    return (np.log1p(mean / _PRIOR) - variance / (2 * (mean + _PRIOR) ** 2)) / np.log(10)
 
 
 class Classifier:
@@ -72,80 +98,98 @@ class Classifier:
                     f"{first.path} and {other.path} cannot be compared: {mismatch}. Ingest both with the same settings"
                 )
         sizes = {label: _size(store) for label, store in stores.items()}
-        self._labels = sorted(stores, key=lambda label: (-sizes[label], label))  # a tie goes to the largest
+        self._labels = sorted(stores, key=lambda label: (-sizes[label], label))  # A tie goes to the largest.
         self._stores = [stores[label] for label in self._labels]
         self._sizes = np.array([sizes[label] for label in self._labels], float)
-        self._kept = np.minimum(self._sizes / self._sizes[:, None], 1)  # of a row's store, against a column's
+        # `_kept[label, rival]` is the share of the label's text that is kept when it is compared with the rival.
+        self._kept = np.minimum(self._sizes / self._sizes[:, None], 1)
         self._order = min(order_or_default(store, order) for store in self._stores)
-        self._tokenizer, self._evidence = first.tokenizer, evidence
+        self._tokenizer, self._evidence_size = first.tokenizer, evidence
 
     def classify(self, texts: Iterable[Sentence]) -> Iterator[Classification]:
-        # A batch holds a number for each text and each pair of labels.
-        characters = min(_BATCH_CHARACTERS, 32 * _BATCH_CHARACTERS // len(self._labels) ** 2)
+        characters = min(_BATCH_CHARACTERS, _BATCH_MARGINS // len(self._labels) ** 2)
         for batch in sentence_batches(texts, self._tokenizer, characters):
-            vocabulary, ngrams, entries = self._ngrams(batch)
-            found = self._look_up(vocabulary, ngrams, entries)
-            support = np.empty((len(batch), *self._kept.shape))
-            for (label, rival), kept in np.ndenumerate(self._kept):
-                own = found[label]
-                support[:, label, rival] = group_sums(own.texts, own.weights * _log_count(own.counts, kept), len(batch))
-            margins = support - support.transpose(0, 2, 1) + np.diag(np.full(len(found), np.inf))
-            winners = margins.min(axis=2).argmax(axis=1)
-            margins = margins[np.arange(len(batch)), winners]
-            rivals = margins.argmin(axis=1)
-            reasons: list[dict[str, float]] = [{} for _ in batch]
-            words = vocabulary.words.to_pylist()
-            for text, ngram, weight in self._reasons(found, winners, rivals, len(ngrams)):
-                reasons[text][" ".join(words[id_] for id_ in ngrams[ngram].tolist() if id_ != BLANK)] = weight
-            for winner, margin, rival, reason in zip(winners, margins.min(axis=1).tolist(), rivals, reasons):
-                yield Classification(self._labels[winner], margin, self._labels[rival], reason)
+            found = self._ngrams_in(batch)
+            known = self._look_up(found)
+            verdicts = self._compare(known, len(batch))
+            evidence = self._evidence(found, known, verdicts)
+            for winner, runner_up, margin, ngrams in zip(*(column.tolist() for column in verdicts), evidence):
+                yield Classification(self._labels[winner], margin, self._labels[runner_up], ngrams)
 
-    def _ngrams(self, batch: Sequence[Sentence]) -> tuple[Vocabulary, Ints, tuple[Ints, Ints, Ints]]:
-        """The distinct n-grams, with blanks before the shorter ones; and how often each text holds each."""
+    def _ngrams_in(self, batch: Sequence[Sentence]) -> _TextNgrams:
+        """Count each text's n-grams of every order."""
         words, ids = encode_sentences(batch, self._tokenizer)
         vocabulary, (ranks,) = Vocabulary.of([words])
-        texts = np.cumsum(ids == LINE_END_ID) - (ids == LINE_END_ID)
+        is_end = ids == LINE_END_ID
+        token_texts = np.cumsum(is_end) - is_end
         windows = sliding_window_view(pad(ids, np.full(self._order - 1, START_ID)), self._order)
-        windows = ranks[windows[windows[:, -1] != START_ID]]
-        keys, owners = [], []
+        windows = ranks[windows[windows[:, -1] != START_ID]]  # the longest n-gram that ends in each token
+        ngrams, ngram_texts = [], []
         for n in range(1, self._order + 1):
-            # How many sentences a text has tells only how it was cut up, and a second <s> adds nothing.
-            telling = (windows[:, -1] != vocabulary.end) if n == 1 else (windows[:, 1 - n] != vocabulary.start)
-            keys.append(windows[telling] * (np.arange(self._order) >= self._order - n))
-            owners.append(texts[telling])
-        ngrams, positions = distinct_rows(np.concatenate(keys), vocabulary.bits)
-        cells, repeats = np.unique(np.concatenate(owners) * len(ngrams) + positions, return_counts=True)
-        return vocabulary, ngrams, (*np.divmod(cells, max(len(ngrams), 1)), repeats)
+            # Leave out </s> alone, which shows only how the text was cut up, and n-grams that start with two <s>.
+            useful = (windows[:, -1] != vocabulary.end) if n == 1 else (windows[:, 1 - n] != vocabulary.start)
+            is_in_ngram = np.arange(self._order) >= self._order - n
+            ngrams.append(windows[useful] * is_in_ngram)  # The other columns become 0, which is BLANK.
+            ngram_texts.append(token_texts[useful])
+        keys, rows = distinct_rows(np.concatenate(ngrams), vocabulary.bits)
+        packed, occurrences = np.unique(np.concatenate(ngram_texts) * len(keys) + rows, return_counts=True)
+        entry_texts, entry_ngrams = np.divmod(packed, max(len(keys), 1))
+        return _TextNgrams(vocabulary, keys, entry_texts, entry_ngrams, occurrences)
 
-    def _look_up(self, vocabulary: Vocabulary, ngrams: Ints, entries: tuple[Ints, Ints, Ints]) -> list[_Found]:
-        texts, positions, repeats = entries
+    def _look_up(self, found: _TextNgrams) -> list[_KnownEntries]:
+        """For each label, find the entries that its store knows, and weigh them."""
+        vocabulary, ngrams = found.vocabulary, found.keys
         lengths = np.count_nonzero(ngrams, axis=1)
-        rates, seen = np.zeros(len(ngrams)), []
+        rates = np.zeros(len(ngrams))  # each n-gram's count per token, averaged over the stores
+        known = []
         for store, size in zip(self._stores, self._sizes):
             with store.snapshot() as connection:
                 bulk = Bulk(vocabulary, connection)
                 by_order = [bulk.get(NGRAMS, ngrams[lengths == n, -n:]) for n in range(1, self._order + 1)]
-            counts = np.concatenate(by_order)[:, 0]  # blanks sort first, so the n-grams are in order of length
+            counts = np.concatenate(by_order)[:, 0]  # BLANK sorts first, so `ngrams` is in order of length too.
             rates += counts / (size * len(self._stores))
-            which = np.flatnonzero(counts[positions])
-            seen.append((which, counts[positions[which]]))
-        weights = 1 + (repeats - 1) * (rates / (rates + _COMMON))[positions]
-        weights[lengths[positions] == 1] *= _UNIGRAM_WEIGHT
-        return [_Found(texts[which], positions[which], counts, weights[which]) for which, counts in seen]
+            entries = np.flatnonzero(counts[found.ngrams])
+            known.append((entries, counts[found.ngrams[entries]]))
+        repeat_weights = rates / (rates + _HALF_WEIGHT_RATE)
+        weights = 1 + (found.occurrences - 1) * repeat_weights[found.ngrams]
+        weights[lengths[found.ngrams] == 1] *= _UNIGRAM_WEIGHT
+        return [
+            _KnownEntries(found.texts[entries], found.ngrams[entries], counts, weights[entries])
+            for entries, counts in known
+        ]
 
-    def _reasons(
-        self, found: list[_Found], winners: Ints, rivals: Ints, count: int
-    ) -> Iterator[tuple[int, int, float]]:
-        """Each text's n-grams that speak most for its winner against its runner-up."""
-        cells, shares = [], []
-        for label, (texts, ngrams, counts, weights) in enumerate(found):
-            for side, other, sign in ((winners, rivals, 1), (rivals, winners, -1)):
+    def _compare(self, known: list[_KnownEntries], text_count: int) -> _Verdicts:
+        """Compare every pair of labels on each text. `scores` and `margins` have the shape (texts, labels, rivals)."""
+        scores = np.empty((text_count, *self._kept.shape))
+        for (label, rival), kept in np.ndenumerate(self._kept):
+            texts, _, counts, weights = known[label]
+            scores[:, label, rival] = group_sums(texts, weights * _thinned_log_count(counts, kept), text_count)
+        not_its_own_rival = np.diag(np.full(len(known), np.inf))
+        margins = scores - scores.transpose(0, 2, 1) + not_its_own_rival
+        winners = margins.min(axis=2).argmax(axis=1)
+        winner_margins = margins[np.arange(text_count), winners]
+        return _Verdicts(winners, winner_margins.argmin(axis=1), winner_margins.min(axis=1))
+
+    def _evidence(self, found: _TextNgrams, known: list[_KnownEntries], verdicts: _Verdicts) -> list[dict[str, float]]:
+        """For each text, find the n-grams that add the most to its margin, greatest first, with what each adds."""
+        winners, runners_up, _ = verdicts
+        ngram_count = max(len(found.keys), 1)
+        # An entry adds its score in the winner's store, and takes away its score in the runner-up's.
+        packed, terms = [], []
+        for label, (texts, ngrams, counts, weights) in enumerate(known):
+            for side, rivals, sign in ((winners, runners_up, 1), (runners_up, winners, -1)):
                 rows = np.flatnonzero(side[texts] == label)
-                cells.append(texts[rows] * count + ngrams[rows])
-                shares.append(sign * weights[rows] * _log_count(counts[rows], self._kept[label, other[texts[rows]]]))
-        distinct, positions = np.unique(np.concatenate(cells), return_inverse=True)
-        sums = group_sums(positions, np.concatenate(shares))
-        texts, ngrams = np.divmod(distinct, max(count, 1))
-        best = top_of_each(texts, sums, self._evidence)
-        best = best[sums[best] > 0]
-        return zip(texts[best].tolist(), ngrams[best].tolist(), sums[best].tolist())
+                kept = self._kept[label, rivals[texts[rows]]]
+                packed.append(texts[rows] * ngram_count + ngrams[rows])
+                terms.append(sign * weights[rows] * _thinned_log_count(counts[rows], kept))
+        entries, term_entries = np.unique(np.concatenate(packed), return_inverse=True)
+        gains = group_sums(term_entries, np.concatenate(terms))
+        texts, ngrams = np.divmod(entries, ngram_count)
+        best = top_of_each(texts, gains, self._evidence_size)
+        best = best[gains[best] > 0]
+
+        words = found.vocabulary.words.to_pylist()
+        evidence: list[dict[str, float]] = [{} for _ in winners]
+        for text, key, gain in zip(texts[best].tolist(), found.keys[ngrams[best]].tolist(), gains[best].tolist()):
+            evidence[text][" ".join(words[id_] for id_ in key if id_ != BLANK)] = gain
+        return evidence

@@ -1,7 +1,8 @@
-"""Words that are used in like contexts: the cosine between their vectors of association with the words around them.
+"""Find words that are used in like contexts.
 
-The association is a form of positive pointwise mutual information, smoothed and shifted as by Levy, Goldberg and
-Dagan 2015.
+Here a *context* is a single word that stands near another. Each word has a vector of its association with every
+context, and two words are as alike as the cosine between their vectors. The association is a form of positive
+pointwise mutual information, smoothed and shifted as by Levy, Goldberg and Dagan 2015.
 """
 
 import sqlite3
@@ -22,10 +23,13 @@ from ngramdb.tasks.shared.ragged import group_sums
 from ngramdb.text.markers import MARKERS
 from ngramdb.threads import parallel_map
 
-_SMOOTHING = 0.75  # a power of each context's count, which tempers the pull of rare ones
-_WIDEST = 5
+_CONTEXT_POWER = 0.75  # Each context's count is raised to this power, so that rare contexts weigh less.
+_WIDEST_DEFAULT_WINDOW = 5
 _BATCH_PAIRS = 10_000
-_WINDOW_CHANCE = 5  # a wide window holds many words by accident, so they must beat chance by so many times
+_WINDOW_CHANCE = 5  # A window holds many words by accident, so they must beat chance by this factor.
+_DAMPING = 0.5  # An association is scaled by count / (count + this), since one meeting proves little.
+_UNLISTED = -1  # the id of any word that imported counts lack at order 1
+_TINY = 1e-300  # prevents a division by zero
 
 
 class Neighbour(NamedTuple):
@@ -39,7 +43,9 @@ class Similarity(NamedTuple):
     score: float | None  # None if either is unknown
 
 
-class _Vocabulary:
+class _Unigrams:
+    """The store's words and their counts. The ids number the words, then `<s>`, and last `_UNLISTED`."""
+
     def __init__(self, store: Store, connection: sqlite3.Connection) -> None:
         if store.settings.order < 2:
             raise ModelError(f"{store.path}: a store of order 1 holds no contexts. Ingest with --order 2 or more")
@@ -47,9 +53,10 @@ class _Vocabulary:
         self._tokenizer = store.tokenizer
         self.ids = {word: id_ for id_, word in enumerate([*words, START])}
         self.words = strings([*words, START])
-        # <s> is as common as </s>. The last count is for words that imported counts lack at order 1.
-        self.counts = np.append(counts, [counts[self.ids[END]] if END in self.ids else 1, 1]).astype(float)
-        self._shares = self.counts**_SMOOTHING / (self.counts**_SMOOTHING).sum()
+        start_count = counts[self.ids[END]] if END in self.ids else 1  # <s> is as common as </s>.
+        unlisted_count = 1
+        self.counts = np.append(counts, [start_count, unlisted_count]).astype(float)
+        self._context_shares = self.counts**_CONTEXT_POWER / (self.counts**_CONTEXT_POWER).sum()
 
     def token(self, word: str) -> str | None:
         """The word as the store has it, if it is one known token."""
@@ -57,75 +64,97 @@ class _Vocabulary:
         return tokens[0] if len(tokens) == 1 and tokens[0] in self.ids and tokens[0] not in MARKERS else None
 
     def association(self, words: Ints | int, contexts: Ints, together: Floats | Ints, chance: float = 1) -> Floats:
-        """About the root of the mutual information. It fades below chance instead of ending, so small stores work."""
-        ratios = together / (chance * self.counts[words] * self._shares[contexts])
-        return np.sqrt(np.log1p(np.square(ratios * ratios))) * together / (together + 0.5)  # one meeting proves little
+        """Measure how strongly each word goes with its context, given how often they were seen `together`.
+
+        Well above chance, this grows as the square root of the mutual information. Below chance it fades towards 0
+        instead of being cut off there, which leaves a small store something to compare.
+        """
+        ratios = together / (chance * self.counts[words] * self._context_shares[contexts])
+        softened_log = np.log1p(np.square(ratios * ratios))  # log(1 + ratio ** 4), without the slow power function
+        return np.sqrt(softened_log) * together / (together + _DAMPING)
 
 
 def neighbours(store: Store, word: str, k: int) -> list[Neighbour]:
-    """The k nearest words by what stands directly before and after them, so words that could take its place."""
+    """Find the k words that could best take this one's place, judging by the words directly before and after."""
     at_least(1, k=k)
     with store.snapshot() as connection:
-        vocabulary = _Vocabulary(store, connection)
-        if (token := vocabulary.token(word)) is None:
+        unigrams = _Unigrams(store, connection)
+        if (token := unigrams.token(word)) is None:
             log.info("%r is not one of the store's tokens", word)
             return [Neighbour(word, None)]
-        keys, counts = numbered(scan(connection, 2), 2, vocabulary.words)
-    target, size = vocabulary.ids[token], len(vocabulary.counts)
+        keys, counts = numbered(scan(connection, 2), 2, unigrams.words)
+    target, size = unigrams.ids[token], len(unigrams.counts)
 
-    def sums(side: Ints) -> Floats:
-        """Each word's product with the target and with itself, over the contexts on one side."""
-        words, contexts = side
-        weights = vocabulary.association(words, contexts, counts)
-        own = np.zeros(size)
-        own[contexts[words == target]] = weights[words == target]
-        return np.stack([group_sums(words, weights * other, size) for other in (own[contexts], weights)])
+    def dot_products(bigrams: Ints) -> Floats:
+        """Return each word's dot product with the target, and with itself, in an array of the shape (2, words).
 
-    products, squares = np.add(*parallel_map(sums, (keys.T, keys.T[::-1])))
-    scores = products / np.sqrt(squares * squares[target] + 1e-300)
-    scores[[target, -1, *(vocabulary.ids.get(marker, -1) for marker in MARKERS)]] = 0
+        `bigrams` has the shape (2, bigrams): a row of words, and a row of their contexts on one side.
+        """
+        words, contexts = bigrams
+        weights = unigrams.association(words, contexts, counts)
+        target_vector = np.zeros(size)
+        target_vector[contexts[words == target]] = weights[words == target]
+        with_target = group_sums(words, weights * target_vector[contexts], size)
+        return np.stack([with_target, group_sums(words, weights * weights, size)])
+
+    context_after, context_before = keys.T, keys.T[::-1]
+    with_target, with_itself = np.add(*parallel_map(dot_products, (context_after, context_before)))
+    scores = with_target / np.sqrt(with_itself * with_itself[target] + _TINY)
+    never_listed = [target, _UNLISTED, *(unigrams.ids.get(marker, _UNLISTED) for marker in MARKERS)]
+    scores[never_listed] = 0
     best = np.argsort(-scores, kind="stable")[:k]
-    return [Neighbour(vocabulary.words[id_].as_py(), min(float(scores[id_]), 1)) for id_ in best if scores[id_] > 0]
+    return [Neighbour(unigrams.words[id_].as_py(), min(float(scores[id_]), 1)) for id_ in best if scores[id_] > 0]
 
 
 def similarities(store: Store, pairs: Iterable[tuple[str, str]], window: int | None = None) -> Iterator[Similarity]:
-    """Each pair's likeness, by the words up to `window` places away. By default, as far as the order allows."""
+    """Score each pair by the words up to `window` places away. The default is what the order allows, up to a limit."""
     widest = store.settings.order - 1
     if window is not None and not 1 <= window <= widest:
         raise UsageError(f"the window must be from 1 to {widest}, which is the store's order less one, not {window}")
-    window = window or min(widest, _WIDEST)
+    window = window or min(widest, _WIDEST_DEFAULT_WINDOW)
     for batch in batched(pairs, lambda pair: 0, _BATCH_PAIRS):
         with store.snapshot() as connection:
-            vocabulary = _Vocabulary(store, connection)
-            tokens = {word: token for pair in batch for word in pair if (token := vocabulary.token(word))}
-            vectors = dict(_vectors(connection, vocabulary, sorted(set(tokens.values())), window))
+            unigrams = _Unigrams(store, connection)
+            tokens = {word: token for pair in batch for word in pair if (token := unigrams.token(word))}
+            vectors = dict(_vectors(connection, unigrams, sorted(set(tokens.values())), window))
         for word, other in batch:
             known = word in tokens and other in tokens
             yield Similarity(word, other, _cosine(vectors[tokens[word]], vectors[tokens[other]]) if known else None)
 
 
 class _Vector(NamedTuple):
-    contexts: Ints
+    """A word's association with each context that it was seen with."""
+
+    contexts: Ints  # distinct and sorted
     weights: Floats
 
 
 def _vectors(
-    connection: sqlite3.Connection, vocabulary: _Vocabulary, tokens: list[str], window: int
+    connection: sqlite3.Connection, unigrams: _Unigrams, tokens: list[str], window: int
 ) -> Iterator[tuple[str, _Vector]]:
-    keys, counts = numbered(ending_with(connection, window + 1, tokens), window + 1, vocabulary.words)
-    by_word = keys[:, -1].argsort()
-    ends = keys[by_word, -1]
+    """Yield each token with its vector, in which all the places of the window are pooled.
+
+    The words before a token come from the n-grams that end in it, which one pass finds for all the tokens. The words
+    after it come from the n-grams that start with it, which the store's key finds directly.
+    """
+    keys, counts = numbered(ending_with(connection, window + 1, tokens), window + 1, unigrams.words)
+    by_last_word = keys[:, -1].argsort()
+    last_words = keys[by_last_word, -1]
+    chance = 2 * window * _WINDOW_CHANCE  # The window has two sides.
     for token in tokens:
-        id_ = vocabulary.ids[token]
-        rows = by_word[slice(*ends.searchsorted(np.array([id_, id_ + 1], ends.dtype)))]
-        around, weights = [], []
+        id_ = unigrams.ids[token]
+        # The bounds have the array's own type, or NumPy would convert the whole array for each search.
+        first, stop = last_words.searchsorted(np.array([id_, id_ + 1], last_words.dtype))
+        rows = by_last_word[first:stop]
+        nearby, nearby_counts = [], []
         for distance in range(1, window + 1):
             after, after_counts = followers_at(connection, distance, token)
-            around += [keys[rows, window - distance], np.array([vocabulary.ids.get(word, -1) for word in after], int)]
-            weights += [counts[rows], after_counts]
-        contexts, positions = np.unique(np.concatenate(around), return_inverse=True)
-        together = group_sums(positions, np.concatenate(weights))
-        yield token, _Vector(contexts, vocabulary.association(id_, contexts, together, 2 * window * _WINDOW_CHANCE))
+            after_ids = np.array([unigrams.ids.get(word, _UNLISTED) for word in after], int)
+            nearby += [keys[rows, window - distance], after_ids]
+            nearby_counts += [counts[rows], after_counts]
+        contexts, groups = np.unique(np.concatenate(nearby), return_inverse=True)
+        together = group_sums(groups, np.concatenate(nearby_counts))
+        yield token, _Vector(contexts, unigrams.association(id_, contexts, together, chance))
 
 
 def _cosine(first: _Vector, second: _Vector) -> float:

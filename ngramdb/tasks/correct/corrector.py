@@ -1,4 +1,12 @@
-"""Spelling correction in context: the sentence that the language model and the noisy channel together like best."""
+"""Spelling correction in context: find the sentence that best combines a likely text with likely slips.
+
+Each batch of lines goes through four steps:
+
+1. Split each line into *parts*, which are words and the gaps between them.
+2. Ask the dictionary for each word's respellings.
+3. Drop the respellings that fit badly between their neighbours.
+4. Search for the best sentence through those that remain.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -9,34 +17,37 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from ngramdb.arrays import distinct, strings
+from ngramdb.arrays import Floats, distinct, strings
 from ngramdb.errors import ModelError, UsageError
 from ngramdb.models.live import LiveModel
 from ngramdb.settings import END, START
 from ngramdb.store.followers import all_followers
-from ngramdb.tasks.correct.dictionary import SPELLED, Dictionary, Suggestion, fold
-from ngramdb.tasks.shared.lattice import Option, best_options
+from ngramdb.tasks.correct.dictionary import SPELLED_WORD, Dictionary, Respelling, fold
+from ngramdb.tasks.shared.choose import Arc, choose
 from ngramdb.text.token_ids import sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
 _BATCH_CHARACTERS = 2**17
-_MOST_CACHED = 2**17
-_MARGIN = 1.0  # how far behind the typed word a suggestion may be between its neighbours, and still be searched
+_MOST_CACHED_WORDS = 2**17
+_MOST_CACHED_GAPS = 2**14
+_SHORTLIST_MARGIN = 1.0  # A respelling is searched unless it fits this much worse, in log10, than the typed word.
+_LONGEST_ABBREVIATION = 4  # letters
 
-# A word with a capital may be a name, so a slip in it costs more, and a large slip much more.
-_CAPITAL = 0.7  # times the slip's cost
-_MID_SENTENCE = 2.0
+# A word with a capital may be a name, so changing it needs more evidence.
+_CAPITAL_COST_SHARE = 0.7  # The cost of the slip grows by this share of itself.
+_MID_SENTENCE_COST = 2.0  # This is added too if the word does not start a sentence.
 
-# A word that stands free. One that touches a digit, a hyphen, a slash or the like is part of something else.
+# Only a word that stands free is corrected. One that touches a digit, a hyphen, a slash or the like is part of
+# something else. The three lines match a separator and any opening marks, the word, and closing marks and a separator.
 _FREE_WORD = regex.compile(
     rf"""(?<=(?:^|[\s,;—–…\p{{Han}}，。])[\p{{Ps}}\p{{Quotation_Mark}}¿¡*]{{0,4}})
-         ({SPELLED})
+         ({SPELLED_WORD})
          (?=[\p{{Pe}}\p{{Quotation_Mark}}\p{{Terminal_Punctuation}}*]{{0,8}}(?:$|[\s,;—–…\p{{Han}}，。]))""",
     regex.VERBOSE | regex.VERSION1,
 )
 _STOP = regex.compile(r"\p{Sentence_Terminal}")
 
-_Suggestions = dict[str, list[Suggestion]]
+_Respellings = dict[str, list[Respelling]]  # by folded word
 
 
 class Correction(NamedTuple):
@@ -45,16 +56,16 @@ class Correction(NamedTuple):
     changes: list[tuple[str, str]]  # each word as it was typed, and as it was meant
 
 
-class _Choices(NamedTuple):
-    """What may stand for a part of a line. The first is the part itself."""
+class _Part(NamedTuple):
+    """What may stand for a word or a gap, as text and as arcs for the search. The first is what was typed."""
 
     texts: list[str]
-    options: list[Option]
+    arcs: list[Arc]
 
 
 def _ends_sentence(word: str, gap: str) -> bool:
-    """A stop after a short word with a capital more often ends a title or an initial, and a name follows."""
-    return bool(_STOP.search(gap)) and (len(word) > 4 or word.islower())
+    """Say whether a sentence ends in the gap. A stop after a short word with a capital, as in `Mr.`, ends none."""
+    return bool(_STOP.search(gap)) and (len(word) > _LONGEST_ABBREVIATION or word.islower())
 
 
 class Corrector:
@@ -68,68 +79,85 @@ class Corrector:
         with model.view() as view:
             words, counts = all_followers(view.connection, (), adjusted=False)
         self._dictionary = Dictionary(dict(zip(words, counts.tolist())))
-        self._suggestions: _Suggestions = {}
-        self._gap = lru_cache(2**14)(self._gap_choices)
+        self._cached_respellings: _Respellings = {}
+        self._gap_part = lru_cache(_MOST_CACHED_GAPS)(self._make_gap_part)
 
     def correct(self, sentences: Iterable[Sentence], caution: float = 0) -> Iterator[Correction]:
         if not math.isfinite(caution):
             raise UsageError(f"the caution must be a finite number, not {caution}")
         for batch in sentence_batches(sentences, self._model.tokenizer, _BATCH_CHARACTERS):
             texts = [sentence if isinstance(sentence, str) else " ".join(sentence) for sentence in batch]
-            lines = [_FREE_WORD.split(text) for text in texts]  # gaps and words in turn
-            suggestions = self._suggested({fold(word) for parts in lines for word in parts[1::2]})
-            word = cache(partial(self._word_choices, suggestions, caution))
-            choices = self._shortlisted([list(self._choices(parts, word)) for parts in lines])
-            paths = best_options(self._model, ([part.options for part in line] for line in choices))
-            for text, line, (path, _) in zip(texts, choices, paths):
-                changes = [(part.texts[0], part.texts[choice]) for part, choice in zip(line, path) if choice]
-                yield Correction(text, "".join(part.texts[choice] for part, choice in zip(line, path)), changes)
+            split = [_FREE_WORD.split(text) for text in texts]  # a gap, a word, a gap and so on
+            respellings = self._respellings({fold(word) for line in split for word in line[1::2]})
+            word_part = cache(partial(self._make_word_part, respellings, caution))
+            lines = [list(self._parts(line, word_part)) for line in split]
+            self._shortlist(lines)
+            best = choose(self._model, ([part.arcs for part in line] for line in lines))
+            for text, line, (choices, _) in zip(texts, lines, best):
+                corrected = "".join(part.texts[choice] for part, choice in zip(line, choices))
+                changes = [(part.texts[0], part.texts[choice]) for part, choice in zip(line, choices) if choice]
+                yield Correction(text, corrected, changes)
 
-    def _suggested(self, words: set[str]) -> _Suggestions:
-        """Suggestions for these words and others. A full cache is replaced, not cleared: another thread may hold it."""
-        known = self._suggestions = self._suggestions if len(self._suggestions) < _MOST_CACHED else {}
-        known |= self._dictionary.suggestions([word for word in words if word not in known])
-        return known
+    def _respellings(self, words: set[str]) -> _Respellings:
+        """Return the cache, after adding any of these words that it lacks.
 
-    def _choices(self, parts: list[str], word: Callable[[str, bool], _Choices]) -> Iterator[_Choices]:
-        for place, part in enumerate(parts):
+        The dictionary is fast only when it gets many words at once. `lru_cache` would ask it for one at a time.
+        """
+        cached = self._cached_respellings
+        if len(cached) >= _MOST_CACHED_WORDS:
+            cached = self._cached_respellings = {}  # Another thread may be reading the old one, so it is not cleared.
+        cached |= self._dictionary.respellings([word for word in words if word not in cached])
+        return cached
+
+    def _parts(self, gaps_and_words: list[str], word_part: Callable[[str, bool], _Part]) -> Iterator[_Part]:
+        for place, text in enumerate(gaps_and_words):
             if place % 2 == 0:
-                yield self._gap(part)
+                yield self._gap_part(text)
             else:
-                yield word(part, place == 1 or _ends_sentence(*parts[place - 2 : place]))
+                starts_sentence = place == 1 or _ends_sentence(gaps_and_words[place - 2], gaps_and_words[place - 1])
+                yield word_part(text, starts_sentence)
 
-    def _gap_choices(self, gap: str) -> _Choices:
-        return _Choices([gap], [Option(self._model.tokenizer.tokens(gap))])
+    def _make_gap_part(self, gap: str) -> _Part:
+        return _Part([gap], [Arc(self._model.tokenizer.tokens(gap))])
 
-    def _word_choices(self, suggestions: _Suggestions, caution: float, typed: str, first: bool) -> _Choices:
+    def _make_word_part(self, respellings: _Respellings, caution: float, typed: str, starts_sentence: bool) -> _Part:
+        """Offer the typed word and its respellings, which take on its capital and its kind of apostrophe."""
         texts, weights = [typed], [0.0]
-        if typed[1:] == typed[1:].lower():  # else an acronym or a brand
-            capital = typed != typed.lower()
-            for word, cost, odds in suggestions[fold(typed)]:
+        if typed[1:] == typed[1:].lower():  # A later capital marks an acronym or a brand, which is left alone.
+            has_capital = typed != typed.lower()
+            for word, cost, odds in respellings[fold(typed)]:
                 written = word.replace("'", "’") if "’" in typed else word
-                texts.append(written.capitalize() if capital else written)
-                weights.append(odds - caution - capital * (_CAPITAL * cost + _MID_SENTENCE * (not first)))
-        return _Choices(texts, [Option([self._dictionary.token(t)], w) for t, w in zip(texts, weights)])
+                weight = odds - caution
+                if has_capital:
+                    written = written.capitalize()
+                    weight -= _CAPITAL_COST_SHARE * cost + (0 if starts_sentence else _MID_SENTENCE_COST)
+                texts.append(written)
+                weights.append(weight)
+        return _Part(texts, [Arc([self._dictionary.token(text)], weight) for text, weight in zip(texts, weights)])
 
-    def _shortlisted(self, lines: list[list[_Choices]]) -> list[list[_Choices]]:
-        """Drop the suggestions that fit badly between the words as typed, which is most of them."""
-        doubts, trigrams, weights = [], [], []
+    def _shortlist(self, lines: list[list[_Part]]) -> None:
+        """Drop, in place, the respellings that fit badly between the tokens as typed, which is most of them."""
+        doubtful, trigrams, weights = [], [], []
         for line in lines:
-            typed = [START, *(token for part in line for token in part.options[0].tokens), END]
-            at = 1
-            for place, (_, options) in enumerate(line):
-                if len(options) > 1:
-                    doubts.append((line, place))
-                    trigrams += [(typed[at - 1], option.tokens[0], typed[at + 1]) for option in options]
-                    weights += [option.weight for option in options]
-                at += len(options[0].tokens)
+            typed = [START, *(token for part in line for token in part.arcs[0].tokens), END]
+            at = 1  # where the part's tokens start in `typed`
+            for place, (_, arcs) in enumerate(line):
+                if len(arcs) > 1:
+                    doubtful.append((line, place))
+                    trigrams += [(typed[at - 1], arc.tokens[0], typed[at + 1]) for arc in arcs]
+                    weights += [arc.weight for arc in arcs]
+                at += len(arcs[0].tokens)
+        all_fits = iter((self._fits(trigrams) + weights).tolist())
+        for line, place in doubtful:
+            texts, arcs = line[place]
+            fits = [next(all_fits) for _ in arcs]
+            kept = [n for n, fit in enumerate(fits) if n == 0 or fit > fits[0] - _SHORTLIST_MARGIN]
+            line[place] = _Part([texts[n] for n in kept], [arcs[n] for n in kept])
+
+    def _fits(self, trigrams: list[tuple[str, str, str]]) -> Floats:
+        """For each (before, word, after), return log10 P(word | before) + log10 P(after | word)."""
         words, ids = distinct(strings(list(chain.from_iterable(trigrams))))
         keys = ids.reshape(-1, 3)
-        bigrams = np.concatenate([keys[:, :2], keys[:, 1:]])[:, -self._model.order :]
-        fits = iter((self._model.evaluate(words, bigrams).log10.reshape(2, -1).sum(axis=0) + weights).tolist())
-        for line, place in doubts:
-            texts, options = line[place]
-            own = [next(fits) for _ in options]
-            kept = [n for n, fit in enumerate(own) if not n or fit > own[0] - _MARGIN]
-            line[place] = _Choices([texts[n] for n in kept], [options[n] for n in kept])
-        return lines
+        bigrams = np.concatenate([keys[:, :2], keys[:, 1:]])
+        log10 = self._model.evaluate(words, bigrams[:, -self._model.order :]).log10  # Order 1 takes no context.
+        return log10[: len(keys)] + log10[len(keys) :]

@@ -1,35 +1,44 @@
-"""Words as rows of letter numbers, and what a vocabulary shows about its letters."""
+"""Words as rows of letter numbers, and what a vocabulary shows about its letters.
 
+Here and in `slips.py`, `rows` is an array of the shape (words, LONGEST_WORD + 1). A row holds the numbers of a word's
+letters, and then `NO_LETTER` to its end. The first `NO_LETTER` also serves as the mark of the word's end.
+"""
+
+import sys
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints
-from ngramdb.tasks.shared.ragged import group_sums
+from ngramdb.arrays import Floats, Ints, Mask
+from ngramdb.models.interpolation import witten_bell
+from ngramdb.tasks.shared.ragged import edges_of, group_sums
 
 LONGEST_WORD = 24
 NO_LETTER, OTHER_LETTER = 0, 1
 
+_RESERVED = 2  # the two numbers above
 _LETTER_BITS = 10
 _SPELLING_ORDER = 5
 _NOVELTY = 3  # Witten-Bell's weight on the shorter context, for each distinct follower
+_TINY = 1e-9  # prevents a division by zero
 
 
 class Alphabet:
-    """The commonest letters of some words."""
+    """Numbers the letters of some words, commonest first. Any that it lacks or has no room for is `OTHER_LETTER`."""
 
     def __init__(self, words: Sequence[str]) -> None:
         counts = np.bincount(_code_points("".join(words)), minlength=1)
-        codes = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), 2**_LETTER_BITS - 2)]
-        self.letters = ["", "", *map(chr, codes)]
-        self._numbers = np.full(0x110000, OTHER_LETTER, np.int16)
-        self._numbers[codes] = np.arange(2, len(self.letters))
+        size = min(np.count_nonzero(counts), 2**_LETTER_BITS - _RESERVED)
+        commonest = np.argsort(-counts, kind="stable")[:size]
+        self.letters = [*[""] * _RESERVED, *map(chr, commonest)]  # by number
+        self._numbers = np.full(sys.maxunicode + 1, OTHER_LETTER, np.int16)  # by code point
+        self._numbers[commonest] = np.arange(_RESERVED, len(self.letters))
 
     def encode(self, words: Sequence[str]) -> Ints:
-        """A row for each word of at most `LONGEST_WORD` letters, filled out with at least one `NO_LETTER`."""
-        filled = np.arange(LONGEST_WORD + 1) < np.fromiter(map(len, words), int)[:, None]
-        rows = np.full(filled.shape, NO_LETTER, np.int16)
-        rows[filled] = self._numbers[_code_points("".join(words))]
+        """Return a row for each word. No word may have more than `LONGEST_WORD` letters."""
+        is_letter = np.arange(LONGEST_WORD + 1) < np.fromiter(map(len, words), int)[:, None]
+        rows = np.full(is_letter.shape, NO_LETTER, np.int16)
+        rows[is_letter] = self._numbers[_code_points("".join(words))]
         return rows
 
 
@@ -41,46 +50,61 @@ def lengths_of(rows: Ints) -> Ints:
     return np.count_nonzero(rows, axis=1)
 
 
-def _ngrams(rows: Ints) -> Iterator[Ints]:
-    """At each order, the n-gram that ends at each letter and at each word's end, packed into a number."""
-    places = np.arange(rows.shape[1]) <= lengths_of(rows)[:, None]
+def _letters_and_ends(rows: Ints) -> Mask:
+    """Mark the cells that hold a letter, or the end of a word."""
+    return np.arange(rows.shape[1]) <= lengths_of(rows)[:, None]
+
+
+def _letter_ngrams(rows: Ints) -> Iterator[Ints]:
+    """For each order from 1, yield the n-gram that ends at each letter and at each word's end, in reading order.
+
+    An n-gram is packed into one number, with its last letter in the lowest bits. So n-grams that share a context sort
+    next to each other. With _ for `NO_LETTER`, `cat` gives c, a, t, _ at order 1, and _c, ca, at, t_ at order 2.
+    """
+    cells = _letters_and_ends(rows)
     padded = np.pad(rows, [(0, 0), (_SPELLING_ORDER, 0)])
-    packed = np.zeros(places.sum(), np.int64)
+    ngrams = np.zeros(cells.sum(), np.int64)
     for back in range(_SPELLING_ORDER):
-        packed = (
-            packed | padded[:, _SPELLING_ORDER - back :][:, : rows.shape[1]][places].astype(int) << back * _LETTER_BITS
-        )
-        yield packed
+        start = _SPELLING_ORDER - back
+        earlier_letters = padded[:, start : start + rows.shape[1]][cells].astype(int)
+        ngrams = ngrams | (earlier_letters << (back * _LETTER_BITS))
+        yield ngrams
 
 
-class Spellings:
-    """How much a string looks like a word of the language: a model of letter n-grams over the distinct words."""
+class SpellingModel:
+    """How much a string looks like a word of the language: a model of the letter n-grams in its distinct words."""
 
     def __init__(self, rows: Ints, alphabet: Alphabet) -> None:
-        self._floor = 1 / len(alphabet.letters)
-        self._tables = [np.unique(ngrams, return_counts=True) for ngrams in _ngrams(rows)]
+        self._uniform = 1 / len(alphabet.letters)
+        # For each order, these are the sorted distinct n-grams and their counts.
+        self._orders = [np.unique(ngrams, return_counts=True) for ngrams in _letter_ngrams(rows)]
 
     def log10(self, rows: Ints) -> Floats:
-        probabilities = self._floor
-        for (known, counts), ngrams in zip(self._tables, _ngrams(rows)):
-            before = np.concatenate([[0], np.cumsum(counts)])
-            context = ngrams >> _LETTER_BITS << _LETTER_BITS
-            first, stop, at, after = map(known.searchsorted, (context, context + 2**_LETTER_BITS, ngrams, ngrams + 1))
-            novelty = _NOVELTY * np.maximum(stop - first, 1)
-            probabilities = (before[after] - before[at] + novelty * probabilities) / (
-                before[stop] - before[first] + novelty
-            )
+        """Return the log10 probability of each word's spelling."""
+        probabilities = self._uniform
+        for (known, counts), ngrams in zip(self._orders, _letter_ngrams(rows)):
+            # The known n-grams from index i up to j have the total count running[j] - running[i].
+            running = edges_of(counts)
+            count = running[known.searchsorted(ngrams, "right")] - running[known.searchsorted(ngrams)]
+            contexts = ngrams >> _LETTER_BITS << _LETTER_BITS  # with the last letter cleared
+            first, stop = known.searchsorted(contexts), known.searchsorted(contexts + 2**_LETTER_BITS)
+            total, followers = running[stop] - running[first], stop - first
+            probabilities = witten_bell(count, total, followers, _NOVELTY).over(probabilities)
         words = np.repeat(np.arange(len(rows)), lengths_of(rows) + 1)
         return group_sums(words, np.log10(probabilities), len(rows))
 
 
 def likeness(rows: Ints, alphabet: Alphabet) -> Floats:
-    """From 0 to 1, how far two letters stand beside the same others. Vowels come out alike, in any alphabet."""
+    """Measure, from 0 to 1, how much two letters have the same neighbours. The shape is (letters, letters).
+
+    A letter's *profile* says how much more often than by chance each letter follows it, and each precedes it. The
+    likeness is the cosine between two profiles. Vowels come out alike, in any alphabet.
+    """
     size = len(alphabet.letters)
-    text = rows[np.arange(rows.shape[1]) <= lengths_of(rows)[:, None]].astype(int)
-    pairs = np.bincount(text[:-1] * size + text[1:], minlength=size * size).reshape(size, size)
-    neighbours = np.hstack([pairs, pairs.T])
-    expected = np.outer(neighbours.sum(axis=1), neighbours.sum(axis=0)) / max(neighbours.sum(), 1)
-    leanings = np.sqrt(neighbours) - np.sqrt(expected)
-    leanings /= np.linalg.norm(leanings, axis=1, keepdims=True) + 1e-9
-    return np.maximum(leanings @ leanings.T, 0)
+    text = rows[_letters_and_ends(rows)].astype(int)
+    bigrams = np.bincount(text[:-1] * size + text[1:], minlength=size * size).reshape(size, size)
+    neighbours = np.hstack([bigrams, bigrams.T])
+    by_chance = np.outer(neighbours.sum(axis=1), neighbours.sum(axis=0)) / max(neighbours.sum(), 1)
+    profiles = np.sqrt(neighbours) - np.sqrt(by_chance)  # The roots keep common letters from deciding everything.
+    profiles /= np.linalg.norm(profiles, axis=1, keepdims=True) + _TINY
+    return np.maximum(profiles @ profiles.T, 0)

@@ -1,4 +1,7 @@
-"""Read alternatives, written as in `I {sea|see:2} you`, into positions that can each be tokenized alone."""
+"""Read a sentence with alternatives, such as `I {sea|see:2} you`, into positions that can each be tokenized alone.
+
+A *position* is a place in the sentence with all the texts that may stand there. That example has three.
+"""
 
 import math
 import re
@@ -10,19 +13,27 @@ from ngramdb.errors import InputError
 from ngramdb.text.tokenizers import Tokenizer
 
 Alternatives = str | Iterable[str] | Mapping[str, float]
-"""One position: its only text, its alternatives, or its alternatives with their weights."""
+"""One position as a caller gives it: a single text, several texts, or several texts with their weights."""
 
 MAX_ALTERNATIVES = 1000
 
-_PART = re.compile(r"(\s*+)(?:\{((?:\\.|[^\\{}])*+)\}|((?:\\\S?|[^\\{}\s])++)|[{}])", re.DOTALL)
-_ALTERNATIVE = re.compile(r"((?:\\.|[^\\|])*+)\|", re.DOTALL)
+_PART = re.compile(
+    r"""(\s*+)                                # any white space, and then one of:
+        (?: \{ ((?: \\. | [^\\{}] )*+) \}     # alternatives in braces,
+          | ((?: \\\S? | [^\\{}\s] )++)       # plain text up to a space or a brace,
+          | [{}] )                            # or a brace that has no partner
+    """,
+    re.DOTALL | re.VERBOSE,
+)
+_ALTERNATIVE = re.compile(r"((?:\\.|[^\\|])*+)\|", re.DOTALL)  # the text up to a bar that is not escaped
 _WEIGHT = re.compile(
     r"""(?<!\\) (?! (?<=\d):\d+$ )  # an escaped colon is text, and so is the one in 3:30
         :\s*+ ( [-+]? (?:\d++\.?\d*+|\.\d++) (?:[eE][-+]?\d++)? ) $""",
     re.VERBOSE,
 )
 _ESCAPE = re.compile(r"\\([\\{}|:])")
-_EDGE = 8  # characters on each side of a joint that show whether a token spans it
+_JOINT_CHARACTERS = 8  # Where two positions meet, this much of each is enough to show whether a token spans both.
+_MOST_CACHED_TEXTS = 2**16
 
 
 class Alternative(NamedTuple):
@@ -33,34 +44,40 @@ class Alternative(NamedTuple):
 Position = list[Alternative]
 
 
-class Reader:
+class PositionReader:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        self.tokens = lru_cache(2**16)(self._tokens)
+        self.tokens = lru_cache(_MOST_CACHED_TEXTS)(self._tokens)
 
     def _tokens(self, text: str) -> list[str]:
         if not text[:1].isspace():
             return self._tokenizer.tokens(text)
-        # Some tokenizers count a space, but none does at the start of a sentence.
+        # Some tokenizers make a token of a space, but not at the start of a text. So put a dummy word before it.
         return self._tokenizer.tokens(f"x{text}")[len(self.tokens("x")) :]
 
     def positions(self, lattice: str | Iterable[Alternatives]) -> list[Position]:
-        """Parts of one token, as in `c{a|o}t`, become one position."""
+        """Read one sentence. Positions that share a token are merged, so that `c{a|o}t` becomes `{cat|cot}`."""
         positions: list[Position] = []
-        for position in _parsed(lattice.strip()) if isinstance(lattice, str) else _listed(lattice):
+        for position in _from_text(lattice.strip()) if isinstance(lattice, str) else _from_list(lattice):
             if positions and self._share_a_token(positions[-1], position):
                 before = positions.pop()
                 _check_size(len(before) * len(position))
-                position = [Alternative(a + b, first + second) for a, first in before for b, second in position]
+                position = [
+                    Alternative(first.text + second.text, first.log10_weight + second.log10_weight)
+                    for first in before
+                    for second in position
+                ]
             _check_size(len(position))
             positions.append(position)
         return positions
 
     def _share_a_token(self, before: Position, after: Position) -> bool:
-        starts = [text[:_EDGE] for text, _ in after if text and not text[0].isspace()]
-        ends = [text[-_EDGE:] for text, _ in before if text]
+        """Say whether texts of the two positions give other tokens when they are joined than when they are apart."""
+        starts = [text[:_JOINT_CHARACTERS] for text, _ in after if text and not text[0].isspace()]
+        ends = [text[-_JOINT_CHARACTERS:] for text, _ in before if text]
         if not starts or not ends:
             return False
+        # Each text is tried with just one from the other side, since there may be a million combinations.
         joints = [*((end, starts[0]) for end in ends), *((ends[0], start) for start in starts)]
         return any(self.tokens(end + start) != self.tokens(end) + self.tokens(start) for end, start in joints)
 
@@ -72,7 +89,7 @@ def _check_size(alternatives: int) -> None:
         )
 
 
-def _parsed(line: str) -> Iterator[Position]:
+def _from_text(line: str) -> Iterator[Position]:
     for part in _PART.finditer(line):
         space, choice, plain = part.groups()
         if plain:
@@ -82,16 +99,16 @@ def _parsed(line: str) -> Iterator[Position]:
                 f"the brace at character {part.end()} has no partner. Write {{a|b}}, unnested, or \\{{ for a brace"
             )
         else:
-            yield [_written(space, text.strip()) for text in _ALTERNATIVE.findall(f"{choice}|")]
+            yield [_read_alternative(space, text.strip()) for text in _ALTERNATIVE.findall(f"{choice}|")]
 
 
-def _written(space: str, text: str) -> Alternative:
+def _read_alternative(space: str, text: str) -> Alternative:
     weight = _WEIGHT.search(text)
     plain = _ESCAPE.sub(r"\1", text[: weight.start()].rstrip() if weight else text)
     return _weighted(space, plain, float(weight[1]) if weight else 1)
 
 
-def _listed(positions: Iterable[Alternatives]) -> Iterator[Position]:
+def _from_list(positions: Iterable[Alternatives]) -> Iterator[Position]:
     for number, position in enumerate(positions):
         texts = [position] if isinstance(position, str) else position
         weights = texts if isinstance(texts, Mapping) else dict.fromkeys(texts, 1.0)

@@ -1,4 +1,4 @@
-"""The best sentence through alternatives."""
+"""Read sentences that have alternatives, and choose the likeliest wording of each."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -6,10 +6,11 @@ from typing import NamedTuple
 from ngramdb.batching import batched
 from ngramdb.errors import InputError
 from ngramdb.models.model import Model
-from ngramdb.tasks.decode.alternatives import Alternatives, Position, Reader
-from ngramdb.tasks.shared.lattice import Option, best_options
+from ngramdb.tasks.decode.alternatives import Alternatives, Position, PositionReader
+from ngramdb.tasks.shared.choose import Arc, choose
 
-_BATCH_PATHS = 2**21
+_BATCH_SIZE = 2**21  # in paths that the search may have to weigh
+_PATHS_PER_CHARACTER = 8  # what plain text is charged, since it takes memory too
 
 
 class Decoding(NamedTuple):
@@ -21,18 +22,20 @@ def decode(
     model: Model, lattices: Iterable[str | Iterable[Alternatives]], source: str = "the text"
 ) -> Iterator[Decoding]:
     """The best sentence of each lattice, which is text such as `I {sea|see} you`, or a list of positions."""
-    reader = Reader(model.tokenizer)
-    for batch in batched(_read(reader, lattices, source), _paths, _BATCH_PATHS):
+    reader = PositionReader(model.tokenizer)
+    for batch in batched(_read(reader, lattices, source), _search_size, _BATCH_SIZE):
         sentences = (
-            [[Option(reader.tokens(text), weight) for text, weight in position] for position in positions]
+            [[Arc(reader.tokens(text), weight) for text, weight in position] for position in positions]
             for positions in batch
         )
-        for positions, (choices, score) in zip(batch, best_options(model, sentences)):
+        for positions, (choices, score) in zip(batch, choose(model, sentences)):
             texts = (position[choice].text for position, choice in zip(positions, choices))
             yield Decoding("".join(text for text in texts if not text.isspace()).strip(), score)
 
 
-def _read(reader: Reader, lattices: Iterable[str | Iterable[Alternatives]], source: str) -> Iterator[list[Position]]:
+def _read(
+    reader: PositionReader, lattices: Iterable[str | Iterable[Alternatives]], source: str
+) -> Iterator[list[Position]]:
     for number, lattice in enumerate([lattices] if isinstance(lattices, str) else lattices, 1):
         try:
             yield reader.positions(lattice)
@@ -40,6 +43,6 @@ def _read(reader: Reader, lattices: Iterable[str | Iterable[Alternatives]], sour
             raise InputError(f"{source}, sentence {number}: {error}") from None
 
 
-def _paths(positions: list[Position]) -> int:
-    """At most how many a trigram search weighs, and an allowance for plain text."""
-    return sum(len(position) ** 3 + 8 * len(position[0].text) for position in positions)
+def _search_size(positions: list[Position]) -> int:
+    """Estimate the paths to weigh in a sentence. A trigram search tries the alternatives of three positions at once."""
+    return sum(len(position) ** 3 + _PATHS_PER_CHARACTER * len(position[0].text) for position in positions)

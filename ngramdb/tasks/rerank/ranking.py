@@ -30,28 +30,34 @@ class Ranked(NamedTuple):
 
 
 class ScoreFormula(NamedTuple):
-    """A score is (log10 probability + `classes` * affinity) / tokens ** `length_power` + `outside` * outside score."""
+    """The settings in the formula for a candidate's score:
 
-    outside: float
-    classes: float
+        (log10 probability + class_weight * affinity) / tokens ** length_power + outside_weight * outside score
+
+    The affinity comes from `WordClasses`.
+    """
+
+    outside_weight: float
+    class_weight: float
     length_power: float
 
 
 def rerank(
-    model: Model, classes: Callable[[], WordClasses], candidates: Iterable[Sentence | Candidate], weights: ScoreFormula
+    model: Model, classes: Callable[[], WordClasses], candidates: Iterable[Sentence | Candidate], formula: ScoreFormula
 ) -> Iterator[Ranked]:
-    """Each group in turn, best first."""
-    if not (all(map(math.isfinite, weights)) and 0 <= weights.length_power <= 2):
+    """Yield each group in turn, best first. Word classes are slow to make, so `classes` is called only if needed."""
+    if not (all(map(math.isfinite, formula)) and 0 <= formula.length_power <= 2):
         raise UsageError("the weights must be finite numbers, and the length power from 0 to 2")
     given = [candidates] if isinstance(candidates, str) else candidates
     batches = batched(map(_candidate, given), lambda candidate: len(candidate.text), _BATCH_CHARACTERS)
-    rows = (row for batch in batches for row in _scored(model, classes, batch, weights))
+    rows = (row for batch in batches for row in _scored(model, classes, batch, formula))
     for _, group in groupby(rows, lambda row: row.group):
         for rank, row in enumerate(sorted(group, key=lambda row: -row.score), 1):
             yield row._replace(rank=rank)
 
 
 def _candidate(given: Iterable[Any]) -> Candidate:
+    """Accept a text, a list of tokens, or a tuple of the fields of `Candidate`."""
     if isinstance(given, str):
         return Candidate(given)
     parts: list[Any] = list(given)
@@ -59,10 +65,11 @@ def _candidate(given: Iterable[Any]) -> Candidate:
 
 
 def _scored(
-    model: Model, classes: Callable[[], WordClasses], batch: list[Candidate], weights: ScoreFormula
+    model: Model, classes: Callable[[], WordClasses], batch: list[Candidate], formula: ScoreFormula
 ) -> Iterator[Ranked]:
+    """Score the candidates in their given order. Their ranks are left at 0."""
     texts = [candidate.text for candidate in batch]
-    affinities = classes().affinities(texts).tolist() if weights.classes else [0] * len(texts)
+    affinities = classes().affinities(texts).tolist() if formula.class_weight else [0] * len(texts)
     for (_, outside, group), (text, log10, tokens, _), affinity in zip(batch, model.scores(texts), affinities):
-        fluency = (log10 + weights.classes * affinity) / tokens**weights.length_power
-        yield Ranked(group, 0, text, fluency + weights.outside * outside, log10, outside)
+        fluency = (log10 + formula.class_weight * affinity) / tokens**formula.length_power
+        yield Ranked(group, 0, text, fluency + formula.outside_weight * outside, log10, outside)

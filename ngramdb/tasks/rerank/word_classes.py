@@ -1,6 +1,7 @@
-"""Whether words of these kinds follow each other, which n-grams cannot tell for words that never met.
+"""How well the kinds of words in a sentence follow each other. N-grams cannot tell that for words never seen together.
 
-A common word is a class of its own, and any other is classed by its shape and ending.
+Each common word is a *class* of its own. Any other word is classed by its shape and ending, so that `oddly` and
+`sadly` share a class.
 """
 
 from collections.abc import Sequence
@@ -8,20 +9,20 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Strings, distinct, strings
+from ngramdb.arrays import Floats, Ints, Strings, distinct, strings
 from ngramdb.settings import END, START
 from ngramdb.store.followers import all_followers
 from ngramdb.store.scan import scan
 from ngramdb.store.store import Store
 from ngramdb.store.windows import numbered
 from ngramdb.tasks.shared.ragged import group_sums
-from ngramdb.tasks.shared.shapes import positions_in, shapes_of, with_endings
+from ngramdb.tasks.shared.shapes import indexes_in, shapes_of, with_endings
 from ngramdb.text.token_ids import LINE_END_ID, encode_sentences
 from ngramdb.text.tokenizers import Sentence
 
 _COMMON_WORDS = 300
-_ENDING = 2  # letters
-_PRIOR = 4  # added to the pairs seen and to those expected, so that rare classes say little
+_ENDING_LETTERS = 2
+_PRIOR = 4  # This is added to both the seen and the expected count, so that rare classes have little effect.
 
 
 class WordClasses:
@@ -31,25 +32,34 @@ class WordClasses:
             listed, counts = all_followers(connection, (), adjusted=False)
             words = strings([*listed, START])
             keys, _ = numbered(scan(connection, 2), 2, words)
-        self._common = strings([START, END, *(listed[at] for at in np.argsort(-counts, kind="stable")[:_COMMON_WORDS])])
-        self._classes, classes = distinct(self._names(words))
-        self._size = len(self._classes) + 1  # the last is for new classes
-        # Each distinct bigram counts once: new pairs resemble the many rare ones, not the few common ones.
-        first, second = np.append(classes, self._size - 1)[keys.T]
-        self._pairs = np.sort(first * self._size + second)
-        self._as_first, self._as_second = (np.bincount(side, minlength=self._size) for side in (first, second))
+        commonest = np.argsort(-counts, kind="stable")[:_COMMON_WORDS]
+        self._common = strings([START, END, *(listed[at] for at in commonest)])
+        self._classes, word_classes = distinct(self._class_names(words))
+        unseen_class = len(self._classes)  # stands for every class that the store lacks
+        self._class_count = unseen_class + 1
+        # Each distinct bigram counts once, since new bigrams resemble the many rare ones and not the few common ones.
+        first, second = np.append(word_classes, unseen_class)[keys.T]
+        self._pairs = np.sort(self._pack(first, second))  # A pair of classes is repeated once for each of its bigrams.
+        self._first_counts = np.bincount(first, minlength=self._class_count)
+        self._second_counts = np.bincount(second, minlength=self._class_count)
 
-    def _names(self, words: Strings) -> Strings:
-        return pc.if_else(pc.is_in(words, self._common), words, with_endings(shapes_of(words), words, _ENDING))
+    def _pack(self, first: Ints, second: Ints) -> Ints:
+        return first * self._class_count + second
+
+    def _class_names(self, words: Strings) -> Strings:
+        return pc.if_else(pc.is_in(words, self._common), words, with_endings(shapes_of(words), words, _ENDING_LETTERS))
 
     def affinities(self, sentences: Sequence[Sentence]) -> Floats:
-        """For each sentence, the sum over adjacent classes of log10(how often they met / how often chance expects)."""
+        """Return each sentence's *affinity*: the sum, over adjacent classes, of log10(count / count by chance)."""
         words, ids = encode_sentences(sentences, self._tokenizer)
-        end, start = positions_in(strings([END, START]), self._classes)
-        second = positions_in(self._names(words), self._classes).astype(np.int64)[ids]
+        end, start = indexes_in(strings([END, START]), self._classes)
+        # These are the class of each token and that of the one before it. A sentence's first token follows the last
+        # sentence's </s>, which is read as <s> there.
+        second = indexes_in(self._class_names(words), self._classes).astype(np.int64)[ids]
         first = np.roll(np.where(second == end, start, second), 1)
-        pairs, positions = np.unique(first * self._size + second, return_inverse=True)
-        seen = (self._pairs.searchsorted(pairs, "right") - self._pairs.searchsorted(pairs))[positions]
-        expected = self._as_first[first] * self._as_second[second] / max(len(self._pairs), 1)
-        line_ends = ids == LINE_END_ID
-        return group_sums(np.cumsum(line_ends) - line_ends, np.log10((seen + _PRIOR) / (expected + _PRIOR)))
+        pairs, token_pairs = np.unique(self._pack(first, second), return_inverse=True)
+        seen = (self._pairs.searchsorted(pairs, "right") - self._pairs.searchsorted(pairs))[token_pairs]
+        expected = self._first_counts[first] * self._second_counts[second] / max(len(self._pairs), 1)
+        is_end = ids == LINE_END_ID
+        token_sentences = np.cumsum(is_end) - is_end
+        return group_sums(token_sentences, np.log10((seen + _PRIOR) / (expected + _PRIOR)))

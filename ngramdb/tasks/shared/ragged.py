@@ -1,4 +1,7 @@
-"""Rows of unequal length, kept end to end in one array."""
+"""Rows of unequal length that are kept end to end in one array, and sums and maxima by group.
+
+A `groups` array gives the group of each value, as a number from 0. It need not be sorted.
+"""
 
 import numpy as np
 
@@ -6,33 +9,38 @@ from ngramdb.arrays import Floats, Ints, first_of_each
 
 
 def edges_of(sizes: Ints | list[int]) -> Ints:
-    """Where each row starts, and where the last one ends."""
+    """Return where each row starts, and where the last one ends. The sizes [2, 0, 3] give [0, 2, 2, 5]."""
     edges = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=edges[1:])
     return edges
 
 
 def spread(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
-    """For each position in each range: which range it is in, and the position."""
+    """List the members of many ranges, in order. Return which range each is from, and the members themselves.
+
+    The starts [5, 20] and the stops [7, 23] give [0, 0, 1, 1, 1] and [5, 6, 20, 21, 22].
+    """
     sizes = stops - starts
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return owners, np.arange(len(owners)) + (stops - np.cumsum(sizes))[owners]
+    ranges = np.repeat(np.arange(len(sizes)), sizes)
+    shifts = stops - np.cumsum(sizes)  # from a member's index in the result to its value
+    return ranges, np.arange(len(ranges)) + shifts[ranges]
 
 
-def group_sums(groups: Ints, values: Floats | Ints, least: int = 0) -> Floats:
-    """The sum of each group's values, by the group's number, for at least so many groups."""
-    return np.bincount(groups, values, least).astype(float, copy=False)
+def group_sums(groups: Ints, values: Floats | Ints, min_groups: int = 0) -> Floats:
+    """Return the sum of each group's values, indexed by group. An empty group gives 0."""
+    return np.bincount(groups, values, min_groups).astype(float, copy=False)
 
 
 def group_maxima(groups: Ints, values: Floats) -> Floats:
-    """The greatest value in each group, by the group's number."""
+    """Return the greatest of each group's values, indexed by group. An empty group gives minus infinity."""
     maxima = np.full(groups.max(initial=-1) + 1, -np.inf)
     np.maximum.at(maxima, groups, values)
     return maxima
 
 
 def top_of_each(groups: Ints, values: Floats, k: int) -> Ints:
-    """The positions of each group's k greatest values, by group and then by falling value."""
+    """Return the indexes of each group's k greatest values, sorted by group and then by falling value."""
     ranked = np.lexsort((-values, groups))
     places = np.arange(len(ranked))
-    return ranked[places - np.maximum.accumulate(places * first_of_each(groups[ranked])) < k]
+    group_starts = np.maximum.accumulate(places * first_of_each(groups[ranked]))
+    return ranked[places - group_starts < k]
