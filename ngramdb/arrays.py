@@ -19,7 +19,7 @@ TEXT = pa.large_string()
 
 @contextmanager
 def frugal_memory() -> Iterator[None]:
-    """Have Arrow use the system's allocator. Its own keeps several times what is in use, which breaks a budget."""
+    """Have Arrow use the system's allocator. Its own holds on to several times the memory that is in use."""
     usual = pa.default_memory_pool()
     pa.set_memory_pool(pa.system_memory_pool())
     try:
@@ -29,7 +29,7 @@ def frugal_memory() -> Iterator[None]:
 
 
 def return_memory() -> None:
-    """Hand freed memory back to the system. Allocators keep it, in scraps that the next large array cannot use."""
+    """Hand freed memory back to the system. An allocator keeps it in parts too small for the next large array."""
     pa.default_memory_pool().release_unused()
 
 
@@ -44,30 +44,35 @@ def join(*parts: Strings | str, separator: str = "") -> Strings:
 
 
 def text_bytes(column: Strings) -> memoryview:
-    """All the strings end to end, without a copy."""
+    """The UTF-8 of all the strings, end to end. That is how Arrow stores them, so nothing is copied."""
     _, offsets, data = column.buffers()
     first, last = np.frombuffer(offsets, np.int64)[[column.offset, column.offset + len(column)]]
     return memoryview(data)[first:last]
 
 
 def distinct(column: Strings) -> tuple[Strings, Ints]:
-    """The distinct strings in order of first appearance, and where each row is among them."""
+    """The distinct strings in order of first appearance, and for each row its index among them."""
     encoded = pc.dictionary_encode(column)
     return encoded.dictionary, encoded.indices.to_numpy()
 
 
 def replace_where(column: Strings, start: str, pattern: str, replacement: str) -> Strings:
-    """Run a regular expression on only the strings with this start, which is much faster than on all."""
+    """Replace a pattern in the strings that begin with `start`. Skipping the others makes it much faster."""
     rows = pc.starts_with(column, start)
     return pc.replace_with_mask(column, rows, pc.replace_substring_regex(column.filter(rows), pattern, replacement))
 
 
 def as_mask(column: Any) -> Mask:
+    """Arrow's booleans as NumPy's."""
     return column.to_numpy(zero_copy_only=False)
 
 
 def first_of_each(values: Ints) -> Mask:
-    """True where a sorted column, or a sorted table of rows, starts a new value."""
+    """True at the first of each series of equal values, or of equal rows if `values` has two dimensions.
+
+    >>> first_of_each(np.array([5, 5, 8])).tolist()
+    [True, False, True]
+    """
     first = np.ones(len(values), bool)
     if values.ndim == 1:
         np.not_equal(values[1:], values[:-1], out=first[1:])
@@ -79,5 +84,5 @@ def first_of_each(values: Ints) -> Mask:
 
 
 def exact_sum(values: Ints) -> int:
-    """A sum that does not wrap round at 64 bits."""
+    """A sum that does not wrap round at 64 bits, since the high and low halves of the values are summed apart."""
     return (int((values >> 32).sum()) << 32) + int((values & 0xFFFFFFFF).sum())

@@ -1,8 +1,10 @@
 """Keep text from being run as a formula when a CSV file is opened in a spreadsheet.
 
-Such a cell gets an apostrophe in front. So does one that already looks guarded, which makes the step reversible.
-The patterns suit both `re` and Arrow.
+A spreadsheet runs a cell that starts with `=`, `+`, `-`, `@`, a tab or a carriage return. An apostrophe in front, the
+*guard*, stops that. A cell that already has apostrophes before such a character gets one more, so that removing one
+always gives back the original: `=1` is written as `'=1`, and `'=1` as `''=1`.
 """
 
+# Each pair is a pattern and its replacement. They work in both `re` and Arrow.
 NEEDS_GUARD, GUARD = r"^('*[=+\-@\t\r])", r"'\1"
 GUARDED, UNGUARD = r"^'('*[=+\-@\t\r])", r"\1"

@@ -1,11 +1,15 @@
 """Batches of tokens or of counted n-grams become sorted, summed counts.
 
-Batches gather in a segment until memory is full. A corpus that fits one segment is counted straight from memory.
-Otherwise each segment goes to disk as sorted runs, and the runs are merged, so that each n-gram still comes out once.
-Only a vocabulary too large for memory ends a pass early and starts another.
+1. Batches gather until memory is full, and then form a segment.
+2. If the whole corpus fits in one segment, it is sorted and counted in memory.
+3. Otherwise each segment is spilled as sorted runs. The runs are merged, so that each n-gram still comes out once.
+
+The words of all the spilled segments stay in memory. If they outgrow their share of it, or too many files are open,
+the pass ends early and another begins. An n-gram can then come out once in each pass.
+The package's docstring defines these terms.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -20,72 +24,92 @@ from ngramdb.text.token_ids import TokenIds
 from ngramdb.threads import THREADS, parallel_map, primed
 
 _MAX_SPILL_FILES = 128  # well under the usual limits on open files
+_NEARLY_FULL = 0.95  # of the memory for counting; with less room left than that, it is not worth gathering more
+
+# Estimates of memory, in bytes. Words need a hash table to unite them, and later their forms in JSON.
+_BYTES_PER_WORD = 140
+_BYTES_PER_BYTE_OF_WORD = 7
+_BYTES_PER_TOKEN = 16  # its id, and the packed n-gram that ends in it
+_BYTES_PER_COUNTED_NGRAM = 40  # its count, its packed key and the arrays that sort it, but not its ids
+_BYTES_PER_ID = 4
+_BYTES_TO_RANK = 25  # more for each n-gram that is too long to pack directly (see `PackedKeys`)
+_BYTES_TO_RANK_FURTHER_WORD = 4  # and for each word that makes it too long to pack after one ranking
+_WORDS_PACKED_DIRECTLY, _WORDS_PACKED_AFTER_RANKING = 3, 5  # with a vocabulary of the usual size
 
 
 class CountedNgrams(NamedTuple):
-    """Counted n-grams of one order, in any order and with any repeats."""
+    """A batch of n-grams of one length. They need not be sorted, and may repeat."""
 
-    words: Strings
-    keys: Ints
-    counts: Ints
+    words: Strings  # by id
+    keys: Ints  # shape (rows, n)
+    counts: Ints  # shape (rows,)
 
 
 Batch = TokenIds | CountedNgrams
-"""Tokens are padded, as `pad_stream` leaves them."""
+"""Tokens must be padded, as `pad_stream` leaves them. All the batches of one count are of the same kind."""
 
 
 class SortedCounts(Protocol):
-    """One pass: the n-grams of each order, sorted, each once."""
+    """One pass."""
 
     vocabulary: Vocabulary
 
-    def rows(self, n: int) -> Iterator[NgramArray]: ...
+    def rows(self, n: int) -> Iterator[NgramArray]:
+        """The n-grams of order n with their counts, in blocks. They are sorted, and each stands once."""
 
 
 def count(batches: Iterable[Batch], order: int, budget: Budget) -> Iterator[SortedCounts]:
-    """Each pass must be used up before the next is asked for."""
-    shelf = _Shelf(order, budget)
+    """Count the n-grams of every order up to `order`. Use up each pass before asking for the next."""
+    spilled = _SpilledPass(order, budget)
     waiting: list[Batch] = []
-    for_rows = for_words = 0
+    row_memory = word_memory = 0  # what it would take to count the waiting batches
     for batch in batches:
         waiting.append(batch)
-        for_rows += _memory_to_count(batch, order)
-        for_words += memory_for_words(batch.words)
-        if for_rows + for_words + shelf.memory <= budget.counting:
+        row_memory += _memory_to_count(batch, order)
+        word_memory += memory_for_words(batch.words)
+        if row_memory + word_memory + spilled.memory <= budget.counting:
             continue
-        if for_words > budget.vocabulary // 2:  # batches share most of their words, so look closer
-            for_words = memory_for_words(unite([batch.words for batch in waiting])[0])
-        if for_rows + for_words + shelf.memory > 0.95 * budget.counting:
-            shelf.add(waiting)
-            for_rows = for_words = 0
+        # Batches share most of their words, so the sum is too high. If it matters, measure the distinct words.
+        if word_memory > budget.vocabulary // 2:
+            word_memory = memory_for_words(unite([batch.words for batch in waiting])[0])
+        if row_memory + word_memory + spilled.memory > _NEARLY_FULL * budget.counting:
+            spilled.add(waiting)  # this empties the list
+            row_memory = word_memory = 0
             return_memory()
-            if shelf.memory > budget.vocabulary or shelf.files >= _MAX_SPILL_FILES:
-                yield shelf.finish()
-                shelf = _Shelf(order, budget)
+            if spilled.memory > budget.vocabulary or spilled.files >= _MAX_SPILL_FILES:
+                yield spilled.finish()
+                spilled = _SpilledPass(order, budget)
                 return_memory()
-    if shelf.files:
-        shelf.add(waiting)
-        yield shelf.finish()
+    if spilled.files:
+        spilled.add(waiting)
+        yield spilled.finish()
     elif waiting:
-        yield _InMemory(Segment(waiting, order))
+        yield _InMemoryPass(Segment(waiting, order))
 
 
 def memory_for_words(words: Strings) -> int:
-    return 140 * len(words) + 7 * words.nbytes  # a hash table to unite them, then their JSON forms
+    """About how many bytes these words take as part of a vocabulary."""
+    return _BYTES_PER_WORD * len(words) + _BYTES_PER_BYTE_OF_WORD * words.nbytes
 
 
 def _memory_to_count(batch: Batch, order: int) -> int:
-    """Bytes to hold the batch and to sort its longest n-grams. Past three words, sorting goes through ranks."""
-    n, rows = (order, len(batch.ids)) if isinstance(batch, TokenIds) else batch.keys.shape[::-1]
-    ranking = 0 if n <= 3 else 25 + 4 * max(n - 5, 0)
-    return rows * (ranking + (16 if isinstance(batch, TokenIds) else 4 * n + 40)) + 2 * batch.words.nbytes
+    """About how many bytes it takes to hold the batch, and to sort its longest n-grams."""
+    if isinstance(batch, TokenIds):
+        rows, n = len(batch.ids), order
+        row_bytes = _BYTES_PER_TOKEN
+    else:
+        rows, n = batch.keys.shape
+        row_bytes = _BYTES_PER_COUNTED_NGRAM + _BYTES_PER_ID * n
+    if n > _WORDS_PACKED_DIRECTLY:
+        row_bytes += _BYTES_TO_RANK + _BYTES_TO_RANK_FURTHER_WORD * max(n - _WORDS_PACKED_AFTER_RANKING, 0)
+    return rows * row_bytes + 2 * batch.words.nbytes  # uniting the batches' words copies them
 
 
 class Segment:
-    """Batches under one vocabulary, counted an order at a time as they are asked for."""
+    """Batches that are renumbered to share one vocabulary. Each order is counted only when it is asked for."""
 
     def __init__(self, batches: list[Batch], order: int) -> None:
-        """Empties `batches`, so that their memory is freed as they are renumbered."""
+        """This empties `batches`, so that each one's memory is freed as soon as it is renumbered."""
         self.order = order
         self.vocabulary, new_ids = Vocabulary.of([batch.words for batch in batches])
         self._tokens: list[Ints] = []
@@ -98,65 +122,85 @@ class Segment:
                 self._ngrams.append(NgramArray(ids.take(batch.keys), batch.counts))
 
     def rows(self, n: int, share: slice = slice(None)) -> Iterator[NgramArray]:
-        """The counts of order n, from all the batches or a share of them."""
+        """The counts of order n as one run, from all the batches or from those that `share` picks."""
         if not self._tokens:
             ngrams = [rows for rows in self._ngrams[share] if rows.keys.shape[1] == n]
             return sum_rows(ngrams, self.vocabulary.bits, presorted=True)
+        # A batch starts with `order - 1` ids of context. An n-gram needs only the last `n - 1` of them.
         windows = [sliding_window_view(ids[self.order - n :], n) for ids in self._tokens[share]]
         blocks = count_rows(windows, self.vocabulary.bits) if windows else ()
         return rebatch(self._without_padding(block) for block in blocks)
 
     def _without_padding(self, block: NgramArray) -> NgramArray:
-        words = np.flatnonzero(block.keys[:, -1] != self.vocabulary.start)
-        return (
-            block if len(words) == block.size else NgramArray(block.keys.take(words, axis=0), block.values.take(words))
-        )
+        """Drop the windows that end in <s>. They are not n-grams, and they include all that span two sentences."""
+        kept = np.flatnonzero(block.keys[:, -1] != self.vocabulary.start)
+        if len(kept) == block.size:
+            return block
+        return NgramArray(block.keys.take(kept, axis=0), block.values.take(kept))
 
 
-class _InMemory:
-    """A pass of one segment. Its bigrams are sorted early, on the core that the writer has no work for yet."""
+class _InMemoryPass:
+    """A pass of one segment, which never goes to disk."""
 
     def __init__(self, segment: Segment) -> None:
         self._segment, self.vocabulary = segment, segment.vocabulary
-        self._early = {2: primed(segment.rows(2))} if segment.order > 1 else {}
+        # While the unigrams are written, a core would be idle. So another thread starts sorting the bigrams now.
+        self._started = {2: primed(segment.rows(2))} if segment.order > 1 else {}
 
     def rows(self, n: int) -> Iterator[NgramArray]:
-        return self._early.pop(n) if n in self._early else self._segment.rows(n)
+        return self._started.pop(n) if n in self._started else self._segment.rows(n)
 
 
-class _Shelf:
-    """Segments on disk. Each keeps its own ids: all vocabularies sort alike, so renumbering leaves a run sorted."""
+class _SpilledSegment(NamedTuple):
+    pass_ids: Ints  # for each word id in the segment's runs, that word's id in the pass
+    runs: list[list[Run]]  # `runs[thread][n - 1]` has the n-grams of order n that this thread counted
 
-    vocabulary: Vocabulary
+
+class _SpilledPass:
+    """A pass of segments on disk. `add` each segment, and then `finish`.
+
+    A segment is written with its own word ids, which are replaced by those of the whole pass as it is read back.
+    Both sets of ids follow the byte order of the words, so its runs stay sorted.
+    """
+
+    vocabulary: Vocabulary  # set by `finish`
 
     def __init__(self, order: int, budget: Budget) -> None:
         self._order, self._temp_dir = order, budget.temp_dir
-        self._words = strings([])
-        self._segments: list[tuple[Ints, Sequence[list[Run]]]] = []
-        self.files = self.memory = 0
+        self._words = strings([])  # of all the segments, in order of first appearance, so that their ids never change
+        self._segments: list[_SpilledSegment] = []
+        self.files = 0  # how many spill files are open
+        self.memory = 0  # about how many bytes the words and their ids take
 
     def add(self, batches: list[Batch]) -> None:
+        """Count the batches as one segment, and spill it. This empties `batches`."""
         if not batches:
             return
         segment = Segment(batches, self._order)
 
-        def spill(thread: int) -> list[Run]:
+        def spill_share(thread: int) -> list[Run]:
             file, share = SpillFile(self._temp_dir), slice(thread, None, THREADS)
             return [file.write(segment.rows(n, share)) for n in range(1, self._order + 1)]
 
-        shares = list(parallel_map(spill, range(THREADS)))
-        self._words, (_, ids) = unite([self._words, segment.vocabulary.words])
-        self._segments.append((ids.copy(), shares))
-        self.files += len(shares)
-        self.memory = memory_for_words(self._words) + sum(2 * ids.nbytes for ids, _ in self._segments)
+        runs = list(parallel_map(spill_share, range(THREADS)))
+        self._words, (_, pass_ids) = unite([self._words, segment.vocabulary.words])
+        self._segments.append(_SpilledSegment(pass_ids.copy(), runs))  # a view would keep all the words' ids alive
+        self.files += len(runs)
+        id_memory = sum(spilled.pass_ids.nbytes for spilled in self._segments)
+        self.memory = memory_for_words(self._words) + 2 * id_memory  # `finish` makes a second array of ids for each
 
     def finish(self) -> SortedCounts:
-        self.vocabulary, (ranks,) = Vocabulary.of([self._words])
+        """Sort the words, which gives them their final ids."""
+        self.vocabulary, (sorted_ids,) = Vocabulary.of([self._words])
         self._words = None
         return_memory()
-        self._segments = [(ranks[ids], shares) for ids, shares in self._segments]
+        self._segments = [_SpilledSegment(sorted_ids[pass_ids], runs) for pass_ids, runs in self._segments]
         return self
 
     def rows(self, n: int) -> Iterator[NgramArray]:
-        runs = [share[n - 1]._replace(new_ids=ids) for ids, shares in self._segments for share in shares]
+        runs = [
+            by_order[n - 1]._replace(new_ids=segment.pass_ids)
+            for segment in self._segments
+            for by_order in segment.runs
+        ]
         return merge_runs([run for run in runs if run.size], self.vocabulary.bits)

@@ -1,4 +1,7 @@
-"""Sort, count, sum and merge n-grams that are rows of word ids."""
+"""Sort, count, sum and merge n-grams that are rows of word ids.
+
+Throughout, `bits` is how many bits the largest id needs, as in `Vocabulary.bits`.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,11 +11,14 @@ import numpy as np
 
 from ngramdb.arrays import Ints, first_of_each
 from ngramdb.budget import Budget
+from ngramdb.counting.packing import PackedKeys, sort_with_origins
 
 
 class NgramArray(NamedTuple):
-    keys: Ints  # a row of ids for each n-gram
-    values: Ints  # a number, or a row of them, for each n-gram
+    """N-grams of one order, each with a value such as its count."""
+
+    keys: Ints  # word ids, with shape (rows, n)
+    values: Ints  # shape (rows,), or (rows, k) where an n-gram has several
 
     @property
     def size(self) -> int:
@@ -26,118 +32,68 @@ def concatenate(parts: Sequence[NgramArray]) -> NgramArray:
     return parts[0] if len(parts) == 1 else NgramArray(*map(np.concatenate, zip(*parts)))
 
 
-class _Packed:
-    """Each row of ids as one integer that sorts as the row does, since NumPy sorts integers very fast.
+def count_rows(tables: Sequence[Ints], bits: int) -> Iterator[NgramArray]:
+    """Tables of keys, in any order and with repeats, become one run whose values say how often each key occurs.
 
-    When the next id would not fit, the ids so far give way to their rank among all the rows.
+    >>> (block,) = count_rows([np.array([[2, 1], [1, 3], [2, 1]])], bits=2)
+    >>> block.keys.tolist(), block.values.tolist()
+    ([[1, 3], [2, 1]], [1, 2])
     """
-
-    def __init__(self, tables: Sequence[Ints], bits: int) -> None:
-        self.bits, self.width = bits, tables[0].shape[1]
-        self.numbers = np.zeros(sum(map(len, tables)), np.int64)
-        self._ranked: dict[int, Ints] = {}  # by the count of ids that were ranked
-        parts = np.split(self.numbers, np.cumsum([len(table) for table in tables[:-1]], dtype=int))
-        done = min(self.width, 63 // bits)
-        if done < self.width:  # rank no more ids than it takes to make room, since shorter numbers rank faster
-            done = min(done, max(self.width - (63 - len(self.numbers).bit_length()) // bits, 1))
-        self._append(parts, tables, range(done))
-        while done < self.width:
-            self._ranked[done] = self._rank()
-            free = (63 - len(self._ranked[done]).bit_length()) // bits
-            self._append(parts, tables, range(done, min(done + free, self.width)))
-            done += free
-
-    def _append(self, parts: list[Ints], tables: Sequence[Ints], columns: range) -> None:
-        for part, table in zip(parts, tables):
-            for column in columns:
-                part <<= self.bits
-                part |= table[:, column]
-
-    def _rank(self) -> Ints:
-        by_rank, ordered = _sorted(self.numbers)
-        first = first_of_each(ordered)
-        distinct = ordered[first]
-        first[:1] = False
-        self.numbers[by_rank] = np.cumsum(first, out=ordered)
-        return distinct
-
-    def unpack(self, numbers: Ints) -> Ints:
-        keys = np.empty((len(numbers), self.width), np.int32)
-        for column in reversed(range(self.width)):
-            keys[:, column] = numbers & ((1 << self.bits) - 1)
-            numbers = numbers >> self.bits
-            if column in self._ranked:
-                numbers = self._ranked[column][numbers]
-        return keys
+    if tables[0].shape[1] == 1:
+        yield from _count_words(tables, bits)
+        return
+    packed = PackedKeys(tables, bits)
+    packed.numbers.sort()
+    for span, firsts in _block_spans(packed.numbers):
+        numbers = packed.numbers[span]
+        yield NgramArray(packed.unpack(numbers[firsts]), np.diff(firsts, append=len(numbers)))
 
 
-def _sorted(numbers: Ints) -> tuple[Ints, Ints]:
-    """Where the numbers are in sorted order, and the numbers in that order.
+def _count_words(tables: Sequence[Ints], bits: int) -> Iterator[NgramArray]:
+    """Unigrams are counted in an array indexed by id. That needs no sorting, so writing can start sooner."""
+    counts = np.zeros(1 << bits, np.int64)
+    for table in tables:
+        np.add.at(counts, table[:, 0], 1)
+    for ids in np.array_split(np.flatnonzero(counts), 1 + len(counts) // Budget.block_rows):
+        yield NgramArray(ids.astype(np.int32)[:, None], counts[ids])
 
-    NumPy's sort is ten times as fast as its argsort. So this is a radix sort whose digits carry their positions.
+
+def sum_rows(parts: Sequence[NgramArray], bits: int, presorted: bool = False) -> Iterator[NgramArray]:
+    """N-grams in any order and with repeats become one run, in which the values of equal keys are summed.
+
+    Set `presorted` if each part is likely to be sorted already. It changes only the speed.
     """
-    position_bits = len(numbers).bit_length()
-    digit_bits, positions = 63 - position_bits, np.arange(len(numbers), dtype=np.uint32)
-    by_rank, digits = positions, np.empty_like(numbers)
-    shifts = range(0, int(numbers.max(initial=1)).bit_length(), digit_bits)
-    for shift in shifts:
-        np.right_shift(numbers[by_rank] if shift else numbers, shift, out=digits)
-        digits &= (1 << digit_bits) - 1
-        digits <<= position_bits
-        digits |= positions
-        digits.sort()
-        moves = digits.astype(np.uint32)
-        moves &= (1 << position_bits) - 1
-        by_rank = by_rank[moves] if shift else moves
-    if len(shifts) == 1:
-        return by_rank, np.right_shift(digits, position_bits, out=digits)
-    del digits
-    return by_rank, numbers[by_rank]
+    if not parts:
+        return
+    packed = PackedKeys([part.keys for part in parts], bits)
+    if presorted:  # NumPy's stable sort finds stretches that are in order, and only merges them
+        origins = packed.numbers.argsort(kind="stable")
+        packed.numbers = packed.numbers[origins]
+    else:
+        origins, packed.numbers = sort_with_origins(packed.numbers)
+    values = np.concatenate([part.values for part in parts])
+    for span, firsts in _block_spans(packed.numbers):
+        sums = np.add.reduceat(values.take(origins[span], axis=0), firsts)
+        yield NgramArray(packed.unpack(packed.numbers[span][firsts]), sums)
 
 
-def _blocks_of(ordered: Ints) -> Iterator[tuple[slice, Ints]]:
-    """Spans of a sorted array that keep equal numbers together, and where in each a new number starts."""
+def _block_spans(ordered: Ints) -> Iterator[tuple[slice, Ints]]:
+    """Cut sorted numbers into a span for each block, never between equal numbers.
+
+    With each span comes the index, within it, of the first of each distinct number: [0, 2] for 5 5 8.
+    """
+    span_length = 2 * Budget.block_rows  # longer than a block, since repeats will collapse into one row
     start = 0
     while start < len(ordered):
-        stop = int(ordered.searchsorted(ordered[min(start + 2 * Budget.block_rows, len(ordered)) - 1], "right"))
+        last_number = ordered[min(start + span_length, len(ordered)) - 1]
+        stop = int(ordered.searchsorted(last_number, "right"))
         yield slice(start, stop), np.flatnonzero(first_of_each(ordered[start:stop]))
         start = stop
 
 
-def count_rows(tables: Sequence[Ints], bits: int) -> Iterator[NgramArray]:
-    """The distinct rows of the tables, in order, with how often each occurs."""
-    if tables[0].shape[1] == 1:  # single words need no sorting, which lets the writer start sooner
-        counts = np.zeros(1 << bits, np.int64)
-        for table in tables:
-            np.add.at(counts, table[:, 0], 1)
-        for ids in np.array_split(np.flatnonzero(counts), 1 + (1 << bits) // Budget.block_rows):
-            yield NgramArray(ids.astype(np.int32)[:, None], counts[ids])
-        return
-    packed = _Packed(tables, bits)
-    packed.numbers.sort()
-    for span, firsts in _blocks_of(packed.numbers):
-        yield NgramArray(packed.unpack(packed.numbers[span][firsts]), np.diff(firsts, append=span.stop - span.start))
-
-
-def sum_rows(parts: Sequence[NgramArray], bits: int, presorted: bool = False) -> Iterator[NgramArray]:
-    """The distinct keys, in order, with their values summed. `presorted` hints that each part is in order."""
-    if not parts:
-        return
-    packed = _Packed([part.keys for part in parts], bits)
-    if presorted:  # the stable sort merges runs
-        by_rank = packed.numbers.argsort(kind="stable")
-        packed.numbers = packed.numbers[by_rank]
-    else:
-        by_rank, packed.numbers = _sorted(packed.numbers)
-    values = np.concatenate([part.values for part in parts])
-    for span, firsts in _blocks_of(packed.numbers):
-        sums = np.add.reduceat(values.take(by_rank[span], axis=0), firsts)
-        yield NgramArray(packed.unpack(packed.numbers[span][firsts]), sums)
-
-
 def distinct_rows(keys: Ints, bits: int) -> tuple[Ints, Ints]:
-    """The distinct rows in order, and where each row is among them."""
-    packed = _Packed([keys], bits)
+    """The distinct keys, sorted, and the index among them of each key that was given."""
+    packed = PackedKeys([keys], bits)
     numbers, positions = np.unique(packed.numbers, return_inverse=True)
     return packed.unpack(numbers), positions
 
@@ -148,37 +104,48 @@ def position_after(keys: Ints, key: list[int]) -> int:
 
 
 def merge(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterator[NgramArray]:
-    """Merge sorted runs into one in which each key stands once. At most two blocks of each run are in memory."""
+    """Merge runs into one, summing the values of equal keys. At most two blocks of each run are in memory."""
     if len(runs) == 1:
         return runs[0]
-    return rebatch(_merge(runs, bits))
+    return rebatch(_merge_in_rounds(runs, bits))
 
 
-def _merge(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterator[NgramArray]:
+def _merge_in_rounds(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterator[NgramArray]:
+    """Each round hands on the rows that are safe, because no row that is still unread can come before them.
+
+    A run's *head* is its rows that have been read but not handed on. Its unread rows all come after its head. So the
+    safe rows are those up to the *frontier*, which is the least of the heads' last keys. Here that is d:
+
+        head     safe   left for the next round
+        a c f    a c    f
+        b d      b d
+        c e g    c      e g
+    """
     heads = {run: head for run in runs if (head := next(run, None)) is not None}
-    wanted = {run: head.size for run, head in heads.items()}
+    block_sizes = {run: head.size for run, head in heads.items()}
     while heads:
-        frontier = min(head.keys[-1].tolist() for head in heads.values())  # no run has more rows before this
-        ready = []
+        frontier = min(head.keys[-1].tolist() for head in heads.values())
+        safe = []
         for run, head in list(heads.items()):
-            cut = position_after(head.keys, frontier)
-            if cut:
-                ready.append(head.pick(slice(cut)))
+            if cut := position_after(head.keys, frontier):
+                safe.append(head.pick(slice(cut)))
                 heads[run] = head.pick(slice(cut, None))
-            if heads[run].size < wanted[run] and (more := next(run, None)) is not None:
-                heads[run] = concatenate([heads[run], more])
+            # Refill a head before it is empty, since a short one would hold the next frontier back.
+            if heads[run].size < block_sizes[run] and (block := next(run, None)) is not None:
+                heads[run] = concatenate([heads[run], block])
             if not heads[run].size:
                 del heads[run]
-        yield from ready if len(ready) == 1 else sum_rows(ready, bits, presorted=True)
+        yield from safe if len(safe) == 1 else sum_rows(safe, bits, presorted=True)
 
 
 def rebatch(blocks: Iterable[NgramArray]) -> Iterator[NgramArray]:
-    """Join small blocks, and drop empty ones."""
+    """The same rows in the same order, with small blocks joined and empty ones dropped."""
+    least_rows = Budget.block_rows // 2
     waiting, size = [], 0
     for block in blocks:
         waiting.append(block)
         size += block.size
-        if size >= Budget.block_rows // 2:
+        if size >= least_rows:
             yield concatenate(waiting)
             waiting, size = [], 0
     if size:

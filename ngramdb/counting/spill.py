@@ -1,5 +1,6 @@
-"""Sorted runs on disk, and sums over more rows than fit in memory."""
+"""Keep runs of sorted n-grams in temporary files, so that more rows can be summed than fit in memory."""
 
+import os
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,16 +13,20 @@ from ngramdb.arrays import Ints
 from ngramdb.budget import Budget
 from ngramdb.counting.rows import NgramArray, merge, sum_rows
 
+_LEAST_ROWS_READ = 1024  # from one run at a time, however many runs are merged
+
 
 class SpillFile:
-    """A file with no name, so that the system clears it however the process ends."""
+    """A temporary file of runs. It has no name, so the system deletes it however the process ends."""
 
     def __init__(self, folder: Path) -> None:
         self.file: IO[bytes] = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        # Close it when its last run is dropped. Closing the raw file skips a flush, which a full disk would fail.
         weakref.finalize(self, self.file.raw.close)
 
     def write(self, blocks: Iterable[NgramArray]) -> "Run":
-        offset, size, layout = self.file.seek(0, 2), 0, np.dtype([])
+        """Append the blocks of one run, as records of a fixed size."""
+        offset, size, layout = self.file.seek(0, os.SEEK_END), 0, np.dtype([])
         for block in blocks:
             layout = np.dtype([("keys", np.int32, block.keys.shape[1:]), ("values", np.int64, block.values.shape[1:])])
             records = np.empty(block.size, layout)
@@ -33,13 +38,16 @@ class SpillFile:
 
 
 class Run(NamedTuple):
+    """Where a run lies in a spill file."""
+
     spill: SpillFile
-    offset: int
-    size: int
-    layout: np.dtype[Any]
-    new_ids: Ints | None = None  # must keep the ids' order
+    offset: int  # in bytes
+    size: int  # in rows
+    layout: np.dtype[Any]  # of one row
+    new_ids: Ints | None = None  # by old id, to renumber keys as they are read; it must keep them sorted
 
     def blocks(self, rows: int) -> Iterator[NgramArray]:
+        """Read the run back, this many rows at a time."""
         for start in range(0, self.size, rows):
             self.spill.file.seek(self.offset + start * self.layout.itemsize)
             data = self.spill.file.read(min(rows, self.size - start) * self.layout.itemsize)
@@ -49,12 +57,16 @@ class Run(NamedTuple):
 
 
 def merge_runs(runs: Sequence[Run], bits: int) -> Iterator[NgramArray]:
-    rows = max(Budget.block_rows // max(len(runs), 1), 1024)
+    """Merge runs on disk into one. They share the memory of about one block between them."""
+    rows = max(Budget.block_rows // max(len(runs), 1), _LEAST_ROWS_READ)
     return merge([run.blocks(rows) for run in runs], bits)
 
 
 class Tally:
-    """Sums rows by key. It holds `memory` bytes of them, and sorting those takes twice as much again."""
+    """Sums values by key, for any number of rows in any order.
+
+    It spills whenever it holds more than `memory` bytes of rows. Sorting them then takes twice as much again.
+    """
 
     def __init__(self, bits: int, memory: int, temp_dir: Path) -> None:
         self._bits, self._memory, self._temp_dir = bits, memory, temp_dir
@@ -75,6 +87,7 @@ class Tally:
         self._held, self._held_bytes = [], 0
 
     def sums(self) -> Iterator[NgramArray]:
+        """All that was added, as one run."""
         if not self._runs:
             return sum_rows(self._held, self._bits)
         self._spill()
