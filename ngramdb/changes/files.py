@@ -18,7 +18,8 @@ from ngramdb.store.session import writing
 from ngramdb.store.sources import Source
 from ngramdb.store.store import Store
 from ngramdb.store.transaction import Transaction
-from ngramdb.text.files import File, find_files
+from ngramdb.text.files import File
+from ngramdb.text.finding import find_files
 from ngramdb.text.padding import pad_stream
 from ngramdb.text.sentences import Reading, read_chunks
 from ngramdb.text.token_ids import encode_chunks

@@ -13,8 +13,9 @@ from ngramdb.batching import batched
 from ngramdb.budget import Budget
 from ngramdb.settings import MAX_COUNT
 from ngramdb.spreadsheets import GUARDED, UNGUARD
+from ngramdb.text.delimited import EMPTY_ROW_CHARACTERS, Dialect, Header, decide_dialect, read_header
 from ngramdb.text.files import File
-from ngramdb.text.records import Header, parquet_batches, read_header
+from ngramdb.text.records import parquet_batches
 
 _COLUMNS = ("order", "context", "word", "count")
 
@@ -23,88 +24,109 @@ class Place(NamedTuple):
     """Where each row of a batch came from, for error messages."""
 
     file: File
-    lines: Ints
+    lines: Ints  # the line number of each row
 
     def refuse(self, bad: Mask | np.bool_, cause: str, values: Strings) -> None:
-        """Fail at the first bad row. `{}` in `cause` stands for its value."""
+        """Raise an error for the first row that is `bad`, if any. Its entry in `values` fills the `{}` in `cause`."""
         if bad.any():
             row = int(bad.argmax())
             raise self.file.error(cause.format(repr(values[row].as_py())[:80]), int(self.lines[row]))
 
 
 class Parsed(NamedTuple):
+    """A batch of rows in the file's order. Row i has the words `tokens[ends[i] - lengths[i] : ends[i]]`."""
+
     place: Place
-    tokens: Strings  # of all the rows
-    ends: Ints  # where each row's tokens end
+    tokens: Strings  # of all the rows, end to end; there may be other text between two rows' words
+    ends: Ints  # this and the next two have shape (rows,)
     lengths: Ints
     counts: Ints
 
 
+_LineParser = Callable[[Place, Strings], Parsed]
+
+
 def parsers(file: File, format: str) -> Iterator[Callable[[], Parsed]]:
-    """The work of parsing each batch of the file, which threads can share."""
+    """Read the file in order, and yield for each batch a function that parses it. Any thread may call those."""
     if format == "parquet":
         row = 1
         for batch in parquet_batches(file, _COLUMNS):
             yield partial(_parquet, Place(file, np.arange(row, row + len(batch))), batch)
             row += len(batch)
-        return
-    header = read_header(file, format, _COLUMNS) if format == "csv" else None
+    elif format != "csv":
+        yield from _line_parsers(file, _google_books if format == "google-books" else _srilm)
+    elif dialect := decide_dialect(file, format, _COLUMNS[0]):
+        parse = partial(_csv, dialect=dialect, header=read_header(file, dialect, _COLUMNS))
+        yield from _line_parsers(file, parse, EMPTY_ROW_CHARACTERS, dialect.header_line)
+
+
+def _line_parsers(
+    file: File, parse: _LineParser, blank: str = " \t", header_line: int = 0
+) -> Iterator[Callable[[], Parsed]]:
+    """For a format with a row on each line. Lines up to the header, and those made only of `blank`, are skipped."""
+
+    def parse_batch(text: str, first_line: int) -> Parsed:
+        lines = pc.split_pattern(strings([text]), "\n").values
+        numbers = np.arange(first_line, first_line + len(lines))
+        is_row = as_mask(pc.not_equal(pc.ascii_ltrim(lines, blank), "")) & (numbers > header_line)
+        place, lines = Place(file, numbers[is_row]), lines.filter(is_row)
+        if not len(lines):
+            nothing = np.zeros(0, np.int64)
+            return Parsed(place, lines, ends=nothing, lengths=nothing, counts=nothing)
+        return parse(place, lines)
+
     line = 1
     for blocks in batched(file.line_blocks(), len, Budget.parse_characters):
         text = "\n".join(blocks)
-        yield partial(_parse_lines, file, format, header, text, line)
+        yield partial(parse_batch, text, line)
         line += text.count("\n") + 1
 
 
-def _parse_lines(file: File, format: str, header: Header | None, text: str, first_line: int) -> Parsed:
-    lines = pc.split_pattern(strings([text]), "\n").values
-    numbers = np.arange(first_line, first_line + len(lines))
-    wanted = as_mask(pc.not_equal(pc.ascii_ltrim(lines, ' \t,;"' if format == "csv" else " \t"), ""))
-    wanted &= numbers > (header.line if header else 0)
-    place, lines = Place(file, numbers[wanted]), lines.filter(wanted)
-    if not len(lines):
-        return Parsed(place, lines, *[np.zeros(0, np.int64)] * 3)
-    if header:
-        return _csv(place, lines, header)
-    return _google_books(place, lines) if format == "google-books" else _srilm(place, lines)
-
-
 def _split_words(ngrams: Strings) -> tuple[Strings, Ints, Ints]:
+    """Split each row at white space, into the `tokens`, `ends` and `lengths` of a `Parsed`."""
     by_row = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(ngrams))
     offsets = by_row.offsets.to_numpy()
     return by_row.values, offsets[1:], np.diff(offsets)
 
 
 def _srilm(place: Place, lines: Strings) -> Parsed:
+    """Each line is the words of an n-gram, and then its count. Web 1T is written the same way."""
     tokens, ends, lengths = _split_words(lines)
     place.refuse(lengths < 2, "{} is not an n-gram, a tab and a count", lines)
     return Parsed(place, tokens, ends - 1, lengths - 1, _integers(place, tokens.take(ends - 1)))
 
 
 def _google_books(place: Place, lines: Strings) -> Parsed:
-    """Each line is an n-gram, then either a year and its counts (2009, 2012) or `year,count,volumes` cells (2020)."""
+    """Each line starts with an n-gram, and has tabs between its cells.
+
+    In the editions of 2009 and 2012, one year follows, then its count, then other figures.
+    In that of 2020, a cell `year,count,volumes` follows for each year, and their counts are summed here.
+    """
     cells = pc.split_pattern(pc.ascii_rtrim_whitespace(lines), "\t")
     widths = pc.list_value_length(cells).to_numpy()
     expected = "{} is not an n-gram and its counts by year"
     place.refuse(widths < 2, expected, lines)
     if "," in cells[0][1].as_py():
         years = pc.split_pattern(pc.list_slice(cells, 1).flatten(), ",")
-        by_year = Place(place.file, place.lines.repeat(widths - 1))
+        years_in_row = widths - 1
+        by_year = Place(place.file, place.lines.repeat(years_in_row))
         by_year.refuse(pc.list_value_length(years).to_numpy() != 3, expected, years)
-        counts = np.add.reduceat(_integers(by_year, pc.list_element(years, 1)), np.cumsum(widths - 1) - (widths - 1))
+        first_year_of_row = np.cumsum(years_in_row) - years_in_row
+        counts = np.add.reduceat(_integers(by_year, pc.list_element(years, 1)), first_year_of_row)
     else:
         place.refuse(widths < 4, expected, lines)
         counts = _integers(place, pc.list_element(cells, 2))
     return Parsed(place, *_split_words(pc.list_element(cells, 0)), counts)
 
 
-def _csv(place: Place, lines: Strings, header: Header) -> Parsed:
+def _csv(place: Place, lines: Strings, dialect: Dialect, header: Header) -> Parsed:
+    """Arrow splits the rows, since it is much faster than `delimited.read_rows`. No cell may hold a line break."""
     from pyarrow import csv
 
     names = [str(position) for position in range(header.width)]
     broken = np.zeros(len(lines), bool)
 
-    def note(row: Any) -> str:
+    def note_broken(row: Any) -> str:
         broken[row.number - 1] = True
         return "skip"
 
@@ -112,10 +134,11 @@ def _csv(place: Place, lines: Strings, header: Header) -> Parsed:
     table = csv.read_csv(
         pa.py_buffer(text),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
-        csv.ParseOptions(delimiter=header.delimiter, invalid_row_handler=note),
+        csv.ParseOptions(delimiter=dialect.delimiter, invalid_row_handler=note_broken),
         csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
     )
-    broken[len(table) :] |= not broken.any()  # an open quote swallows the lines after it
+    if not broken.any():  # rows can still be missing, since an open quote swallows the lines after it
+        broken[len(table) :] = True
     place.refuse(broken, f"{{}} does not have the header's {header.width} cells. Check its quotes", lines)
     order, context, word, count = (table.column(position).combine_chunks() for position in header.positions)
     context, word = (replace_where(column, "'", GUARDED, UNGUARD) for column in (context, word))
@@ -130,6 +153,7 @@ def _parquet(place: Place, batch: pa.RecordBatch) -> Parsed:
 
 
 def _table(place: Place, order: Strings, context: Strings, word: Strings, count: Strings) -> Parsed:
+    """The four columns of a store's table, all as text."""
     ngrams = join(context, " ", word)
     tokens, ends, lengths = _split_words(ngrams)
     wrong = (_integers(place, order, "order") != lengths) | as_mask(pc.equal(word, ""))
@@ -138,8 +162,9 @@ def _table(place: Place, order: Strings, context: Strings, word: Strings, count:
 
 
 def _integers(place: Place, texts: Strings, name: str = "count") -> Ints:
+    """Parse whole numbers from 0 to `MAX_COUNT`. `name` says what they are, for the error."""
     texts = pc.ascii_trim_whitespace(texts)
-    if pc.any(pc.ends_with(texts, ".0")).as_py():  # as a column of floats is saved
+    if pc.any(pc.ends_with(texts, ".0")).as_py():  # a program that holds counts as floats writes 3 as 3.0
         texts = pc.replace_substring_regex(texts, r"\.0$", "")
     digits = pc.binary_length(texts).to_numpy()
     bad = ~as_mask(pc.ascii_is_decimal(texts)) | (digits > len(str(MAX_COUNT)))

@@ -12,7 +12,8 @@ from xopen import xopen
 
 from ngramdb.errors import InputError
 from ngramdb.settings import AnyPath
-from ngramdb.text.files import COMPRESSIONS, STDIN, is_part_of_store
+from ngramdb.text.files import COMPRESSIONS, STDIN
+from ngramdb.text.finding import is_part_of_store
 
 
 @contextmanager

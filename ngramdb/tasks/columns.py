@@ -1,22 +1,20 @@
 """Read files of tab-separated columns that have no header: pairs of words, and candidates to rerank."""
 
 import math
-import re
 from collections.abc import Iterator
 
 from ngramdb.tasks.rerank import Candidate
+from ngramdb.text.delimited import Dialect, Quoting, Row, read_rows
 from ngramdb.text.files import File
 from ngramdb.text.markers import WORD
 
-_QUOTED = re.compile('"(?:[^"]|"")*+"')
+# People type these files, so quotes are usually text. Only a spreadsheet would quote every cell of a row.
+_DIALECT = Dialect("\t", Quoting.WHOLE_ROWS, header_line=0)
 
 
-def _rows(file: File) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(file.lines(), 1):
-        if WORD.search(line):
-            cells = [cell.strip() for cell in line.rstrip().removeprefix("\ufeff").split("\t")]
-            quoted = all(map(_QUOTED.fullmatch, cells))  # as a spreadsheet can save them; other quotes are text
-            yield number, [cell[1:-1].replace('""', '"') for cell in cells] if quoted else cells
+def _rows(file: File) -> Iterator[Row]:
+    """The rows that are not blank."""
+    return ((number, cells) for number, cells in read_rows(file, _DIALECT) if any(map(WORD.search, cells)))
 
 
 def read_pairs(file: File) -> Iterator[tuple[str, str]]:
@@ -28,11 +26,13 @@ def read_pairs(file: File) -> Iterator[tuple[str, str]]:
 
 
 def read_candidates(file: File, grouped: bool, scored: bool) -> Iterator[Candidate]:
+    """Each row is a text, with its group before it if `grouped`, and its outside score after it if `scored`."""
     layout = ["GROUP"] * grouped + ["TEXT"] + ["SCORE"] * scored
+    text_column = layout.index("TEXT")
     finished: set[str | None] = set()
     current = None
     for number, cells in _rows(file):
-        if len(cells) != len(layout) or not cells[grouped]:
+        if len(cells) != len(layout) or not cells[text_column]:
             raise file.error(
                 f"write {'<tab>'.join(layout)}, with no header. --grouped adds the first column and --weight the last",
                 number,
@@ -49,4 +49,4 @@ def read_candidates(file: File, grouped: bool, scored: bool) -> Iterator[Candida
             outside = math.nan
         if not math.isfinite(outside):
             raise file.error(f"the score {cells[-1][:40]!r} is not a number. Write it like -12.5", number)
-        yield Candidate(cells[grouped], outside, group)
+        yield Candidate(cells[text_column], outside, group)

@@ -1,11 +1,14 @@
 """White space and the markers <s>, </s> and <unk>: the rules that hold under every tokenizer.
 
-No token holds a control character, so marked text uses a few of them as signals.
+A tokenizer would split `<unk>` into `<`, `unk` and `>`. So `mark` first replaces each marker in the text by a *signal*:
+one control character, which every tokenizer passes on as a token of its own. The text's own control characters become
+spaces beforehand, so they cannot be mistaken for signals. The result is called *marked text*.
 """
 
 import re
 
 from ngramdb.settings import END, START, UNKNOWN
+from ngramdb.text.cleaning import clean_utf8
 
 LINE_END = "\n"
 UNKNOWN_SIGNAL = "\x01"
@@ -13,39 +16,56 @@ BOUNDARY_SIGNAL = "\x02"  # a sentence ends inside a line
 SIGNAL_WORDS = {LINE_END: END, BOUNDARY_SIGNAL: END, UNKNOWN_SIGNAL: UNKNOWN}
 MARKERS = (START, END, UNKNOWN)
 
-# Bodies of character classes: Unicode's White_Space and its control characters.
+# A separator is Unicode white space or a control character. The wide ones are those beyond ASCII.
+# These two strings go between the brackets of a character class.
 WIDE_SEPARATORS = r"\x80-\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
 SEPARATORS = rf"\x00-\x20\x7f{WIDE_SEPARATORS}"
 SEPARATOR = re.compile(f"[{SEPARATORS}]")
 WIDE_SEPARATOR = re.compile(f"[{WIDE_SEPARATORS}]")
 WORD = re.compile(f"[^{SEPARATORS}]+")
 
-_CONTROLS_TO_SPACES = bytes(32 if (byte < 32 and byte != 10) or byte == 127 else byte for byte in range(256))
-_GAP = f"[ {WIDE_SEPARATORS}]"
+_ASCII_CONTROLS = bytes([*range(0x20), 0x7F]).replace(LINE_END.encode(), b"")
+_CONTROLS_TO_SPACES = bytes.maketrans(_ASCII_CONTROLS, b" " * len(_ASCII_CONTROLS))
 
 
 def _marker_rules(flags: int) -> list[tuple[re.Pattern[str], str]]:
-    # Each pattern starts with a literal, which lets the search skip ahead.
-    alone, then_gap = f"<(?<![^{SEPARATORS}]<)", f"(?![^{SEPARATORS}])"
+    """Patterns and their replacements, to apply in this order.
+
+    Each pattern starts with a literal character, which lets the search skip ahead quickly. That is why the test for
+    a separator before a marker comes after its `<`. Repeats are possessive (`*+`), so that none backtracks.
+    """
+    gap = f"[ {WIDE_SEPARATORS}]"  # any separator that is left inside a line
+    boundary = "</?s>"
+    starts_word = f"<(?<![^{SEPARATORS}]<)"  # a `<` with nothing attached before it
+    ends_word = f"(?![^{SEPARATORS}])"
     rules = [
-        (rf"\n{_GAP}*+(?:</?s>{_GAP}*+)++", LINE_END),  # at the start of a line
-        (rf"</?s>(?:{_GAP}*+</?s>){{0,16}}+{_GAP}*+(?=\n)", ""),  # at its end
-        (rf"{alone}/?s>{then_gap}(?:{_GAP}++</?s>{then_gap})*+", BOUNDARY_SIGNAL),
-        (rf"{alone}unk>{then_gap}", UNKNOWN_SIGNAL),
+        # Markers at the start of a line are padding, even if they touch a word. The line break says the same.
+        (rf"\n{gap}*+(?:{boundary}{gap}*+)++", LINE_END),
+        # So are those at its end. The search starts again at each marker of a series that is not at the end, so
+        # without a bound on the repeats it would take quadratic time.
+        (rf"{boundary}(?:{gap}*+{boundary}){{0,16}}+{gap}*+(?=\n)", ""),
+        # Inside a line a marker must stand alone, since `a<s>b` may be HTML. A series like `</s> <s>` is one boundary.
+        (rf"{starts_word}/?s>{ends_word}(?:{gap}++{boundary}{ends_word})*+", BOUNDARY_SIGNAL),
+        # The unknown word must stand alone too, wherever it is.
+        (rf"{starts_word}unk>{ends_word}", UNKNOWN_SIGNAL),
     ]
     return [(re.compile(pattern, flags), signal) for pattern, signal in rules]
 
 
-# Lower-casing would turn <S> into a marker, so there it is one already.
+# The key says whether the store is lower-cased. If it is, <S> would later become <s>, so it must count as a marker.
 _RULES = {False: _marker_rules(0), True: _marker_rules(re.IGNORECASE)}
 _ANY_MARKER = re.compile(rb"<(?:/?s|unk)>", re.IGNORECASE)
 
 
 def mark(text: str, lowercase: bool) -> bytes:
-    """UTF-8 in which ASCII controls are spaces and markers are signals. A line's start counts only after a newline."""
-    # Files joined by `cat` keep their byte-order marks. Half a surrogate pair, as JSON can hold, becomes "?".
-    data = text.replace("\n\ufeff", "\n").encode(errors="replace").translate(_CONTROLS_TO_SPACES)
-    if not _ANY_MARKER.search(data):
+    r"""The marked text, as UTF-8. Only a newline shows the edge of a line: the two ends of `text` do not.
+
+    >>> mark("\n<s> a <unk> </s> <s> b\tc </s>\n", lowercase=False)
+    b'\na \x01 \x02 b c \n'
+    """
+    text = text.replace("\n\ufeff", "\n")  # files joined by `cat` keep their byte-order marks
+    data = clean_utf8(text).translate(_CONTROLS_TO_SPACES)
+    if not _ANY_MARKER.search(data):  # most text has none, and one search is cheaper than four
         return data
     text = data.decode()
     for pattern, signal in _RULES[lowercase]:

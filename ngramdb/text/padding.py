@@ -7,28 +7,43 @@ import pyarrow as pa
 
 from ngramdb.arrays import Ints, strings
 from ngramdb.settings import START
-from ngramdb.text.token_ids import BOUNDARY_ID, START_ID, TokenIds
+from ngramdb.text.token_ids import START_ID, TokenIds, ends_sentence
 
 
 def pad(ids: Ints, history: Ints) -> Ints:
-    """`history`, then `ids` with as many `<s>` after each sentence as `history` is long."""
-    after_ends = np.flatnonzero(ids <= BOUNDARY_ID) + 1
-    return np.concatenate([history, np.insert(ids, after_ends.repeat(len(history)), START_ID)], dtype=np.int32)
+    """`history`, then `ids` with padding after each sentence's end, ready for the next sentence.
+
+    `history` holds the `order - 1` ids that come before `ids`, and the padding is that many `<s>`.
+    Here the order is 3, `<s>` is 3, a line end is 0, and the sentences are `7 8` and `9`:
+
+    >>> pad(np.array([7, 8, 0, 9, 0]), history=np.array([3, 3])).tolist()
+    [3, 3, 7, 8, 0, 3, 3, 9, 0, 3, 3]
+    """
+    after_ends = np.flatnonzero(ends_sentence(ids)) + 1
+    padding_places = after_ends.repeat(len(history))  # `insert` adds one id for each time that a place is listed
+    return np.concatenate([history, np.insert(ids, padding_places, START_ID)], dtype=np.int32)
 
 
 def pad_stream(batches: Iterable[TokenIds], order: int) -> Iterator[TokenIds]:
-    """Drop empty sentences and pad the rest. A sentence may run on from one batch to the next.
+    """Drop empty sentences and pad the rest, keeping the order of the text.
 
-    Each batch starts with the `order - 1` tokens before it, which are context only.
+    A sentence may run on from one batch to the next. So each batch that leaves starts with the `order - 1` tokens that
+    came before it. They are only context: the n-grams that end in them belong to the batch before.
     """
-    history, after_end = strings([START] * (order - 1)), True
+    history_words = strings([START] * (order - 1))  # as words, since each batch has its own ids
+    between_sentences = True
     for words, ids in batches:
         if not len(ids):
             continue
-        ends = ids <= BOUNDARY_ID
-        empty = ends & np.concatenate([[after_end], ends[:-1]])
-        words = pa.concat_arrays([words, history])
-        padded = pad(ids[~empty], np.arange(len(words) - len(history), len(words)))
-        history, after_end = words.take(padded[len(padded) - len(history) :]), ends[-1]
-        if not empty.all():
+        is_end = ends_sentence(ids)
+        follows_end = np.concatenate([[between_sentences], is_end[:-1]])
+        ends_empty_sentence = is_end & follows_end
+
+        history = np.arange(len(words), len(words) + order - 1)  # new ids, after those of the batch's own words
+        words = pa.concat_arrays([words, history_words])
+        padded = pad(ids[~ends_empty_sentence], history)
+
+        history_words = words.take(padded[len(padded) - len(history) :])
+        between_sentences = is_end[-1]
+        if not ends_empty_sentence.all():
             yield TokenIds(words, padded)

@@ -1,4 +1,7 @@
-"""Chunks of text become arrays of token ids, each with a vocabulary of its own."""
+"""Text becomes arrays of token ids, a batch at a time.
+
+Each batch numbers its own words. Batches therefore share nothing, and threads can encode them side by side.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -9,42 +12,60 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ngramdb.arrays import TEXT, Ints, Strings, as_mask, distinct, strings, text_bytes
+from ngramdb.arrays import TEXT, Ints, Mask, Strings, as_mask, distinct, strings, text_bytes
 from ngramdb.batching import batched
 from ngramdb.budget import Budget
-from ngramdb.errors import InputError
 from ngramdb.settings import END, START, UNKNOWN
+from ngramdb.text.given_sentences import checked_sentences
 from ngramdb.text.markers import BOUNDARY_SIGNAL, LINE_END, UNKNOWN_SIGNAL, mark
 from ngramdb.text.sentences import whole_tokens
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 from ngramdb.threads import THREADS, parallel_map
 
-# Every batch gives the signals and markers these ids. A line's end and a boundary inside a line both end a sentence.
-LINE_END_ID, BOUNDARY_ID, START_ID = 0, 1, 3
-_SIGNALS = strings([LINE_END, BOUNDARY_SIGNAL, UNKNOWN_SIGNAL, START])
-_SIGNAL_WORDS = strings([END, END, UNKNOWN, START])
+# Every batch gives its first ids to the signals (see `markers`) and to <s>, in this order.
+_RESERVED_TOKENS = strings([LINE_END, BOUNDARY_SIGNAL, UNKNOWN_SIGNAL, START])
+_RESERVED_WORDS = strings([END, END, UNKNOWN, START])  # what each of them stands for
+LINE_END_ID, BOUNDARY_ID, UNKNOWN_ID, START_ID = range(len(_RESERVED_TOKENS))
+
+_BETWEEN_PIECES = "\0"  # marked text has no NULs of its own, and tokenizers pass these on
+_COST_WITHOUT_PIECES = 8  # a tokenizer that must see the whole text needs about this many times the memory
+_COST_OF_READY_TOKEN = 16  # each is a Python object, which takes as much room as this many characters of text
+_SENTENCES_MEASURED_TOGETHER = 32  # measuring each sentence alone would be slow
+_BATCHES_READ_TOGETHER = 4  # enough to keep the threads busy
 
 
 class TokenIds(NamedTuple):
-    words: Strings  # by id; a word can stand twice
-    ids: Ints
+    """A batch of text. Its tokens, in order, are `words.take(ids)`."""
+
+    words: Strings  # by id, unsorted; a word may have two ids, as </s> always has
+    ids: Ints  # shape (tokens,)
+
+
+def ends_sentence(ids: Ints) -> Mask:
+    """True at each line end, and at each boundary inside a line. They are the two lowest ids."""
+    return ids <= BOUNDARY_ID
 
 
 def _batch_characters(tokenizer: Tokenizer, most: int) -> int:
-    """Large batches repeat more pieces. Without pieces, a batch costs several times the memory."""
-    return min(most, Budget.most_batch_characters if tokenizer.piece_starts else Budget.most_batch_characters // 8)
+    """How much text to encode at a time. A larger batch is faster, since more of its pieces are repeats."""
+    cost = 1 if tokenizer.piece_starts else _COST_WITHOUT_PIECES
+    return min(most, Budget.most_batch_characters // cost)
 
 
 def encode_chunks(
     chunks: Iterable[str], tokenizer: Tokenizer, characters: int = Budget.most_batch_characters, threads: int = THREADS
 ) -> Iterator[TokenIds]:
+    """Chunks of text (see `sentences`) become batches of about `characters` each, in the same order."""
     batches = map("".join, batched(chunks, len, _batch_characters(tokenizer, characters)))
     return parallel_map(partial(encode_text, tokenizer=tokenizer), batches, threads)
 
 
 def encode_stream(sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int) -> Iterator[TokenIds]:
-    """Encode sentences of any number and length, where it does not matter which line each came from."""
-    for batch in sentence_batches(sentences, tokenizer, 4 * characters):  # enough for threads to share
+    """Encode sentences of any number and length, to count them or to take their perplexity.
+
+    Their order is not kept, since those given as text are encoded apart from those given as tokens.
+    """
+    for batch in sentence_batches(sentences, tokenizer, _BATCHES_READ_TOGETHER * characters):
         if texts := [sentence.replace(LINE_END, " ") for sentence in batch if isinstance(sentence, str)]:
             yield from encode_chunks(whole_tokens([LINE_END.join(texts)], tokenizer, "the text"), tokenizer, characters)
         ready = (sentence for sentence in batch if not isinstance(sentence, str))
@@ -54,63 +75,86 @@ def encode_stream(sentences: Iterable[Sentence], tokenizer: Tokenizer, character
 def sentence_batches(
     sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int = Budget.most_batch_characters
 ) -> Iterator[list[str | list[str]]]:
-    """Read sentences in one pass. A bare string is one sentence."""
-    source = iter([sentences] if isinstance(sentences, str) else sentences)
-    groups = iter(lambda: _settled(source), [])
-    for batch in batched(groups, _characters, _batch_characters(tokenizer, characters)):
+    """A program's sentences, checked, in order, in lists of about `characters` each. A bare string is one sentence."""
+    source = checked_sentences(sentences)
+    groups = iter(lambda: list(islice(source, _SENTENCES_MEASURED_TOGETHER)), [])
+    for batch in batched(groups, _size_in_characters, _batch_characters(tokenizer, characters)):
         yield list(chain.from_iterable(batch))
 
 
-def _settled(source: Iterator[Sentence]) -> list[str | list[str]]:
-    """The next few sentences, with any tokens in lists of our own."""
-    return [sentence if isinstance(sentence, str) else _token_list(sentence) for sentence in islice(source, 32)]
-
-
-def _token_list(sentence: object) -> list[str]:
-    if not isinstance(sentence, Iterable):
-        raise InputError(f"a sentence must be text or a list of tokens, not {sentence!r}")
-    return list(sentence)
-
-
-def _characters(sentences: list[str | list[str]]) -> int:
-    """Ready tokens are Python objects, and take more room."""
-    return (sum(map(len, sentences)) + len(sentences)) * (1 if isinstance(sentences[0], str) else 16)
+def _size_in_characters(sentences: list[str | list[str]]) -> int:
+    """An estimate, which takes all the sentences to be of the first one's kind."""
+    cost = 1 if isinstance(sentences[0], str) else _COST_OF_READY_TOKEN
+    return cost * (sum(map(len, sentences)) + len(sentences))
 
 
 def encode_sentences(sentences: Sequence[Sentence], tokenizer: Tokenizer) -> TokenIds:
-    """Encode one batch, with exactly one line end after each sentence, even an empty one."""
+    """Encode one batch in order, with exactly one line end after each sentence, even an empty one."""
     if all(issubclass(kind, str) for kind in set(map(type, sentences))):
         texts = cast(Sequence[str], sentences)
         text = LINE_END.join(["", *texts, ""])
-        if text.count(LINE_END) > len(texts) + 1:
+        if text.count(LINE_END) > len(texts) + 1:  # some sentence has a line break of its own
             text = LINE_END.join(["", *(line.replace(LINE_END, " ") for line in texts), ""])
         words, ids = encode_text(text, tokenizer)
-        return TokenIds(words, ids[1:])
+        return TokenIds(words, ids[1:])  # without the line end before the first sentence
     tokens = chain.from_iterable([*tokenizer.tokens(sentence), LINE_END] for sentence in sentences)
     return _number(strings([BOUNDARY_SIGNAL if token == END else token for token in tokens]))
 
 
 def encode_text(text: str, tokenizer: Tokenizer) -> TokenIds:
-    pieces, piece_ids = distinct(_pieces(mark(text, tokenizer.settings.lowercase), tokenizer))
-    joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(pieces)], pieces), pa.scalar("\0", TEXT))
+    """The ids of the tokens and signals of a text, in order.
+
+    Tokenizing is slow, and text repeats itself. So the text is first cut cheaply into *pieces*, each roughly a word
+    with the space before it, and only the distinct pieces are tokenized. For the text "a b, b,":
+
+        piece   its tokens   their ids
+        "a"     a            4
+        " b,"   b ,          5 6
+        " b,"   (a repeat)   5 6
+
+    >>> from ngramdb.settings import Settings
+    >>> from ngramdb.text.tokenizers import load_tokenizer
+    >>> words, ids = encode_text("a b, b,", load_tokenizer(Settings()))
+    >>> words[4:].to_pylist(), ids.tolist()
+    (['a', 'b', ','], [4, 5, 6, 5, 6])
+    """
+    marked = mark(text, tokenizer.settings.lowercase)
+    pieces, piece_ids = distinct(_cut_into_pieces(marked, tokenizer.piece_starts))
+    tokens, offsets = _tokenize_pieces(pieces, tokenizer)
+    words, ids = _number(tokens)
+    ids_by_piece = pa.LargeListArray.from_arrays(offsets, ids)  # a list of ids for each distinct piece
+    return TokenIds(words, ids_by_piece.take(piece_ids).values.to_numpy())
+
+
+def _cut_into_pieces(marked: bytes, piece_starts: Sequence[range]) -> Strings:
+    """Cut before each byte that lies in one of the ranges. The pieces share the memory of `marked`."""
+    codes = np.frombuffer(marked, np.uint8)
+    is_cut = np.zeros(len(marked) + 1, bool)  # for the place before each byte, and the place after the last
+    for span in piece_starts:
+        # A byte below the range wraps round to a large number, so one comparison tests both ends of the range.
+        is_cut[:-1] |= codes - np.uint8(span.start) < len(span)
+    is_cut[[0, -1]] = True
+    offsets = np.flatnonzero(is_cut)
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(marked)])
+
+
+def _tokenize_pieces(pieces: Strings, tokenizer: Tokenizer) -> tuple[Strings, Ints]:
+    """The tokens of all the pieces, end to end. Piece i has `tokens[offsets[i] : offsets[i + 1]]`."""
+    # The pieces go through the tokenizer as one string, since a call for each would be slow.
+    one_list = pa.LargeListArray.from_arrays([0, len(pieces)], pieces)
+    joined = pc.binary_join(one_list, pa.scalar(_BETWEEN_PIECES, TEXT))
     spaced = tokenizer.spaced(str(text_bytes(joined), "utf-8"))
-    by_piece = pc.split_pattern(pc.split_pattern(strings([spaced]), "\0").values, " ")
-    real = as_mask(pc.not_equal(by_piece.values, ""))
-    words, ids = _number(by_piece.values.filter(real))
-    offsets = np.concatenate([[0], np.cumsum(real)])[by_piece.offsets.to_numpy()]
-    return TokenIds(words, pa.LargeListArray.from_arrays(offsets, ids).take(piece_ids).values.to_numpy())
+    spaced_pieces = pc.split_pattern(strings([spaced]), _BETWEEN_PIECES).values
 
-
-def _pieces(data: bytes, tokenizer: Tokenizer) -> Strings:
-    codes = np.frombuffer(data, np.uint8)
-    starts = np.zeros(len(data) + 1, bool)
-    for span in tokenizer.piece_starts:
-        starts[:-1] |= codes - np.uint8(span.start) < len(span)
-    starts[[0, -1]] = True
-    offsets = np.flatnonzero(starts)
-    return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+    # Splitting at spaces leaves empty strings among the tokens. Drop them, and move the offsets to match.
+    parts_by_piece = pc.split_pattern(spaced_pieces, " ")
+    is_token = as_mask(pc.not_equal(parts_by_piece.values, ""))
+    tokens_before_part = np.concatenate([[0], np.cumsum(is_token)])
+    return parts_by_piece.values.filter(is_token), tokens_before_part[parts_by_piece.offsets.to_numpy()]
 
 
 def _number(tokens: Strings) -> TokenIds:
-    words, ids = distinct(pa.concat_arrays([_SIGNALS, tokens]))
-    return TokenIds(pa.concat_arrays([_SIGNAL_WORDS, words[len(_SIGNALS) :]]), ids[len(_SIGNALS) :])
+    """Give the tokens ids: the reserved ones first, and the others in order of first appearance."""
+    reserved = len(_RESERVED_TOKENS)
+    words, ids = distinct(pa.concat_arrays([_RESERVED_TOKENS, tokens]))
+    return TokenIds(pa.concat_arrays([_RESERVED_WORDS, words[reserved:]]), ids[reserved:])

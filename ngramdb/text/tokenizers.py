@@ -1,4 +1,7 @@
-"""The tokenizers. Each is one function from marked text to the same text with a space between tokens."""
+"""The tokenizers. Each takes marked text (see `markers`), and returns it with a space between tokens.
+
+A subclass gives its rules in `_split`. Everything else, for corpora and for queries alike, is built on that.
+"""
 
 import hashlib
 import json
@@ -13,6 +16,7 @@ import regex
 
 from ngramdb.errors import InputError, StoreError, UsageError, require
 from ngramdb.settings import END, START, UNKNOWN, Settings
+from ngramdb.text.cleaning import clean
 from ngramdb.text.markers import (
     BOUNDARY_SIGNAL,
     LINE_END,
@@ -31,7 +35,8 @@ Sentence = str | Iterable[str]
 SPACE_TOKEN = "▁"
 MAX_TOKEN = 1_000_000  # characters
 
-# Only characters that Unicode settled long ago, so that a newer Python gives the same fingerprint.
+# A tokenizer's fingerprint comes from its tokens for this sentence. It has only characters whose properties Unicode
+# settled long ago, so that a newer Python gives the same fingerprint.
 _PROBE = (
     "It's a well-known 'Fact': Émile paid $3.14, e.g. x_1 👍🏽 Привет "
     "我们在北京大学研究自然语言处理，他来到了网易杭研大厦。"
@@ -42,12 +47,17 @@ class Tokenizer:
     """Text that is already tokenized: only white space separates tokens."""
 
     piece_starts: tuple[range, ...] = (range(0x21),)
-    """UTF-8 bytes that always start a token. Text is cut before them, and each distinct piece is tokenized once."""
+    """Bytes of UTF-8 before which a token always ends: here, the space and the signals.
+
+    `token_ids.encode_text` cuts text into pieces before them, and tokenizes each distinct piece only once.
+    A tokenizer that must see whole lines has none.
+    """
 
     safe_cut = ""
     """A pattern for places besides white space where a huge line may be cut."""
 
     composes = True
+    """Whether text is normalized to NFC, in which a letter and its accent are one code point."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -64,14 +74,14 @@ class Tokenizer:
         return unicodedata.normalize("NFC", text) if self.composes else text
 
     def spaced(self, marked: str) -> str:
-        """Put spaces between the tokens and signals of marked text. A NUL between two pieces stays."""
+        """Put spaces between the tokens and signals of marked text. A NUL, which separates pieces, is kept."""
         return self._split(self.normalize(WIDE_SEPARATOR.sub(" ", marked)))
 
     def _list(self, marked: str) -> list[str]:
         return [SIGNAL_WORDS.get(token, token) for token in self.spaced(marked).split(" ") if token]
 
     def tokens(self, sentence: Sentence) -> list[str]:
-        """The tokens of one sentence, without padding. Where it holds several, `</s>` stands between them."""
+        """The tokens of one sentence, without padding. Markers inside it become one `</s>` at each boundary."""
         if isinstance(sentence, str):
             line = LINE_END + sentence.replace(LINE_END, " ") + LINE_END
             return self._list(mark(line, self.settings.lowercase).decode())[1:-1]
@@ -95,10 +105,13 @@ class Tokenizer:
                 raise InputError(
                     f"the token {token!r} holds white space or a control character. Split it, or join its parts with _"
                 )
-        return self.normalize(" ".join(tokens)).encode(errors="replace").decode().split(" ") if tokens else []
+        return clean(self.normalize(" ".join(tokens))).split(" ") if tokens else []
 
     def phrase(self, words: Sentence, previous: str = START) -> list[str]:
-        """The tokens of a query's words. Markers are literal words, and nothing is padded."""
+        """The tokens of a query's words. Markers are literal words, and nothing is padded.
+
+        `previous` is the word before them, since some tokenizers treat the first word of a sentence differently.
+        """
         if not isinstance(words, str):
             return self.ready(words)
         tokens: list[str] = []
@@ -118,13 +131,14 @@ class Tokenizer:
     def _tokenize_word(self, word: str, first: bool) -> tuple[str, ...]:
         if word in MARKERS:
             return (word,)
-        return tuple(self._list((word if first else f" {word}").encode(errors="replace").decode()))
+        return tuple(self._list(clean(word if first else f" {word}")))
 
     def detokenize(self, tokens: Iterable[str]) -> str:
         return " ".join(tokens)
 
     @cached_property
     def fingerprint(self) -> str:
+        """A digest of how this tokenizer behaves. A store keeps it, to notice when a library's rules change."""
         return hashlib.sha256(json.dumps(self._behaviour()).encode()).hexdigest()[:16]
 
     def _behaviour(self) -> object:
@@ -139,7 +153,7 @@ _BETWEEN_HAN = r"(?<=[\u4e00-\u9fff，。])(?=[\u4e00-\u9fff])"
 
 
 class Words(Tokenizer):
-    piece_starts = (range(0x21), range(0xE4, 0xEA))  # U+4000 to U+9FFF: Han
+    piece_starts = (range(0x21), range(0xE4, 0xEA))  # E4 to E9 start U+4000 to U+9FFF, which is mostly Han
     safe_cut = _BETWEEN_HAN
 
     @cached_property
@@ -169,7 +183,7 @@ class Words(Tokenizer):
 class Chars(Tokenizer):
     piece_starts = ()
     safe_cut = _BETWEEN_HAN
-    _EDGE_SPACE = re.compile(f" ?([{LINE_END}{BOUNDARY_SIGNAL}]) ?")
+    _EDGE_SPACE = re.compile(f" ?([{LINE_END}{BOUNDARY_SIGNAL}]) ?")  # a space at a sentence's edge is no token
 
     def _split(self, text: str) -> str:
         text = self._EDGE_SPACE.sub(r"\1", re.sub("  +", " ", text))
