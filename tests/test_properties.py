@@ -39,8 +39,8 @@ def test_a_squeezed_budget_does_spill_and_overflow(store, write, squeeze, monkey
         passes.clear()
         store(name=f"{budget}.db", tokenizer="whitespace").ingest("a.txt")
         kinds[budget] = [type(counts).__name__ for counts in passes]
-    assert kinds[ROOMY] == ["_InMemory"]
-    assert kinds[SPILLING] == ["_Shelf"]
+    assert kinds[ROOMY] == ["_InMemoryPass"]
+    assert kinds[SPILLING] == ["_SpilledPass"]
     assert len(kinds[VOCABULARY_OVERFLOWS]) > 2
 
 
