@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import NamedTuple, TypeVar
 
 from ngramdb.errors import InputError
@@ -88,7 +88,7 @@ class Surveyor:
         content = block if size == len(block) <= self._room else None
         self._room -= len(content or b"")
         path = file.path.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
-        source = Source(None, kind, path, digest, size, **vars(reading), counted_at=self._now)
+        source = Source(None, kind, path, digest, size, *astuple(reading)[:5], counted_at=self._now)
         return Job(replace(file, encoding=reading.encoding, stop=size, content=content), source, stamp)
 
 
