@@ -1,4 +1,7 @@
-"""Install a built wheel, then the last commit by its git URL, without development tools, and use each elsewhere."""
+"""Install ngramdb as users do, without development tools, and use each install from another folder.
+
+The installs are a built wheel, the last commit by its git URL, and the checkout beside packages that users often have.
+"""
 
 import subprocess
 import sys
@@ -8,6 +11,9 @@ from pathlib import Path
 from demo import demonstrate
 from environment import ROOT, install
 
+# These hold back versions that ngramdb needs too: transformers those of tokenizers, and pyctcdecode those of NumPy.
+NEIGHBOURS = {"transformers": ".[all]", "pyctcdecode": "."}
+
 
 def use(python: Path, folder: Path) -> None:
     demonstrate(python)
@@ -16,6 +22,7 @@ def use(python: Path, folder: Path) -> None:
     for arguments in (
         ["ingest", "a.db", sample],
         ["check", "a.db"],
+        ["export", "a.db", "a.arpa"],
         ["freeze", "a.db", "a.lm"],
         ["score", "a.lm", sample],
     ):
@@ -31,3 +38,11 @@ with tempfile.TemporaryDirectory() as name:
         python = install(requirement, folder / "venv", editable=False)
         use(python, folder)
         subprocess.run([python, "-m", "pip", "uninstall", "--quiet", "--yes", "ngramdb"], check=True)
+
+# A dry run would not do: pip can choose versions that then fail on import.
+for neighbour, requirement in NEIGHBOURS.items():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        python = install(requirement, folder / "venv", editable=False, beside=[neighbour])
+        subprocess.run([python, "-c", f"import {neighbour}"], cwd=folder, check=True)
+        use(python, folder)

@@ -1,8 +1,18 @@
-"""Install ngramdb and its development tools into .venv, and run the tests. Arguments go to pytest."""
+"""Install ngramdb and its development tools into .venv, and run the tests.
+
+With --lowest, use .venv-lowest instead, with each dependency at the lowest version that pyproject.toml allows.
+Other arguments go to pytest.
+"""
 
 import subprocess
 import sys
 
-from environment import ROOT, install
+from environment import ROOT, install, lowest_versions
 
-sys.exit(subprocess.run([install(".[dev]"), "-m", "pytest", *sys.argv[1:]], cwd=ROOT).returncode)
+arguments = sys.argv[1:]
+if "--lowest" in arguments:
+    arguments.remove("--lowest")
+    python = install(".[dev]", ROOT / ".venv-lowest", beside=lowest_versions())
+else:
+    python = install(".[dev]")
+sys.exit(subprocess.run([python, "-m", "pytest", *arguments], cwd=ROOT).returncode)

@@ -41,11 +41,28 @@ def test_a_query_by_characters_adds_no_spaces(store):
     assert database.count("喜 ▁ a") == 1
 
 
-def word_pieces(*pieces):
+def word_pieces(*pieces, **options):
     vocabulary = {piece: number for number, piece in enumerate(["[UNK]", *pieces])}
     model = {"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##"}
     model |= {"max_input_chars_per_word": 100, "vocab": vocabulary}
-    return json.dumps({"version": "1.0", "added_tokens": [], "pre_tokenizer": {"type": "Whitespace"}, "model": model})
+    parts = {"version": "1.0", "added_tokens": [], "pre_tokenizer": {"type": "Whitespace"}, "model": model}
+    return json.dumps(parts | options)
+
+
+TRUNCATION = {"direction": "Right", "max_length": 2, "strategy": "LongestFirst", "stride": 0}
+PADDING = {"strategy": {"Fixed": 8}, "direction": "Right", "pad_id": 0, "pad_type_id": 0, "pad_token": "[UNK]"}
+
+
+@pytest.mark.parametrize("options", [{}, {"truncation": TRUNCATION}, {"padding": PADDING}])
+def test_a_hugging_face_tokenizer_neither_cuts_nor_pads_and_keeps_its_fingerprint(write, options):
+    write("pieces.json", word_pieces("un", "##do", "it", **options))
+    tokenizer = load_tokenizer(Settings(tokenizer="hf:pieces.json"))
+    assert tokenizer.tokens("undo it now") == ["un", "##do", "it", "[UNK]"]
+    assert tokenizer.fingerprint == "f3eb41c7095cc89b"  # as in stores made by 0.1.0, with tokenizers 1.0
+
+
+def test_every_allowed_rjieba_has_the_fingerprint_of_existing_stores():
+    assert load_tokenizer(Settings(tokenizer="jieba")).fingerprint == "83661f9c46c9db11"
 
 
 def test_a_hugging_face_tokenizer_and_a_change_to_it(cli, write, monkeypatch):

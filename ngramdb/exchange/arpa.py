@@ -30,4 +30,5 @@ def _lines(words: Strings, entries: Entries) -> memoryview:
 def _decimals(values: Floats) -> Strings:
     """Six places, and never an exponent."""
     millionths = np.rint(values.astype(np.float64) * 1e6).astype(np.int64)
-    return pa.Array.from_buffers(pa.decimal64(18, 6), len(values), [None, pa.py_buffer(millionths)]).cast(TEXT)
+    # A decimal is stored as a whole number, so the same bytes can be read with the point six places to the left.
+    return pa.array(millionths).cast(pa.decimal128(19, 0)).view(pa.decimal128(19, 6)).cast(TEXT)

@@ -9,10 +9,10 @@ import struct
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pyarrow.compute as pc
-from zlib_ng.zlib_ng import crc32  # several times as fast as the standard one
 
 from ngramdb.arrays import Ints, Strings, as_mask, strings
 from ngramdb.errors import InputError

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 import regex
 
@@ -203,7 +204,7 @@ class HuggingFace(Tokenizer):
         super().__init__(settings)
         library, name = require("tokenizers", "hf").Tokenizer, settings.tokenizer.removeprefix("hf:")
         try:
-            self._model = (library.from_file if Path(name).is_file() else library.from_pretrained)(name).compile()
+            self._model = self._encoder((library.from_file if Path(name).is_file() else library.from_pretrained)(name))
         except Exception as error:  # the library and its hub client share no exception class
             raise InputError(
                 f"cannot load the tokenizer {name}: {error}. Give a tokenizer.json file, or a model's name on the hub"
@@ -213,9 +214,19 @@ class HuggingFace(Tokenizer):
         # The model's own <s> inside a word is no sentence boundary.
         self._spellings |= {self._ids[marker]: UNKNOWN for marker in (START, END) if marker in self._ids}
 
+    @staticmethod
+    def _encoder(model: Any) -> Any:
+        """Make a loaded tokenizer ready to encode. Its file may ask to cut or pad each text, which would miscount."""
+        if hasattr(model, "compile"):  # tokenizers 1.0 and later
+            model.truncation = model.padding = None
+            return model.compile()
+        model.no_truncation()
+        model.no_padding()
+        return model
+
     def _split(self, text: str) -> str:
         parts = self._SIGNAL.split(re.sub("  +", " ", text))
-        encodings = self._model.encode_batch(parts[::2], add_special_tokens=False, padding=None, truncation=None)
+        encodings = self._model.encode_batch(parts[::2], add_special_tokens=False)
         parts[::2] = [" ".join(map(self._spellings.__getitem__, encoding.ids)) for encoding in encodings]
         return " ".join(parts)
 
