@@ -1,7 +1,9 @@
-"""N-gram counts and language models in one SQLite file."""
+"""N-gram counts and language models in one SQLite file.
 
-from ngramdb.api.tasks import classify
-from ngramdb.database import Database, load_frozen, open
+To read the code, start with `ingest.py`, which fills a store, and `query.py`, which asks it.
+"""
+
+from ngramdb.database import Database, classify, decode, load_frozen, open
 from ngramdb.errors import InputError, ModelError, NgramdbError, StoreError, UsageError
 from ngramdb.version import __version__
 
@@ -14,6 +16,7 @@ __all__ = [
     "UsageError",
     "__version__",
     "classify",
+    "decode",
     "load_frozen",
     "open",
 ]

@@ -33,7 +33,7 @@ def return_memory() -> None:
     pa.default_memory_pool().release_unused()
 
 
-def strings(values: Iterable[str]) -> Strings:
+def strings(values: Iterable[str | bytes]) -> Strings:
     return pa.array(values, TEXT)
 
 
@@ -60,6 +60,14 @@ def replace_where(column: Strings, start: str, pattern: str, replacement: str) -
     """Replace a pattern in the strings that begin with `start`. Skipping the others makes it much faster."""
     rows = pc.starts_with(column, start)
     return pc.replace_with_mask(column, rows, pc.replace_substring_regex(column.filter(rows), pattern, replacement))
+
+
+def parse_integers(text: str) -> Ints:
+    """Parse whole numbers with commas between them."""
+    numbers = np.fromstring(text, np.int64, sep=",")
+    if len(numbers) != text.count(",") + 1:  # older versions of NumPy stop in silence at anything else
+        raise ValueError("a count is not a whole number")
+    return numbers
 
 
 def as_mask(column: Any) -> Mask:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from ngramdb.errors import UsageError
-from ngramdb.settings import MEGABYTE, Progress, log
+from ngramdb.settings import MEGABYTE, log
 
 MIN_MEMORY = 300 * MEGABYTE
 _ALWAYS_IN_USE = 230 * MEGABYTE  # by Python, its libraries, and the batches of text that are being tokenized
@@ -66,11 +66,6 @@ class Budget:
     def cluster_range(self) -> int:
         """For the n-grams that the client fetches from a cluster at a time."""
         return self.memory // 32
-
-
-@dataclass(frozen=True)
-class Resources(Budget):
-    progress: Progress = lambda stage, share: None
 
 
 def parse_memory(size: int | str) -> int:

@@ -15,10 +15,10 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentF
 
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.exchange.output import output_path
-from ngramdb.search.overview import followers, zipf_curve
+from ngramdb.query import followers, order_or_default
 from ngramdb.search.patterns import commonest
+from ngramdb.search.zipf import zipf_curve
 from ngramdb.settings import AnyPath, log
-from ngramdb.store.queries import order_or_default
 from ngramdb.store.store import Store
 
 KINDS = ("zipf", "top", "next")
@@ -103,7 +103,7 @@ def plot(
         axes = figure.subplots()
         axes.set_title(chart.title)
         chart.draw(axes)
-        with output_path(file, store.path) as path:
+        with output_path(file, store) as path:
             figure.savefig(path, format=format, metadata={"Date": None}, bbox_inches="tight", pad_inches=0.15)
 
 

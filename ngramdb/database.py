@@ -1,25 +1,48 @@
-"""The public object, and the ways to get one."""
+"""`Database`, the one public class, and the functions that open a store or a model.
+
+Every method only delegates. Most import their feature when first used, so that a query starts without loading NumPy.
+docs/api.md is the manual for this file.
+"""
+
+from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
-from ngramdb.api.changes import Changes
-from ngramdb.api.counts import Counts
-from ngramdb.api.explore import Explore
-from ngramdb.api.exports import Exports
-from ngramdb.api.tasks import Tasks
-from ngramdb.budget import Resources, parse_memory
-from ngramdb.errors import StoreError, UsageError
-from ngramdb.settings import FROZEN_MAGIC, AnyPath, Progress
+from ngramdb import query
+from ngramdb.budget import Budget, parse_memory
+from ngramdb.errors import StoreError, UsageError, at_least, require
+from ngramdb.settings import AnyPath, Progress, Settings, no_progress
+from ngramdb.store.read.settings import read_generation
 from ngramdb.store.store import Store
+from ngramdb.text.markers import WORD
+from ngramdb.text.tokenizers import Sentence, Tokenizer
 
 if TYPE_CHECKING:
     from ngramdb.models.frozen import FrozenModel
+    from ngramdb.models.live import LiveModel
+    from ngramdb.models.model import Model
+    from ngramdb.query import Answer, Followers, Ngram
+    from ngramdb.search.collocations import Collocation
+    from ngramdb.search.keywords import Keyword
+    from ngramdb.search.patterns import Match
+    from ngramdb.store.read.adhoc import Parameters, Result
+    from ngramdb.store.read.sources import Source
+    from ngramdb.store.write.session import Session
+    from ngramdb.store.write.transaction import Change
+    from ngramdb.tasks.classify import Classification
+    from ngramdb.tasks.correct import Correction
+    from ngramdb.tasks.decode import Alternatives, Decoding
+    from ngramdb.tasks.rerank import Candidate, Ranked
+    from ngramdb.tasks.similar import Neighbour, Similarity
+    from ngramdb.tasks.suggest import Suggestions, Surprise
+    from ngramdb.tasks.tag import Tagging
 
-
-class Database(Changes, Counts, Exports, Tasks, Explore):
-    """An open store. Threads may share it, and it always shows the latest commit of any process."""
+PathOrPaths = AnyPath | Iterable[AnyPath]
 
 
 def open(
@@ -32,34 +55,415 @@ def open(
     memory: int | str = "1G",
     temp_dir: AnyPath | None = None,
     progress: Progress | None = None,
-) -> "Database":
+) -> Database:
     """Open a store, or with `create` make one if there is none.
 
     A new store has order 3, the `words` tokenizer and its case kept, unless told otherwise. Its file appears at its
     first use. An existing store has its own settings, and contradicting them is an error.
     """
-    store = Store(path, order, tokenizer, lowercase)
-    if store.exists or not create:
+    store = Store(path, order, tokenizer, lowercase, create)
+    if not store.is_new:
         store.settings  # noqa: B018 (fail now if this is no store)
     elif not store.path.parent.is_dir():
         raise StoreError(f"{path}: there is no folder {store.path.parent}. Make it first")
     if temp_dir is not None and not os.path.isdir(temp_dir):
         raise UsageError(f"{temp_dir}: there is no such folder for temporary files")
-    resources = Resources(parse_memory(memory), Path(temp_dir or store.path.parent), *[progress] if progress else [])
-    return Database(store, resources)
+    budget = Budget(parse_memory(memory), Path(temp_dir or store.path.parent).absolute())
+    return Database(store, budget, progress or no_progress)
 
 
-def load_frozen(path: AnyPath) -> "FrozenModel":
+class Database:
+    """An open store. It always shows the latest commit of any process, in whichever file is at its path.
+
+    Threads may share it, it may cross a fork, and it can be pickled.
+    """
+
+    def __init__(self, store: Store, budget: Budget, progress: Progress = no_progress) -> None:
+        self._store, self._budget, self._progress = store, budget, progress
+        self._create_on_close = True  # until a write is tried, which makes a new store only if it succeeds
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Database, (self._store, self._budget)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        self._create_on_close &= error is None
+        self.close()
+
+    def close(self) -> None:
+        (self._existing() if self._create_on_close else self._store).close()
+
+    @property
+    def path(self) -> Path:
+        return self._store.path
+
+    @property
+    def settings(self) -> Settings:
+        return self._store.settings
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self._store.tokenizer
+
+    @property
+    def generation(self) -> int:
+        """A number that every commit raises."""
+        return self._existing().look_up(read_generation)
+
+    def _existing(self) -> Store:
+        """The store, for reading. If it is still to be created, it is now created empty."""
+        if self._store.is_new:
+            with self._writing() as session:
+                session.create_empty()
+        return self._store
+
+    def _writing(self) -> AbstractContextManager[Session]:
+        from ngramdb.store.write.session import writing
+
+        self._create_on_close = False
+        return writing(self._store, self._budget, self._progress)
+
+    # Changing a store
+
+    def ingest(
+        self,
+        sources: PathOrPaths,
+        *,
+        format: str | None = None,
+        encoding: str = "utf-8",
+        field: str = "text",
+        sentences: str = "line",
+        language: str = "en",
+        exclude: PathOrPaths = (),
+        again: bool = False,
+        cluster: Any = None,
+    ) -> Change:
+        """Count files, folders or `-` for standard input. What the store has already counted is skipped.
+
+        `cluster` is a `distributed.Client`, or the address of a Dask scheduler.
+        """
+        from ngramdb.ingest import FileCounter, ingest
+        from ngramdb.text.sentences import Reading
+
+        self._create_on_close = False
+        paths, reading = _listed(sources), Reading("text", encoding, field, sentences, language)
+        counting: AbstractContextManager[FileCounter | None] = nullcontext()
+        if cluster is not None:
+            from ngramdb.cluster.client import counting_on
+
+            counting = counting_on(cluster)
+        with counting as counter, self._writing() as session:
+            return ingest(session, paths, _listed(exclude), reading, format, again, counter)
+
+    def add(self, sentences: Iterable[Sentence]) -> Change:
+        """Count sentences, each text or a list of tokens. A bare string is one sentence."""
+        from ngramdb.ingest import add_sentences
+
+        self._create_on_close = False
+        return add_sentences(self._store, sentences, self._budget, self._progress)
+
+    def subtract(self, sentences: Iterable[Sentence], *, scrub: bool = True) -> Change:
+        """Take back sentences given to `add`. `scrub` rewrites the file, so that no trace of them is left."""
+        from ngramdb.ingest import add_sentences
+
+        return add_sentences(self._existing(), sentences, self._budget, self._progress, sign=-1, scrub=scrub)
+
+    def remove(
+        self, sources: PathOrPaths, *, field: str | None = None, exclude: PathOrPaths = (), scrub: bool = True
+    ) -> Change:
+        """Subtract files that were ingested or imported, read again as they were then."""
+        from ngramdb.changes.remove import remove
+
+        paths = _listed(sources)
+        with self._writing() as session:
+            return remove(session, paths, _listed(exclude), field, scrub)
+
+    def merge(self, others: PathOrPaths, *, again: bool = False) -> Change:
+        """Add the counts and sources of other stores."""
+        from ngramdb.changes.merge import merge
+
+        paths = _listed(others)
+        with self._writing() as session:
+            return merge(session, paths, again)
+
+    def import_counts(
+        self,
+        files: PathOrPaths,
+        *,
+        format: str | None = None,
+        encoding: str = "utf-8",
+        exclude: PathOrPaths = (),
+        again: bool = False,
+    ) -> Change:
+        """Add files of counts. A new store takes its order from them, and the `whitespace` tokenizer."""
+        from ngramdb.changes.imports import import_counts
+
+        paths = _listed(files)
+        with self._writing() as session:
+            return import_counts(session, paths, _listed(exclude), format, encoding, again)
+
+    def check(self, *, repair: bool = False) -> list[str]:
+        """What is wrong with the store, if anything. `repair` first rebuilds all that is derived from the counts."""
+        from ngramdb.changes.check import check
+
+        return check(self._existing(), self._budget, self._progress, repair)
+
+    # Counts
+
+    def count(self, ngram: Sentence) -> int:
+        store = self._existing()
+        return query.count(store, store.tokenizer.phrase(ngram))
+
+    def probability(
+        self, word: Sentence, given: Sentence = "", *, smoothing: str = "mle", order: int | None = None, k: float = 1
+    ) -> float | None:
+        """P(word | given). Under MLE it is None where the context was never seen."""
+        if smoothing != "mle":
+            return self.model(smoothing, order=order, k=k).probability(word, given)
+        return query.probability(self._existing(), *self.tokenizer.question(word, given), order).probability
+
+    def query(self, words: Sentence, *, smoothing: str = "mle", order: int | None = None, k: float = 1) -> Answer:
+        """The probability of the last word given those before it, with the counts behind it."""
+        split = WORD.findall(words) if isinstance(words, str) else list(words)
+        word, given = (" ".join(part) if isinstance(words, str) else part for part in (split[-1:], split[:-1]))
+        answer = query.probability(self._existing(), *self.tokenizer.question(word, given), order)
+        if smoothing == "mle":
+            return answer
+        return answer._replace(probability=self.probability(word, given, smoothing=smoothing, order=order, k=k))
+
+    def followers(self, context: Sentence, k: int = 20, *, order: int | None = None) -> Followers:
+        """The commonest words after a context, with their counts and MLE probabilities."""
+        at_least(1, k=k)
+        return query.followers(self._existing(), self.tokenizer.phrase(context), k, order)
+
+    def top(self, k: int = 20, *, order: int | None = None, context: Sentence | None = None) -> list[Ngram]:
+        """The commonest n-grams of an order, by default the highest, or the commonest words after a context."""
+        at_least(1, k=k)
+        return query.top(self._existing(), k, order, None if context is None else self.tokenizer.phrase(context))
+
+    def stats(self) -> dict[str, Any]:
+        return query.stats(self._existing())
+
+    def sources(self) -> list[Source]:
+        from ngramdb.store.read.sources import Source, read_sources
+
+        with self._existing().snapshot() as connection:
+            return list(map(Source.of, read_sources(connection)))
+
+    def sql(self, statement: str, parameters: Parameters = ()) -> Result:
+        """Run one statement that only reads."""
+        from ngramdb.store.read import adhoc
+
+        return adhoc.run(self._existing(), statement, parameters)
+
+    # Models and exports
+
+    def model(self, smoothing: str = "kneser-ney", *, order: int | None = None, k: float = 1) -> LiveModel:
+        """A model that follows the store: kneser-ney, witten-bell, add-k (which adds `k`), stupid-backoff or mle."""
+        from ngramdb.models.live import LiveModel
+
+        return LiveModel(self._existing(), smoothing, order, k)
+
+    def export(
+        self,
+        file: AnyPath,
+        *,
+        format: str | None = None,
+        order: int | None = None,
+        min_order: int = 1,
+        min_count: int = 1,
+        smoothing: str = "kneser-ney",
+        prune: Sequence[int] = (),
+        vocab: AnyPath | None = None,
+    ) -> None:
+        """Write the counts (.counts, .csv, .parquet) or a model (.arpa), up to `order`."""
+        from ngramdb.exchange import export
+
+        format = export.format_for(self._existing(), file, format)
+        if format == "arpa":
+            export.refuse_unused("an ARPA model", min_count=min_count > 1, min_order=min_order > 1)
+            export.export_arpa(self.model(smoothing, order=order), file, prune, vocab)
+        else:
+            export.refuse_unused("counts", prune=bool(prune), vocab=bool(vocab))
+            export.export_counts(self._store, file, format, min_order, order, min_count)
+
+    def freeze(
+        self,
+        file: AnyPath,
+        *,
+        smoothing: str = "kneser-ney",
+        order: int | None = None,
+        prune: Sequence[int] = (),
+        vocab: AnyPath | None = None,
+    ) -> None:
+        """Write a read-only model for bulk scoring, which `load_frozen` reads."""
+        from ngramdb.exchange.export import freeze
+
+        freeze(self.model(smoothing, order=order), file, prune, vocab)
+
+    # Applications. Those that take many sentences stream them, and take a bare string as one.
+
+    def correct(
+        self, sentences: Iterable[Sentence], *, caution: float = 0, smoothing: str = "kneser-ney"
+    ) -> Iterator[Correction]:
+        """Correct spelling in context. Each unit of `caution` asks for ten times the evidence for a change."""
+        from ngramdb.tasks.correct import Corrector
+
+        model = self.model(smoothing)
+        return self._store.cache().get((Corrector, smoothing), partial(Corrector, model)).correct(sentences, caution)
+
+    def rerank(
+        self,
+        candidates: Iterable[Sentence | Candidate],
+        *,
+        weight: float = 1,
+        class_weight: float = 0.5,
+        length_power: float = 1,
+        smoothing: str = "kneser-ney",
+    ) -> Iterator[Ranked]:
+        """Order candidates, best first. Each is a sentence, (sentence, outside score) or (sentence, score, group)."""
+        from ngramdb.tasks.rerank import ScoreFormula, WordClasses, rerank
+
+        def classes() -> WordClasses:
+            return self._store.cache().get(WordClasses, partial(WordClasses, self._store))
+
+        return rerank(self.model(smoothing), classes, candidates, ScoreFormula(weight, class_weight, length_power))
+
+    def decode(
+        self, lattices: Iterable[str | Iterable[Alternatives]], *, smoothing: str = "kneser-ney"
+    ) -> Iterator[Decoding]:
+        """The best path through each of `"I {sea|see:2} you"` or `["I", {"sea": 1, "see": 2}, "you"]`."""
+        return decode(self.model(smoothing), lattices)
+
+    def tag(self, sentences: Iterable[Sentence]) -> Iterator[Tagging]:
+        """Tag each word. The store must hold `word/TAG` text, under the whitespace tokenizer."""
+        from ngramdb.tasks.tag import Tagger
+
+        return self._existing().cache().get(Tagger, partial(Tagger, self._store)).tag(sentences)
+
+    def similar(self, word: str, k: int = 10) -> list[Neighbour]:
+        """The words used most like this one. An unknown word gives just itself, with a score of None."""
+        from ngramdb.tasks.similar import neighbours
+
+        return neighbours(self._existing(), word, k)
+
+    def similarities(self, pairs: Iterable[tuple[str, str]], *, window: int | None = None) -> Iterator[Similarity]:
+        """How alike each pair's contexts are, from 0 to 1. Pass all the pairs at once: a call reads a whole order."""
+        from ngramdb.tasks.similar import similarities
+
+        return similarities(self._existing(), pairs, window)
+
+    def suggest(self, text: str, k: int = 5) -> Suggestions:
+        """For text that is being typed: completions of its last word or, where there are none, next words."""
+        from ngramdb.tasks.suggest import suggest
+
+        at_least(1, k=k)
+        return suggest(self._existing(), text, k)
+
+    def surprise(self, text: str) -> Surprise:
+        """How surprising each token of each line is, in bits."""
+        from ngramdb.tasks.suggest import surprise
+
+        return surprise(self._existing(), text)
+
+    # Exploring
+
+    def search(self, pattern: str, k: int = 20) -> list[Match]:
+        r"""The commonest n-grams that match. `*` is any word or any part of one, and `\*` is a star."""
+        from ngramdb.search.patterns import search
+
+        return search(self._existing(), pattern, k)
+
+    def collocations(
+        self, word: str | None = None, *, measure: str = "log-likelihood", min_count: int | None = None, k: int = 20
+    ) -> list[Collocation]:
+        """The most strongly associated bigrams, or those that hold `word`, by log-likelihood, pmi, t-score or logdice.
+
+        `min_count` is by default 5 for pmi and logdice, which favour rare pairs, and 1 for the others.
+        """
+        from ngramdb.search.collocations import collocations
+
+        return collocations(self._existing(), word, measure, min_count, k, self._budget.memory)
+
+    def compare(self, other: AnyPath | Database, *, order: int = 1, min_count: int = 1, k: int = 20) -> list[Keyword]:
+        """The k n-grams most typical of this store, then the k most typical of the other, whose scores are negative."""
+        from ngramdb.search.keywords import compare
+
+        with closing(Store(other._existing().path if isinstance(other, Database) else other)) as store:
+            return compare(self._existing(), store, order, min_count, k)
+
+    def zipf(self, order: int | None = None) -> list[tuple[int, int]]:
+        """An order's rank-frequency curve, as (rank, count) at both ends of each run of equal counts."""
+        from ngramdb.search.zipf import zipf_curve
+
+        store = self._existing()
+        return zipf_curve(store, query.order_or_default(store, order))
+
+    def plot(
+        self,
+        file: AnyPath,
+        *,
+        kind: str | None = None,
+        order: int | None = None,
+        context: Sentence | None = None,
+        k: int = 20,
+    ) -> None:
+        """Draw a chart as .png or .svg: `zipf` (the default), `top`, or `next` (the default with a context)."""
+        require("matplotlib", "plot")
+        from ngramdb.charts import plot
+
+        plot(self._existing(), file, kind, order, None if context is None else self.tokenizer.phrase(context), k)
+
+    def serve(
+        self, *, host: str = "127.0.0.1", port: int = 8000, allow_hosts: Sequence[str] = (), time_limit: float = 30
+    ) -> None:
+        """Serve the read-only page and its JSON API until interrupted. Port 0 takes any that is free."""
+        for module in ("fastapi", "uvicorn"):
+            require(module, "serve")
+        from ngramdb.web.server import serve
+
+        with Database(Store(self._existing().name, time_limit=time_limit), self._budget) as time_limited:
+            serve(time_limited, host, port, allow_hosts, time_limit)
+
+
+def load_frozen(path: AnyPath) -> FrozenModel:
     """Load a model that `Database.freeze` wrote."""
     from ngramdb.models.frozen import FrozenModel
 
     return FrozenModel(path)
 
 
-def is_frozen(path: AnyPath) -> bool:
-    return os.path.isfile(path) and os.access(path, os.R_OK) and _head(Path(path)) == FROZEN_MAGIC
+def decode(
+    model: Model, lattices: Iterable[str | Iterable[Alternatives]], name: str = "the text"
+) -> Iterator[Decoding]:
+    """`Database.decode` for any model, a frozen one too. `name` says in an error where the lattices came from."""
+    from ngramdb.tasks.decode import decode
+
+    return decode(model, lattices, name)
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(len(FROZEN_MAGIC))
+def classify(
+    texts: Iterable[Sentence],
+    stores: Iterable[Database] | Mapping[str, Database],
+    *,
+    order: int | None = None,
+    evidence: int = 5,
+) -> Iterator[Classification]:
+    """Label each text with the open store that it is most like. A label is a file's stem, or a key of the mapping."""
+    from ngramdb.tasks.classify import Classifier
+
+    labelled: dict[str, Store] = {}
+    pairs = stores.items() if isinstance(stores, Mapping) else ((Path(db._store.name).stem, db) for db in stores)
+    for label, database in pairs:
+        if label in labelled:
+            raise UsageError(
+                f"{labelled[label].path} and {database.path} would both be the label {label!r}. Rename one"
+            )
+        labelled[label] = database._existing()
+    return Classifier(labelled, order, evidence).classify(texts)
+
+
+def _listed(paths: PathOrPaths) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

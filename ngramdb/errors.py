@@ -1,5 +1,7 @@
 """Every error that ngramdb raises on purpose. Each message names the cause and the way out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
@@ -22,6 +24,22 @@ class StoreError(NgramdbError):
 
 class ModelError(NgramdbError):
     """A question that this model cannot answer."""
+
+
+class TooSlowError(NgramdbError):
+    """A read that ran past the page's time limit."""
+
+
+@contextmanager
+def disk_errors(path: object) -> Iterator[None]:
+    """Explain a failure to write our own files. Keep the user's code out of this block, so its errors stay its own."""
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(
+            f"{error.filename or path}: {error.strerror or error}. Nothing is lost: check the free space and "
+            "permissions of the store's folder and of any --temp-dir, then run the command again"
+        ) from error
 
 
 def require(module: str, extra: str) -> ModuleType:

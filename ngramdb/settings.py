@@ -1,4 +1,4 @@
-"""What a store fixes for life, and what one run may spend."""
+"""The settings that a store keeps for life, and the constants that all parts share."""
 
 import logging
 from collections.abc import Callable
@@ -18,6 +18,10 @@ Progress = Callable[[str, float], None]
 """Called with a stage's name and the share of it that is done."""
 
 log = logging.getLogger("ngramdb")
+
+
+def no_progress(stage: str, share: float) -> None:
+    """The `Progress` of a caller that wants no reports."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,21 @@
 """Texts and small tools that many tests share."""
 
 import json
+import os
 import random
 import sqlite3
 import sys
 from contextlib import closing
+from pathlib import Path
 from typing import NamedTuple
 
 SAM = ["I am Sam", "Sam I am", "I do not like green eggs and ham"]
 G = ["the cat sat", "the cat ran", "the dog sat"]
 COMMAND = [sys.executable, "-m", "ngramdb"]
 AWKWARD = ["007", "1e3", "NULL", "nan", "it's", '"x"', "a\\b", "100%", "_", "=1+1", "'=2", "-", "é", "猫", "a,b", "a!"]
+
+# Root may write anywhere, so a test of permissions must run its commands without that right.
+AS_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
 
 
 class Outcome(NamedTuple):
@@ -44,6 +49,10 @@ def table(path):
 def contents(path):
     """The counts and all that is derived from them."""
     return {name: select(path, f"SELECT * FROM {name}") for name in ("ngrams", "repeats", "contexts", "orders")}
+
+
+def files():
+    return {path.name for path in Path().iterdir()}
 
 
 def split(lines):

@@ -10,7 +10,7 @@ import reference
 from helpers import SAM, G, as_text, contents, random_sentences, split, table
 
 import ngramdb
-from ngramdb.changes import files
+from ngramdb import ingest
 
 
 def holds(lines, path="test.db"):
@@ -111,8 +111,8 @@ def test_files_changed_in_other_ways_are_all_listed_before_counting(cli, write):
 def test_a_file_that_changes_during_an_ingest(store, write, monkeypatch, later, counted):
     monkeypatch.setattr("ngramdb.budget.Budget.read_bytes", 2)  # a file of one block is read only once
     database = store(["c d"])
-    commit = files.commit
-    monkeypatch.setattr(files, "commit", lambda *given, **named: write("a.txt", later) and commit(*given, **named))
+    upsert = ingest.upsert
+    monkeypatch.setattr(ingest, "upsert", lambda *given: write("a.txt", later) and upsert(*given))
     if counted:
         database.ingest(write("a.txt", "a b\n"))
     else:
@@ -122,7 +122,7 @@ def test_a_file_that_changes_during_an_ingest(store, write, monkeypatch, later, 
 
 
 def test_a_long_ingest_commits_in_groups_and_resumes(store, write, monkeypatch):
-    monkeypatch.setattr(files, "GROUP_BYTES", 1)
+    monkeypatch.setattr(ingest, "GROUP_BYTES", 1)
     write("corpus/1.txt", "a b")
     write("corpus/2.txt", b"c\n" * 200_000 + b"\xff")  # past the first look
     database = store()
@@ -152,7 +152,7 @@ def test_removed_text_leaves_no_trace(store, write, by_api):
 def test_an_interrupted_scrub_is_finished_by_the_next_writer(store, write, monkeypatch, cli):
     store(SAM).ingest(write("a.txt", as_text(random_sentences(1, 3000, 3000))))
     with monkeypatch.context() as patch:
-        patch.setattr("ngramdb.store.session._settle", lambda path: None)
+        patch.setattr("ngramdb.store.write.session.tidy", lambda path: None)
         cli("remove", "test.db", "a.txt")
     size = sum(path.stat().st_size for path in Path().glob("test.db*"))
     assert cli("remove", "test.db", "a.txt").failed("has not counted")

@@ -7,7 +7,6 @@ import pytest
 from helpers import SAM, random_sentences, table
 
 from ngramdb import charts
-from ngramdb.search.overview import zipf_curve
 
 
 def labels(file):
@@ -19,7 +18,7 @@ def test_the_zipf_curve_passes_through_every_ngram(store, n):
     db = store(random_sentences(1))
     rows = table(db.path).items()
     counts = sorted((count for (order, context, _), count in rows if order == n and context != "<s> <s>"), reverse=True)
-    ranks, heights = zip(*zipf_curve(db.store, n))
+    ranks, heights = zip(*db.zipf(n))
     assert ranks[-1] == len(counts)
     assert np.interp(range(1, len(counts) + 1), ranks, heights).tolist() == counts
 

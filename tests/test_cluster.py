@@ -27,7 +27,7 @@ def cluster():
 @pytest.fixture
 def corpus(write, monkeypatch):
     monkeypatch.setattr(shares, "_SMALLEST", 1000)
-    monkeypatch.setattr(cluster_client, "_RANGE_SHARE", 1e-9)
+    monkeypatch.setattr("ngramdb.budget.Budget.cluster_range", 1)
     write("corpus/large.txt", "\ufeff" + as_text(random_sentences(1, 6000, 2000)).replace("\n", "\r\n"))
     write("corpus/large.jsonl", "\n".join(json.dumps({"text": " ".join(s)}) for s in random_sentences(2, 4000)))
     write("corpus/packed.txt", gzip.compress(as_text(random_sentences(3, 4000)).encode()))

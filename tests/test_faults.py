@@ -7,14 +7,14 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 import reference
-from helpers import COMMAND, SAM, as_text, contents, random_sentences, select, split, table
+from helpers import AS_USER, COMMAND, SAM, as_text, contents, files, random_sentences, select, split, table
 
 import ngramdb
 
@@ -22,9 +22,10 @@ TEXT = random_sentences(1, 4000, vocabulary=3000)
 
 # A real command that stops for good at its first statement of the given order, or just before its checkpoint.
 _PAUSING = """
-import sys, time
+import signal, sys
 from ngramdb.cli.main import main
-from ngramdb.store import session, transaction
+from ngramdb.store.sql import driver_of
+from ngramdb.store.write import session, transaction
 
 def pause(*_):
     print("paused", flush=True)
@@ -32,16 +33,17 @@ def pause(*_):
 
 def submit(self, statements, submit=transaction.Transaction.submit):
     submit(self, statements)
-    connection = self.flush()
+    connection = driver_of(self.connection())
     connection.execute("PRAGMA cache_size = 1")  # so that uncommitted pages reach the disk
     if not paused and connection.total_changes > 10_000:
         paused.append(pause())
 
 paused = []
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
 if sys.argv[1] == "writing":
     transaction.Transaction.submit = submit
 else:
-    session._settle = pause
+    session.tidy = pause
 main(sys.argv[2:])
 """
 
@@ -60,10 +62,6 @@ def paused():
     for process in processes:
         with process:
             process.kill()
-
-
-def files():
-    return {path.name for path in Path().iterdir()}
 
 
 @pytest.mark.parametrize("moment", ["writing", "committed"])
@@ -137,14 +135,12 @@ def test_readers_go_on_and_a_second_writer_waits(store, write, paused, exists):
 def test_threads_share_a_database(store):
     database = store(["a"])
 
-    def work():
-        for _ in range(5):
-            database.add("a")
-            assert database.model().predict("", 1)[0].word == "a"
+    def add_then_predict(_):
+        database.add("a")
+        return database.model().predict("", 1)[0].word
 
-    threads = [threading.Thread(target=work) for _ in range(4)]
-    for step in (threading.Thread.start, threading.Thread.join):
-        list(map(step, threads))
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(add_then_predict, range(20))) == ["a"] * 20
     assert database.count("a") == 21
 
 
@@ -169,27 +165,26 @@ def test_a_full_disk(store, cli, write, store_name, source):
 
 
 def test_the_db_file_alone_holds_everything_or_the_writer_says_so(store, monkeypatch, caplog):
-    monkeypatch.setattr("ngramdb.store.session._READER_PATIENCE_MS", 1)
+    monkeypatch.setattr("ngramdb.store.write.tidy._READER_PATIENCE_MS", 1)
     database = store(SAM)
     assert database.count("Sam") == 2
     database.add("Sam")
     subprocess.run(["cp", "test.db", "copy.db"], check=True)
     assert table("copy.db")[1, "", "Sam"] == 3
-    with database.store.snapshot() as reader:
-        reader.execute("SELECT * FROM settings").fetchall()
+    with closing(sqlite3.connect("test.db")) as reader:
+        reader.executescript("BEGIN; SELECT * FROM settings")
         database.add("Sam")
     assert "-wal file" in caplog.text
 
 
 def test_a_store_in_a_read_only_folder(store):
-    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []  # root can write anywhere
     store(SAM).close()
     os.mkdir("shelf")
     shutil.copy("test.db", "shelf")
     os.chmod("shelf", 0o555)
 
     def run(verb, *arguments):
-        return subprocess.run([*as_user, *COMMAND, verb, "shelf/test.db", *arguments], input=b"I", capture_output=True)
+        return subprocess.run([*AS_USER, *COMMAND, verb, "shelf/test.db", *arguments], input=b"I", capture_output=True)
 
     outcomes = [run("check"), run("query", "I"), run("sql", "SELECT * FROM mle"), run("score"), run("ingest", "-")]
     os.chmod("shelf", 0o755)
@@ -273,22 +268,22 @@ def test_a_new_store_appears_at_first_use_or_on_a_clean_close():
 
 def test_statements_queued_behind_a_failure_are_not_committed(store, squeeze, monkeypatch):
     """When the disk fills, SQLite may roll back by itself, and would then commit each later statement alone."""
-    from ngramdb.store.transaction import Transaction
+    from ngramdb.store.write.queue import WriteQueue
 
     database = store(SAM)
     before = contents("test.db")
     squeeze(10**9)
-    execute, calls = Transaction._execute, []
+    execute, calls = WriteQueue._execute, []
 
-    def fail_once(transaction, statement):
+    def fail_once(queue, statement):
         calls.append(statement)
         if len(calls) == 1:
             time.sleep(0.3)  # the queue fills
-            transaction._connection.rollback()
-            raise sqlite3.OperationalError("database or disk is full")
-        execute(transaction, statement)
+            queue._connection.rollback()
+            raise ngramdb.StoreError("the disk is full")
+        execute(queue, statement)
 
-    monkeypatch.setattr(Transaction, "_execute", fail_once)
+    monkeypatch.setattr(WriteQueue, "_execute", fail_once)
     with pytest.raises(ngramdb.StoreError, match="full"):
         database.add(TEXT[:200])
     assert len(calls) > 1

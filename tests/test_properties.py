@@ -27,11 +27,11 @@ def test_any_memory_and_any_split_into_files_give_the_reference_counts(store, wr
 
 def test_a_squeezed_budget_does_spill_and_overflow(store, write, squeeze, monkeypatch):
     """Or the tests around this one would prove little."""
-    from ngramdb.store import upsert
+    from ngramdb.store.write import upsert
 
     passes = []
-    apply_pass = upsert._apply_pass
-    monkeypatch.setattr(upsert, "_apply_pass", lambda *given: (passes.append(given[1]), apply_pass(*given)))
+    upsert_pass = upsert._upsert_pass
+    monkeypatch.setattr(upsert, "_upsert_pass", lambda *given: (passes.append(given[1]), upsert_pass(*given)))
     write("a.txt", as_text(random_sentences(3)))
     kinds = {}
     for budget in BUDGETS:

@@ -7,7 +7,7 @@ import pytest
 from helpers import SAM, random_sentences, table
 
 import ngramdb
-from ngramdb.store import matching
+from ngramdb.store.read import matching
 
 GLOBBY = ["a*b", "a?b", "a[b]", "[ab]", "axb", "*", "a\\b", "a%b", "a_b", "]", "^", "<s>x", "<unk>"]
 

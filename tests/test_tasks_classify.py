@@ -3,7 +3,7 @@ import random
 import pytest
 from helpers import G
 
-from ngramdb.api.tasks import classify
+from ngramdb import classify
 
 
 def writer(seed, sentences, favourite):

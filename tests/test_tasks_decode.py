@@ -9,6 +9,7 @@ import pytest
 from helpers import G, random_sentences
 
 from ngramdb import InputError
+from ngramdb.models.live import LiveModel
 from ngramdb.tasks.shared import choose, lattice, viterbi
 
 SEA = ["I see you", "I see you", "the sea is deep", "ice cream is cold", "I scream at you", "meet at 3:30"]
@@ -89,8 +90,8 @@ def test_a_lattice_is_cut_where_all_paths_share_their_context():
 
 def test_the_work_is_linear_in_length(store, monkeypatch):
     db, asked = store(G), []
-    evaluate = db.model().evaluate
-    monkeypatch.setattr(db.model(), "evaluate", lambda words, keys: asked.append(len(keys)) or evaluate(words, keys))
+    evaluate = LiveModel.evaluate
+    monkeypatch.setattr(LiveModel, "evaluate", lambda *given: asked.append(len(given[-1])) or evaluate(*given))
     for length in (100, 200):
         list(db.decode("{the|cat|sat} " * length))
     assert asked[1] - asked[0] == 100 * 3**3

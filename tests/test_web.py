@@ -1,15 +1,19 @@
 """The JSON API, in this process."""
 
 import math
+import os
 import socket
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
 from helpers import SAM, G, random_sentences
 from pytest import approx
 
-from ngramdb.store.timed import TimedStore
+from ngramdb.budget import Budget
+from ngramdb.database import Database
+from ngramdb.store.store import Store
 from ngramdb.web.app import create_app
 from ngramdb.web.guard import Hosts
 
@@ -20,8 +24,8 @@ def client():
     with ExitStack() as stack:
 
         def client(path, seconds=30):
-            store = stack.enter_context(closing(TimedStore(path, seconds)))
-            return stack.enter_context(TestClient(create_app(store, Hosts()), "http://localhost:8000"))
+            database = stack.enter_context(Database(Store(path, time_limit=seconds), Budget(2**30, Path())))
+            return stack.enter_context(TestClient(create_app(database, Hosts()), "http://localhost:8000"))
 
         yield client
 
@@ -79,7 +83,8 @@ def test_a_suggestion_says_what_to_type(store, client, settings, text, append):
 
 def test_new_ingests_show_at_once(store, client):
     db = store()
-    web = client(db.store.path)
+    db.close()
+    web = client(db.path)
     empty = ask(web, "stats")
     assert ask(web, "zipf")["curves"][0]["points"] == []
     assert web.get("/api/suggest").status_code == 409
@@ -90,6 +95,17 @@ def test_new_ingests_show_at_once(store, client):
     assert ask(web, "surprise", text="red")["smoothing"] == "kneser-ney"
     assert ask(web, "zipf")["curves"][0]["points"][0] == [1, 3]
     assert ask(web, "stats")["generation"] != empty["generation"]
+
+
+def test_the_page_follows_a_store_that_takes_its_place(store, client):
+    web = client(store(SAM).path)
+    assert (ask(web, "suggest")["suggestions"][0]["word"], len(ask(web, "zipf")["curves"])) == ("I", 3)
+    store(G, "other.db", order=2, lowercase=True).close()
+    os.remove("test.db")
+    assert web.get("/api/stats").status_code == 500
+    os.replace("other.db", "test.db")
+    assert (ask(web, "suggest", text="TH")["suggestions"][0]["word"], len(ask(web, "zipf")["curves"])) == ("the", 2)
+    assert ask(web, "zipf")["curves"][0]["points"][-1] == [6, 1]
 
 
 def test_imported_counts_get_a_model_that_suits_them(cli, write, client):
@@ -134,10 +150,10 @@ def test_host_names():
 
 def test_a_read_past_the_time_limit_is_stopped(store, client, monkeypatch):
     web = client(store(random_sentences(1)).path, seconds=1e-9)
-    monkeypatch.setattr("ngramdb.store.timed._STEPS_BETWEEN_CHECKS", 2000)
+    monkeypatch.setattr("ngramdb.store.store._STEPS_BETWEEN_CLOCK_CHECKS", 2000)
     response = web.get("/api/search", params={"pattern": "* * *z*"})
     assert response.status_code == 503 and "--time-limit" in response.json()["error"]
-    monkeypatch.setattr("ngramdb.store.timed._STEPS_BETWEEN_CHECKS", 10**9)
+    monkeypatch.setattr("ngramdb.store.store._STEPS_BETWEEN_CLOCK_CHECKS", 10**9)
     assert ask(web, "search", pattern="* * *")["matches"]
 
 

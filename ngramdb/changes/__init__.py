@@ -1,1 +1,1 @@
-"""Everything that changes a store: ingest, remove, merge and import."""
+"""The ledger of what a store has counted, and the changes other than an ingest: remove, merge, import and check."""

@@ -1,21 +1,21 @@
 """Audit a store, and rebuild everything that is derived from its counts."""
 
-from ngramdb.budget import Resources
-from ngramdb.store import audit
-from ngramdb.store.session import writing
+from ngramdb.budget import Budget
+from ngramdb.settings import Progress
+from ngramdb.store.read import audit
 from ngramdb.store.store import Store
-from ngramdb.store.transaction import Transaction
+from ngramdb.store.write.rebuild import rebuild_statistics
+from ngramdb.store.write.session import writing
 
 
-def check(store: Store, resources: Resources, repair: bool) -> list[str]:
+def check(store: Store, budget: Budget, progress: Progress, repair: bool) -> list[str]:
     settings = store.settings
     if repair:
         with store.snapshot() as connection:
-            if faults := audit.damage(connection, settings):  # statistics cannot be built on that
+            if faults := audit.damage(connection, settings):  # statistics cannot be built on damaged counts
                 return faults
-        with writing(store.path), Transaction(store.path, settings, resources, large_statements=True) as transaction:
-            connection = transaction.flush()
-            audit.rebuild(connection)
-            transaction.orders = audit.measure_orders(connection, settings.order)
+        with writing(store, budget, progress) as session, session.transaction(settings) as transaction:
+            rebuild_statistics(transaction)
+            transaction.finish()
     with store.snapshot() as connection:
         return list(audit.problems(connection, settings))

@@ -3,96 +3,18 @@
 import hashlib
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import astuple, replace
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from ngramdb.errors import InputError
+from ngramdb.changes.jobs import Job, each_or_list_faults
 from ngramdb.settings import log
-from ngramdb.store.sources import Source, now
-from ngramdb.text.files import STDIN, File
-from ngramdb.text.sentences import Reading
-
-T = TypeVar("T")
-R = TypeVar("R")
+from ngramdb.store.read.sources import SourceRow
+from ngramdb.text.files import STDIN
 
 _MOST_NOTICES = 10
 
 
-class Job(NamedTuple):
-    """The part of a file to read, and the row of `sources` that stands for it."""
-
-    file: File
-    source: Source
-    stamp: tuple[int, int] | None = None  # the file's size and time before it was digested
-
-    @property
-    def reading(self) -> Reading:
-        return Reading(*self.source[5:10])
-
-    @property
-    def size(self) -> int:
-        return self.source.bytes - self.file.start
-
-    def confirm_unchanged(self) -> None:
-        """Appending to the file meanwhile is harmless, since reading stops where the digest did."""
-        if (
-            self.file.content is None
-            and _stamp(self.file) != self.stamp
-            and _digest(self.file)[0] != self.source.digest
-        ):
-            raise self.file.error("it changed while it was being read. Run the command again when it is finished")
-
-
-def each_or_list_faults(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Try all the items before failing, so that one run reports every bad file."""
-    results, faults = [], []
-    for item in items:
-        try:
-            results.append(action(item))
-        except InputError as error:
-            faults.append(str(error))
-    if len(faults) > 1:
-        raise InputError("\n  ".join([f"{len(faults)} files cannot be used, so nothing was changed:", *faults]))
-    if faults:
-        raise InputError(faults[0])
-    return results
-
-
-def _stamp(file: File) -> tuple[int, int] | None:
-    try:
-        status = os.stat(file.path)
-    except OSError:  # a stream; or reading will say what is wrong
-        return None
-    return status.st_size, status.st_mtime_ns
-
-
-def _digest(file: File) -> tuple[str, int, bytes]:
-    """The content's digest, its size, and its last block."""
-    digest, size, block = hashlib.sha256(), 0, b""
-    for _, block in file.blocks():
-        digest.update(block)
-        size += len(block)
-    return digest.hexdigest(), size, block
-
-
-class Surveyor:
-    """Reads files through for their digests. It keeps the content of small ones, up to `memory` bytes in all."""
-
-    def __init__(self, memory: int) -> None:
-        self._room, self._now = memory, now()
-
-    def survey(self, file: File, kind: str, reading: Reading) -> Job:
-        stamp = _stamp(file)
-        digest, size, block = _digest(file)
-        content = block if size == len(block) <= self._room else None
-        self._room -= len(content or b"")
-        path = file.path.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
-        source = Source(None, kind, path, digest, size, *astuple(reading)[:5], counted_at=self._now)
-        return Job(replace(file, encoding=reading.encoding, stop=size, content=content), source, stamp)
-
-
-def _has_grown_from(job: Job, old: Source) -> bool:
+def _has_grown_from(job: Job, old: SourceRow) -> bool:
     """Whether the file is the old source's content and then whole lines."""
     if old.kind != "text" or old.sentences != "line" or old.format == "parquet" or old.bytes >= job.source.bytes:
         return False
@@ -107,18 +29,18 @@ def _has_grown_from(job: Job, old: Source) -> bool:
     return digest.hexdigest() == old.digest and (b"\n" in edge or b"\r" in edge)
 
 
-def _content(source: Source, digest: str | None = None) -> tuple[str, str, str]:
+def _content(source: SourceRow, digest: str | None = None) -> tuple[str, str, str]:
     return source.kind, source.field.casefold(), digest or source.digest
 
 
 class Ledger:
-    def __init__(self, known: Sequence[Source]) -> None:
-        self._by_content: dict[tuple[str, str, str], list[Source]] = defaultdict(list)
-        self._by_path: dict[str, list[Source]] = defaultdict(list)
-        self._by_digest: dict[str, list[Source]] = defaultdict(list)
+    def __init__(self, known: Sequence[SourceRow]) -> None:
+        self._by_content: dict[tuple[str, str, str], list[SourceRow]] = defaultdict(list)
+        self._by_path: dict[str, list[SourceRow]] = defaultdict(list)
+        self._by_digest: dict[str, list[SourceRow]] = defaultdict(list)
         self.extend(known)
 
-    def extend(self, sources: Iterable[Source]) -> None:
+    def extend(self, sources: Iterable[SourceRow]) -> None:
         for source in sources:
             if source.path != STDIN:
                 self._by_path[source.path].append(source)
@@ -130,16 +52,16 @@ class Ledger:
         """Whether the store has read this content, or the start of this file, before."""
         return bool(self._by_content.get(_content(job.source)) or self._at_path(job.source))
 
-    def _at_path(self, source: Source) -> list[Source]:
+    def _at_path(self, source: SourceRow) -> list[SourceRow]:
         """What was counted from the same file and field, largest first."""
         same = (old for old in self._by_path.get(source.path, ()) if _content(old)[:2] == _content(source)[:2])
         return sorted(same, key=lambda old: -old.bytes)
 
-    def to_add(self, jobs: Sequence[Job], again: bool) -> tuple[list[Job], list[Source]]:
+    def to_add(self, jobs: Sequence[Job], again: bool) -> tuple[list[Job], list[SourceRow]]:
         """The jobs that hold something new, and known sources whose files have moved."""
         copies = Counter({content: len(sources) for content, sources in self._by_content.items()})
         skipped = set()
-        moved: dict[int | None, Source] = {}
+        moved: dict[int | None, SourceRow] = {}
         candidates = [] if again else [job for job in jobs if job.file.path != STDIN]
         # A file in its old place claims a counted copy before its twins can.
         for job in sorted(candidates, key=lambda job: not self._at_path(job.source)):
@@ -150,7 +72,7 @@ class Ledger:
                 if not self._at_path(job.source):  # so that it is still known when it grows
                     gone = (old for old in self._by_content[content] if old.digest == job.source.digest)
                     old = next((old for old in gone if old.id not in moved and not os.path.exists(old.path)), None)
-                    moved |= {old.id: old._replace(path=job.source.path)} if old else {}
+                    moved |= {old.id: replace(old, path=job.source.path)} if old else {}
         report_skipped([job.file.name for job in jobs if job.file.path in skipped])
         new = [job for job in jobs if job.file.path not in skipped]
         return new if again else each_or_list_faults(self._new_part, new), list(moved.values())
@@ -161,7 +83,8 @@ class Ledger:
             return job
         for old in earlier:
             if job.source.sentences == "line" and _has_grown_from(job, old):
-                grown = old._replace(
+                grown = replace(
+                    old,
                     digest=job.source.digest,
                     bytes=job.source.bytes,
                     counted_at=job.source.counted_at,
@@ -177,7 +100,7 @@ class Ledger:
         """Each job as its source was counted. Of a file that has grown since, only the counted part."""
         taken: set[int | None] = set()
 
-        def available(sources: Iterable[Source]) -> list[Source]:
+        def available(sources: Iterable[SourceRow]) -> list[SourceRow]:
             return [
                 old
                 for old in sources
@@ -201,7 +124,7 @@ class Ledger:
 
         return each_or_list_faults(match, jobs)
 
-    def overlap(self, sources: Sequence[Source]) -> tuple[list[Source], list[Source]]:
+    def overlap(self, sources: Sequence[SourceRow]) -> tuple[list[SourceRow], list[SourceRow]]:
         """Of another store's sources: those that this store has counted whole, and those it has counted any part of."""
         used: Counter[tuple[str, str, str]] = Counter()
         whole, touched = [], []

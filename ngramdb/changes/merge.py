@@ -1,38 +1,36 @@
 """Add other stores to a store."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from ngramdb.budget import Resources
-from ngramdb.changes.commit import Change, commit, known_sources
+from sqlalchemy import Connection
+
 from ngramdb.changes.ledger import Ledger, report_skipped
 from ngramdb.counting.counter import count
 from ngramdb.errors import StoreError, UsageError
-from ngramdb.settings import MAX_COUNT, AnyPath, Settings
-from ngramdb.store.connection import explained
-from ngramdb.store.orders import read_orders
-from ngramdb.store.scan import Page, scan
-from ngramdb.store.session import writing
-from ngramdb.store.sources import Source, read_sources
+from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings
+from ngramdb.store.read.orders import read_orders
+from ngramdb.store.read.scan import Page, scan
+from ngramdb.store.read.sources import SourceRow, read_sources
 from ngramdb.store.store import Store
-from ngramdb.store.transaction import Transaction
-from ngramdb.store.upsert import too_large
+from ngramdb.store.write.session import Session
+from ngramdb.store.write.transaction import Change
+from ngramdb.store.write.upsert import too_large, upsert
 from ngramdb.threads import parallel_map
 
 
-def merge(store: Store, paths: Iterable[AnyPath], again: bool, resources: Resources) -> Change:
-    others = list({other.path: other for other in map(Store, paths)}.values())
+def merge(session: Session, paths: Iterable[AnyPath], again: bool) -> Change:
+    store, others = session.store, list({other.path: other for other in map(Store, paths)}.values())
     if not others:
         raise UsageError("name at least one store to merge")
-    with writing(store.path), ExitStack() as stack:
+    with ExitStack() as stack:
         for other in others:
             stack.enter_context(closing(other))
-        settings = store.settings if store.exists else replace(others[0].settings, **store.wanted)
-        ledger = Ledger(known_sources(store))
-        new: dict[Store, sqlite3.Connection] = {}
-        sources: list[Source] = []
+        settings = replace(others[0].settings, **store.wanted) if store.is_new else store.settings
+        ledger = Ledger(session.sources())
+        new: dict[Store, Connection] = {}
+        sources: list[SourceRow] = []
         for other in others:
             _check_alike(store, settings, other)
             connection = stack.enter_context(other.snapshot())
@@ -40,20 +38,19 @@ def merge(store: Store, paths: Iterable[AnyPath], again: bool, resources: Resour
             if again or _is_new(ledger, other, theirs):
                 new[other] = connection
                 ledger.extend(theirs)
-                sources += [old._replace(id=None, kind=old.kind.replace("added", "merged")) for old in theirs]
+                sources += [replace(old, id=None, kind=old.kind.replace("added", "merged")) for old in theirs]
         report_skipped([str(other.path) for other in others if other not in new])
         change = Change()
         if new:
-            passes = count(
-                parallel_map(Page.ngrams, _pages(new, settings.order, resources), 1), settings.order, resources
-            )
-            with explained(store.path):  # or the snapshots around this would claim its errors
-                change = commit(Transaction(store.path, settings, resources), passes, save=sources)
+            batches = parallel_map(Page.ngrams, _pages(new, settings.order, session.progress), threads=1)
+            with session.transaction(settings, made_from=[other.path for other in new]) as transaction:
+                upsert(transaction, count(batches, settings.order, session.budget), session.progress)
+                change = transaction.finish(save=sources)
         return change._replace(sources=len(new), skipped=len(others) - len(new))
 
 
 def _check_alike(store: Store, settings: Settings, other: Store) -> None:
-    if other.path.exists() and store.exists and other.path.samefile(store.path):
+    if other.path.exists() and not store.is_new and other.path.samefile(store.path):
         raise StoreError(f"{other.path}: a store cannot be merged into itself. Name the target first, then the others")
     mismatch = settings.text_mismatch(other.settings)
     if settings.order != other.settings.order:
@@ -62,7 +59,7 @@ def _check_alike(store: Store, settings: Settings, other: Store) -> None:
         raise StoreError(f"{other.path} cannot be merged into {store.path}: {mismatch}. Ingest its text instead")
 
 
-def _is_new(ledger: Ledger, other: Store, sources: Sequence[Source]) -> bool:
+def _is_new(ledger: Ledger, other: Store, sources: Sequence[SourceRow]) -> bool:
     sources = [source for source in sources if source.bytes or source.kind in ("added", "merged")]
     whole, touched = ledger.overlap(sources)
     if touched and len(whole) < len(sources):
@@ -73,15 +70,14 @@ def _is_new(ledger: Ledger, other: Store, sources: Sequence[Source]) -> bool:
     return not touched
 
 
-def _pages(stores: dict[Store, sqlite3.Connection], order: int, resources: Resources) -> Iterator[Page]:
+def _pages(stores: dict[Store, Connection], order: int, progress: Progress) -> Iterator[Page]:
     sizes = [read_orders(connection, order) for connection in stores.values()]
     if any(sum(row.total for row in rows) > MAX_COUNT for rows in zip(*sizes)):
         raise too_large(str(next(iter(stores)).path))
     total, done = sum(row.rows for rows in sizes for row in rows), 0
-    for store, connection in stores.items():
-        with explained(store.path):
-            for n in range(1, order + 1):
-                for page in scan(connection, n):
-                    done += page.size
-                    resources.progress("Reading", done / max(total, done))
-                    yield page
+    for connection in stores.values():
+        for n in range(1, order + 1):
+            for page in scan(connection, n):
+                done += page.size
+                progress("Reading", done / max(total, done))
+                yield page

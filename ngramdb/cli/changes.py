@@ -15,7 +15,7 @@ from ngramdb.cli.output import show
 from ngramdb.settings import Progress, log
 
 if TYPE_CHECKING:
-    from ngramdb.changes.commit import Change
+    from ngramdb.store.write.transaction import Change
 
 GROUP = "Build a store"
 
@@ -156,7 +156,7 @@ def sources(db: Db, as_json: AsJson = False, as_csv: AsCsv = False) -> None:
     """List what has been counted."""
     columns = ["path", "kind", "format", "bytes", "counted_at"]
     if as_json or as_csv:
-        columns += ["digest", "encoding", "field", "sentences", "language"]
+        columns += ["digest", "encoding", "field", "sentences", "language", "dialect"]
     with ngramdb.open(db) as database:
         show(columns, ([getattr(row, name) for name in columns] for row in database.sources()), as_json, as_csv)
 

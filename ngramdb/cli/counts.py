@@ -7,7 +7,7 @@ from typer import Argument, Option
 import ngramdb
 from ngramdb.cli.options import AddK, AsCsv, AsJson, Db, ModelOrder, Smoothing, TopK, command
 from ngramdb.cli.output import show, show_record
-from ngramdb.store.queries import Ngram
+from ngramdb.query import Ngram
 
 GROUP = "Ask about counts"
 

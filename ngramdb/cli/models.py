@@ -25,8 +25,8 @@ from ngramdb.cli.options import (
     thresholds,
 )
 from ngramdb.cli.output import show, show_record
-from ngramdb.database import is_frozen
 from ngramdb.errors import UsageError
+from ngramdb.models.kinds import is_frozen
 from ngramdb.settings import log
 
 if TYPE_CHECKING:

@@ -1,13 +1,11 @@
 """Commands that put the model to work."""
 
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.api import tasks
 from ngramdb.cli.models import AnyModel, AnySmoothing, open_model
 from ngramdb.cli.options import (
     AsCsv,
@@ -101,11 +99,11 @@ def decode(
     as_csv: AsCsv = False,
 ) -> None:
     """The best sentence through alternatives, with optional weights: I {sea|see:2} you."""
-    from ngramdb.tasks.decode import Decoding, decode
+    from ngramdb.tasks.decode import Decoding
     from ngramdb.text.files import named_file
 
     with open_model(model, smoothing, order) as scorer:
-        rows = decode(scorer, read_lines(file, encoding, field), named_file(file).label)
+        rows = ngramdb.decode(scorer, read_lines(file, encoding, field), named_file(file).label)
         show(Decoding._fields, rows, as_json, as_csv)
 
 
@@ -124,8 +122,8 @@ def classify(
     from ngramdb.tasks.classify import Classification
 
     with ExitStack() as stack:
-        stores = tasks.by_label((Path(db).stem, stack.enter_context(ngramdb.open(db))) for db in dbs)
-        rows = tasks.classify(read_lines(file, encoding, field), stores, order=order, evidence=evidence)
+        stores = [stack.enter_context(ngramdb.open(db)) for db in dbs]
+        rows = ngramdb.classify(read_lines(file, encoding, field), stores, order=order, evidence=evidence)
         show(Classification._fields, rows, as_json, as_csv)
 
 

@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ngramdb.arrays import Ints, strings
-from ngramdb.budget import Resources
-from ngramdb.changes.files import TextCounter
-from ngramdb.changes.ledger import Job
+from ngramdb.budget import Budget
+from ngramdb.changes.jobs import Job
 from ngramdb.cluster import worker
 from ngramdb.cluster.shares import glance, shares, sizes
 from ngramdb.counting.counter import SortedCounts, memory_for_words
 from ngramdb.counting.rows import NgramArray, distinct_rows, rebatch
 from ngramdb.counting.vocabulary import Vocabulary, unite
 from ngramdb.errors import InputError, NgramdbError, require
+from ngramdb.ingest import FileCounter
+from ngramdb.settings import Progress
 from ngramdb.text.files import STDIN
 from ngramdb.text.sentences import read_chunks
 from ngramdb.text.tokenizers import Tokenizer
@@ -28,11 +29,10 @@ from ngramdb.version import __version__
 
 _PATIENCE = 10  # seconds, for the scheduler to answer and for a first worker to join
 _MAX_PARTS = 128  # in a pass: the shuffle has a task for each part and range
-_RANGE_SHARE = 1 / 32  # of the client's memory, for the rows of one range
 
 
 @contextmanager
-def counting_on(cluster: Any) -> Iterator[TextCounter]:
+def counting_on(cluster: Any) -> Iterator[FileCounter]:
     """`cluster` is a scheduler's address, or a `distributed.Client`, which stays open."""
     distributed = require("distributed", "cluster")
     try:
@@ -102,7 +102,9 @@ class _Placed(NamedTuple):
     samples: list[Ints]
 
 
-def _count(client: Any, jobs: Sequence[Job], tokenizer: Tokenizer, resources: Resources) -> Iterator[SortedCounts]:
+def _count(
+    client: Any, jobs: Sequence[Job], tokenizer: Tokenizer, budget: Budget, progress: Progress
+) -> Iterator[SortedCounts]:
     with _cluster_errors():
         _check_files(client, jobs)
         waiting = shares(jobs, sum(client.nthreads().values()) or 1)
@@ -111,19 +113,19 @@ def _count(client: Any, jobs: Sequence[Job], tokenizer: Tokenizer, resources: Re
         words, parts = strings([]), []
         for done in range(total):
             while waiting and len(running) < _MAX_PARTS:
-                counted = submit(worker.count_share, waiting[0], tokenizer.settings, resources.memory, __version__)
+                counted = submit(worker.count_share, waiting[0], tokenizer.settings, budget.memory, __version__)
                 running.append((waiting.pop(0), counted, submit(worker.outline, counted, priority=1)))
             share, counted, outline = running.pop(0)
             for position, (own_words, samples) in enumerate(_result(outline, share, jobs, tokenizer)):
                 words, (_, ids) = unite([words, own_words])
                 parts.append(_Placed(counted, position, ids.copy(), samples))
                 used = memory_for_words(words) + sum(2 * part.ids.nbytes for part in parts)
-                if len(parts) >= _MAX_PARTS or used > resources.vocabulary:
-                    yield _Shuffle(submit, words, parts, resources)
+                if len(parts) >= _MAX_PARTS or used > budget.vocabulary:
+                    yield _Shuffle(submit, words, parts, budget)
                     words, parts = strings([]), []
-            resources.progress("Reading", (done + 1) / total)
+            progress("Reading", (done + 1) / total)
         if parts:
-            yield _Shuffle(submit, words, parts, resources)
+            yield _Shuffle(submit, words, parts, budget)
     for job in jobs:
         job.confirm_unchanged()
 
@@ -143,13 +145,13 @@ def _result(outline: Any, share: Sequence[Job], jobs: Sequence[Job], tokenizer: 
 class _Shuffle:
     """One pass. Workers cut each part at the same keys and add up each range."""
 
-    def __init__(self, submit: Any, words: Any, parts: Sequence[_Placed], resources: Resources) -> None:
+    def __init__(self, submit: Any, words: Any, parts: Sequence[_Placed], budget: Budget) -> None:
         self.vocabulary, (ranks,) = Vocabulary.of([words])
         new_ids = [ranks[part.ids] for part in parts]
         last_keys = []
         for n, samples in enumerate(zip(*(part.samples for part in parts)), 1):
             keys, positions = distinct_rows(np.concatenate(list(map(np.take, new_ids, samples))), self.vocabulary.bits)
-            step = max(int(resources.memory * _RANGE_SHARE) // (4 * n + 8) // worker.SAMPLE_EVERY, 1)
+            step = max(budget.cluster_range // (4 * n + 8) // worker.SAMPLE_EVERY, 1)
             last_keys.append(keys[np.unique(np.sort(positions)[step::step])])
         cuts = [submit(worker.cut, part.share, part.position, ids, last_keys) for part, ids in zip(parts, new_ids)]
         self._sums = {

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ngramdb.batching import batched
-from ngramdb.changes.ledger import Job
+from ngramdb.changes.jobs import Job
 from ngramdb.settings import MEGABYTE
 
 _SMALLEST, _LARGEST = MEGABYTE, 32 * MEGABYTE  # larger shares repeat fewer n-grams, but a worker holds one's counts

@@ -10,7 +10,7 @@ import numpy as np
 import ngramdb.version
 from ngramdb.arrays import Ints, Strings
 from ngramdb.budget import Budget
-from ngramdb.changes.ledger import Job
+from ngramdb.changes.jobs import Job
 from ngramdb.counting.counter import count
 from ngramdb.counting.rows import NgramArray, concatenate, position_after, sum_rows
 from ngramdb.errors import NgramdbError

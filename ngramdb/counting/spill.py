@@ -12,6 +12,7 @@ import numpy as np
 from ngramdb.arrays import Ints
 from ngramdb.budget import Budget
 from ngramdb.counting.rows import NgramArray, merge, sum_rows
+from ngramdb.errors import disk_errors
 
 _LEAST_ROWS_READ = 1024  # from one run at a time, however many runs are merged
 
@@ -20,7 +21,9 @@ class SpillFile:
     """A temporary file of runs. It has no name, so the system deletes it however the process ends."""
 
     def __init__(self, folder: Path) -> None:
-        self.file: IO[bytes] = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self.folder = folder
+        with disk_errors(folder):
+            self.file: IO[bytes] = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         # Close it when its last run is dropped. Closing the raw file skips a flush, which a full disk would fail.
         weakref.finalize(self, self.file.raw.close)
 
@@ -31,10 +34,14 @@ class SpillFile:
             layout = np.dtype([("keys", np.int32, block.keys.shape[1:]), ("values", np.int64, block.values.shape[1:])])
             records = np.empty(block.size, layout)
             records["keys"], records["values"] = block
-            self.file.write(records.data)
+            self.append(records.data)
             size += block.size
-        self.file.flush()
         return Run(self, offset, size, layout)
+
+    def append(self, data: bytes | memoryview) -> None:
+        with disk_errors(self.folder):
+            self.file.write(data)
+            self.file.flush()
 
 
 class Run(NamedTuple):

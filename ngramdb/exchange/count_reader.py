@@ -6,7 +6,6 @@ and `<s> <s> a`. Most formats of counts have only the first, and the reader adds
 
 import pickle
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -19,10 +18,11 @@ import pyarrow.compute as pc
 
 from ngramdb.arrays import Ints, Mask, Strings, as_mask, distinct, exact_sum, join, strings, text_bytes
 from ngramdb.counting.counter import CountedNgrams
+from ngramdb.counting.spill import SpillFile
 from ngramdb.errors import UsageError
 from ngramdb.exchange.count_parsers import Parsed, Place, parsers
 from ngramdb.settings import END, MAX_COUNT, MAX_ORDER, START, UNKNOWN, Settings
-from ngramdb.store.upsert import too_large
+from ngramdb.store.write.upsert import too_large
 from ngramdb.text.files import File, format_suffix
 from ngramdb.text.markers import SEPARATOR
 from ngramdb.text.tokenizers import MAX_TOKEN, Tokenizer
@@ -87,18 +87,17 @@ class CountReader:
     def read(self, files: Iterable[tuple[File, str]]) -> Iterator[CountedNgrams]:
         """Files, each with its format, become unsorted batches: first their own rows, then the padded openings."""
         # The openings wait on disk, since the order to pad them to may be known only after the last file.
-        with tempfile.TemporaryFile(dir=self._temp_dir) as saved_openings:
-            saved_batches = 0
-            work = ((format, parse) for file, format in files for parse in parsers(file, format))
-            for format, batches in parallel_map(self._ngrams, work):
-                for batch in batches:
-                    yield self._tallied(batch)
-                    if format not in _PADDED_FORMATS and len((openings := _openings(batch)).keys):
-                        pickle.dump(openings, saved_openings)
-                        saved_batches += 1
-            saved_openings.seek(0)
-            for _ in range(saved_batches):
-                yield from map(self._tallied, _padded_further(pickle.load(saved_openings), self.order))
+        saved_openings, saved_batches = SpillFile(self._temp_dir), 0
+        work = ((format, parse) for file, format in files for parse in parsers(file, format))
+        for format, batches in parallel_map(self._ngrams, work):
+            for batch in batches:
+                yield self._tallied(batch)
+                if format not in _PADDED_FORMATS and len((openings := _openings(batch)).keys):
+                    saved_openings.append(pickle.dumps(openings))
+                    saved_batches += 1
+        saved_openings.file.seek(0)
+        for _ in range(saved_batches):
+            yield from map(self._tallied, _padded_further(pickle.load(saved_openings.file), self.order))
 
     def _tallied(self, batch: CountedNgrams) -> CountedNgrams:
         """Add the batch to its order's total, which must fit in a store, and return it."""

@@ -1,30 +1,32 @@
 """Export counts in SRILM's format, as CSV or as Parquet."""
 
-import sqlite3
 from collections.abc import Iterator
 from itertools import chain
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from sqlalchemy import Connection, and_, true
 
 from ngramdb.arrays import TEXT, Strings, join, text_bytes
 from ngramdb.settings import END, START
 from ngramdb.spreadsheets import GUARD, NEEDS_GUARD
-from ngramdb.store.queries import row_count
-from ngramdb.store.scan import ONE_START, Page, scan
+from ngramdb.store.read.counts import count_of
+from ngramdb.store.read.scan import ONE_START, Page, scan
+from ngramdb.store.sql import Expression
+from ngramdb.store.tables import ngrams
 from ngramdb.threads import parallel_map
 
 _SCHEMA = pa.schema([("order", pa.int64()), ("context", TEXT), ("word", TEXT), ("count", pa.int64())])
 
 
-def write_counts(connection: sqlite3.Connection, stream: IO[bytes], format: str, orders: range, min_count: int) -> None:
-    def pages(where: str = "true") -> Iterator[Page]:
-        where += " AND count >= :least" if min_count > 1 else ""
-        return chain.from_iterable(scan(connection, n, where=where, parameters={"least": min_count}) for n in orders)
+def write_counts(connection: Connection, stream: IO[bytes], format: str, orders: range, min_count: int) -> None:
+    def pages(*tests: Expression) -> Iterator[Page]:
+        where = and_(true(), *tests, ngrams.c.count >= min_count if min_count > 1 else true())
+        return chain.from_iterable(scan(connection, n, where) for n in orders)
 
     if format == "counts":
-        if 1 in orders and (sentences := row_count(connection, [END])) >= min_count:
+        if 1 in orders and (sentences := count_of(connection, [END])) >= min_count:
             stream.write(f"{START}\t{sentences}\n".encode())
         for text in parallel_map(_srilm_lines, pages(ONE_START), 1):
             stream.write(text)

@@ -3,14 +3,15 @@
 import os
 from collections.abc import Sequence
 
-from ngramdb.errors import UsageError, at_least
+from ngramdb.errors import InputError, UsageError, at_least
 from ngramdb.exchange.arpa import write_arpa
 from ngramdb.exchange.count_writer import write_counts
 from ngramdb.exchange.output import output_file, output_path, refuse_store
 from ngramdb.models.backoff import BackoffModel, estimate
+from ngramdb.models.kinds import is_frozen
 from ngramdb.models.live import LiveModel
-from ngramdb.settings import AnyPath
-from ngramdb.store.queries import order_or_default
+from ngramdb.query import order_or_default
+from ngramdb.settings import MAX_COUNT, AnyPath
 from ngramdb.store.store import Store
 from ngramdb.text.files import STDIN, format_suffix, named_file
 from ngramdb.text.markers import WORD
@@ -19,7 +20,7 @@ FORMATS = ("counts", "csv", "parquet", "arpa")
 
 
 def format_for(store: Store, file: AnyPath, format: str | None) -> str:
-    refuse_store(file, store.path)
+    refuse_store(file, store)
     format = format or format_suffix(os.fspath(file))[1:]
     if format not in FORMATS:
         raise UsageError(f"{file}: cannot tell what to write. Use a suffix or a --format, one of {', '.join(FORMATS)}")
@@ -34,18 +35,18 @@ def refuse_unused(what: str, **given: bool) -> None:
         )
 
 
-def export_counts(
-    store: Store, file: AnyPath, format: str | None, min_order: int, order: int | None, min_count: int
-) -> None:
-    format, order = format_for(store, file, format), order_or_default(store, order)
+def export_counts(store: Store, file: AnyPath, format: str, min_order: int, order: int | None, min_count: int) -> None:
+    order = order_or_default(store, order)
+    if min_count > MAX_COUNT:
+        raise UsageError(f"min-count must be at most {MAX_COUNT:,}, the largest count that a store can hold")
     at_least(1, min_order=min_order, min_count=min_count)
     at_least(min_order, order=order)
-    with store.snapshot() as connection, output_file(file, store.path) as stream:
+    with output_file(file, store) as stream, store.snapshot() as connection:
         write_counts(connection, stream, format, range(min_order, order + 1), min_count)
 
 
 def export_arpa(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath | None) -> None:
-    with output_file(file, model.store.path) as stream:
+    with output_file(file, model.store) as stream:
         write_arpa(_estimate(model, prune, vocab), stream)
 
 
@@ -54,7 +55,11 @@ def freeze(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath
 
     if os.fspath(file) == STDIN:
         raise UsageError("a frozen model is mapped from a file. Name one")
-    with output_path(file, model.store.path) as path:
+    with output_path(file, model.store) as path:
+        if os.path.isfile(file) and os.path.getsize(file) and not (is_frozen(file) or os.fspath(file).endswith(".lm")):
+            raise InputError(
+                f"{file}: this is not a frozen model, and would be overwritten. Name another file, or delete this one"
+            )
         write_frozen(_estimate(model, prune, vocab), model.store.settings, path)
 
 

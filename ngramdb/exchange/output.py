@@ -1,9 +1,12 @@
-"""Write a file whole or not at all, and never over a store."""
+"""Write a file that is made from a store: whole or not at all, as private as the store, and never over its sources."""
 
+import hashlib
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 from uuid import uuid4
@@ -11,13 +14,17 @@ from uuid import uuid4
 from xopen import xopen
 
 from ngramdb.errors import InputError
+from ngramdb.permissions import create_private
 from ngramdb.settings import AnyPath
-from ngramdb.text.files import COMPRESSIONS, STDIN
+from ngramdb.store.engine import is_database
+from ngramdb.store.read.sources import SourceRow, read_sources
+from ngramdb.store.store import Store
+from ngramdb.text.files import COMPRESSIONS, STDIN, named_file
 from ngramdb.text.finding import is_part_of_store
 
 
 @contextmanager
-def output_file(name: AnyPath, store: Path) -> Iterator[IO[bytes]]:
+def output_file(name: AnyPath, store: Store) -> Iterator[IO[bytes]]:
     """A binary stream, compressed as the suffix says. `-` is standard output."""
     if os.fspath(name) == STDIN:
         yield sys.stdout.buffer
@@ -33,20 +40,20 @@ def output_file(name: AnyPath, store: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def output_path(name: AnyPath, store: Path) -> Iterator[Path]:
+def output_path(name: AnyPath, store: Store) -> Iterator[Path]:
     """A temporary path that takes the place of `name` if all goes well."""
     target = Path(os.path.realpath(name))
-    draft = target.with_name(f".{target.name}.{uuid4().hex[:8]}")
+    partial = target.with_name(f".{target.name}.{uuid4().hex[:8]}")
     try:
         if os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name):
             yield Path(name)  # a pipe or a device cannot be replaced
             return
         refuse_store(name, store)
-        try:
-            yield draft
-            os.replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
+        _refuse_source(name, store)
+        with _removed_at_the_end(partial):
+            create_private(partial, like=[store.path, target])
+            yield partial
+            os.replace(partial, target)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -55,12 +62,50 @@ def output_path(name: AnyPath, store: Path) -> Iterator[Path]:
         ) from error
 
 
-def refuse_store(name: AnyPath, store: Path) -> None:
-    target = Path(os.path.realpath(name))
-    if is_part_of_store(str(target), store) or (target.is_file() and (target.samefile(store) or _is_database(target))):
+@contextmanager
+def _removed_at_the_end(path: Path) -> Iterator[None]:
+    """Also if a signal ends the process, which would skip every `finally`. A program's own handlers stay in place."""
+
+    def remove_and_die(number: int, frame: object) -> None:
+        path.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    fatal = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    may_handle = threading.current_thread() is threading.main_thread()
+    handled = [number for number in fatal if may_handle and signal.getsignal(number) == signal.SIG_DFL]
+    try:
+        for number in handled:
+            signal.signal(number, remove_and_die)
+        yield
+    finally:
+        path.unlink(missing_ok=True)
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def refuse_store(name: AnyPath, store: Store) -> None:
+    target = os.path.realpath(name)
+    if is_part_of_store(target, store.path) or is_database(target):
         raise InputError(f"{name}: this is a store, and would be overwritten. Name another file")
 
 
-def _is_database(path: Path) -> bool:
-    with open(path, "rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
+def _refuse_source(name: AnyPath, store: Store) -> None:
+    """A counted file is known by its path, in case it has grown, and by its content, in case it has moved."""
+    if not os.path.isfile(name) or not os.path.getsize(name):
+        return
+    with store.snapshot() as connection:
+        sources = [source for source in read_sources(connection) if source.bytes]
+    path = os.path.realpath(name)
+    if any(source.path == path for source in sources) or _has_content_of_any(name, sources):
+        raise InputError(f"{name}: the store has counted this file, and it would be overwritten. Name another file")
+
+
+def _has_content_of_any(name: AnyPath, sources: list[SourceRow]) -> bool:
+    digest, longest = hashlib.sha256(), max((source.bytes for source in sources), default=0)
+    with suppress(InputError):  # what cannot be read was not counted
+        for offset, block in named_file(name).blocks():
+            if offset > longest:
+                return False
+            digest.update(block)
+    return any(digest.hexdigest() in source.versions for source in sources)

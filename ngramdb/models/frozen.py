@@ -5,6 +5,7 @@ The file is a preamble (magic, format version, header size, CRC-32 of all that f
 
 import json
 import mmap
+import os
 import struct
 from dataclasses import asdict
 from pathlib import Path
@@ -20,7 +21,8 @@ from ngramdb.models import hash_tables
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.model import Evaluation, Model
 from ngramdb.settings import FROZEN_MAGIC, START, UNKNOWN, AnyPath, Settings
-from ngramdb.text.tokenizers import load_tokenizer
+from ngramdb.store.engine import is_database
+from ngramdb.text.tokenizers import Tokenizer, load_tokenizer
 
 _VERSION = 1
 _PREAMBLE = struct.Struct(f"<{len(FROZEN_MAGIC)}sIII")
@@ -50,6 +52,8 @@ class FrozenModel(Model):
     _batch_characters = 2**19
 
     def __init__(self, path: AnyPath) -> None:
+        if is_database(os.fspath(path)):
+            raise InputError(f"{path}: this is a store, not a frozen model. Open it with `ngramdb.open`")
         content = _map(path)
         magic, version, header_size, checksum = _PREAMBLE.unpack(content[: _PREAMBLE.size].ljust(_PREAMBLE.size))
         if magic != FROZEN_MAGIC:
@@ -65,14 +69,24 @@ class FrozenModel(Model):
             self._slots = np.frombuffer(content, hash_tables.SLOT, offset=_PREAMBLE.size + header_size)
             self._edges = np.array(header["edges"], np.int64)
             self._settings, self._has_unknown, text = header["model"], header["has_unknown"], Settings(**header["text"])
-            self.order = len(self._edges) - 1
             # The kernels check no bounds.
             if self._edges[0] != 0 or self._edges[-1] != len(self._slots) or not _are_buckets(np.diff(self._edges)):
                 raise ValueError("its tables do not fit")
         except (ValueError, LookupError, TypeError) as error:
             raise InputError(f"{path}: the frozen model is damaged ({error}). Freeze the store again") from None
-        self.tokenizer = load_tokenizer(text)
+        self._path, self._tokenizer = Path(path).absolute(), load_tokenizer(text)
         self._unknown_hash = hash_tables.hash_words(strings([UNKNOWN]))[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenModel, (self._path,)
+
+    @property
+    def order(self) -> int:
+        return len(self._edges) - 1
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self._tokenizer
 
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
         keys = np.ascontiguousarray(keys[:, -self.order :], np.int32)

@@ -7,12 +7,12 @@ import numpy as np
 
 from ngramdb.arrays import Floats, Ints
 from ngramdb.errors import ModelError
+from ngramdb.models.interpolation import Interpolation
 from ngramdb.models.predict import predict
 from ngramdb.models.smoothing import Level
 from ngramdb.models.view import View
 from ngramdb.settings import END, UNKNOWN
-from ngramdb.store.followers import all_followers
-from ngramdb.store.statistics import summarize
+from ngramdb.store.read.followers import all_followers, summarize
 
 Choices = tuple[Sequence[str], Floats]
 
@@ -54,21 +54,22 @@ def _all_choices(view: View) -> Callable[[tuple[str, ...]], Choices]:
     ids = {word: id_ for id_, word in enumerate(vocabulary)}
 
     @lru_cache(256)
-    def weights(context: tuple[str, ...], longest: bool) -> tuple[Ints, Floats, Floats]:
-        """Of each follower, and last of any other word."""
+    def weights(context: tuple[str, ...], longest: bool) -> tuple[Ints, Interpolation, Interpolation]:
+        """The ids of the context's followers, their weights, and the weights of any other word."""
         words, counts = all_followers(view.connection, context, view.smoother.adjusts(len(context) + 1))
-        summary = summarize(counts, np.zeros_like(counts), 1)
         listed = [row for row, word in enumerate(words) if word in ids]
-        counts = np.append(counts[listed], 0)
-        level = Level(len(context) + 1, counts, summary.repeat(len(counts), axis=0), longest)
-        return np.array([ids[words[row]] for row in listed], int), *view.smoother.weights(level)
+        level = Level(len(context) + 1, counts[listed], summarize(counts, np.zeros_like(counts), 1)[0], longest)
+        unseen = level._replace(counts=np.zeros(1, np.int64))
+        followers = np.array([ids[words[row]] for row in listed], int)
+        return followers, view.smoother.weights(level), view.smoother.weights(unseen)
 
     @lru_cache(8)
     def distribution(context: tuple[str, ...], longest: bool) -> Floats:
-        lower = distribution(context[1:], False) if context else np.full(len(vocabulary), view.smoother.floor)
-        followers, own, gamma = weights(context, longest)
-        probabilities = lower * gamma[-1]
-        probabilities[followers] = own[:-1] + gamma[:-1] * lower[followers]
+        """The probability of each word in the vocabulary."""
+        shorter = distribution(context[1:], False) if context else np.full(len(vocabulary), view.smoother.floor)
+        followers, of_followers, of_others = weights(context, longest)
+        probabilities = of_others.over(shorter)
+        probabilities[followers] = of_followers.over(shorter[followers])
         if UNKNOWN in ids:
             probabilities[ids[UNKNOWN]] = 0
         return probabilities

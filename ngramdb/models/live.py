@@ -1,10 +1,12 @@
 """A model that reads a store as it is now. There is nothing to train, and every call sees the latest commit."""
 
 import math
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
+
+from sqlalchemy import Connection
 
 from ngramdb.arrays import Ints, Strings
 from ngramdb.errors import ModelError, UsageError, at_least
@@ -13,11 +15,13 @@ from ngramdb.models.model import Evaluation, Model
 from ngramdb.models.predict import Prediction, predict
 from ngramdb.models.smoothing import SMOOTHERS, Corpus, Smoother, smoother_named
 from ngramdb.models.view import View
+from ngramdb.query import order_or_default
 from ngramdb.settings import END, UNKNOWN
-from ngramdb.store.orders import read_orders
-from ngramdb.store.queries import generation, order_or_default, row_count
+from ngramdb.store.read.counts import count_of
+from ngramdb.store.read.orders import read_orders
 from ngramdb.store.store import Store
-from ngramdb.text.tokenizers import Sentence
+from ngramdb.text.cleaning import clean
+from ngramdb.text.tokenizers import Sentence, Tokenizer
 
 
 class LiveModel(Model):
@@ -27,26 +31,31 @@ class LiveModel(Model):
         self._kind = smoother_named(smoothing)
         if not 0 < k < math.inf:
             raise UsageError(f"the k of add-k must be more than 0, not {k}")
-        self.store, self._k = store, k
-        self.order, self.tokenizer, self.proper = order_or_default(store, order), store.tokenizer, self._kind.proper
-        self._state: tuple[int, Smoother, dict[Any, Any]] | None = None
+        self.store, self._order, self._k, self.proper = store, order, k, self._kind.proper
+        order_or_default(store, order)  # refuse an impossible one at once
+
+    @property
+    def order(self) -> int:
+        return order_or_default(self.store, self._order)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.store.tokenizer
 
     @contextmanager
     def view(self) -> Iterator[View]:
-        """The model on one committed state of the store."""
+        """The model on the store's latest commit."""
+        order = self.order
         with self.store.snapshot() as connection:
-            state, now = self._state, generation(connection)
-            if state is None or state[0] != now:
-                state = self._state = now, self._smoother(connection), {}
-            yield View(connection, *state[1:])
+            cache = self.store.cache(connection)
+            smoother = cache.get((self._kind.name, order, self._k), partial(self._smoother, connection, order))
+            yield View(connection, smoother, cache)
 
-    def _smoother(self, connection: sqlite3.Connection) -> Smoother:
-        orders = read_orders(connection, self.order)
-        if not any(order.rows for order in orders):
-            raise ModelError(
-                f"{self.store.path}: the store has no counts up to order {self.order}. Ingest some text first"
-            )
-        has_end, has_unknown = (row_count(connection, [marker]) > 0 for marker in (END, UNKNOWN))
+    def _smoother(self, connection: Connection, order: int) -> Smoother:
+        orders = read_orders(connection, order)
+        if not any(each.rows for each in orders):
+            raise ModelError(f"{self.store.path}: the store has no counts up to order {order}. Ingest some text first")
+        has_end, has_unknown = (count_of(connection, [marker]) > 0 for marker in (END, UNKNOWN))
         corpus = Corpus(orders, orders[0].rows + 2 - has_end - has_unknown, has_unknown)
         if not self._kind.suits(corpus):
             others = " or ".join(name for name, kind in SMOOTHERS.items() if kind.suits(corpus))
@@ -67,9 +76,9 @@ class LiveModel(Model):
     def predict(self, text: Sentence = "", k: int = 5, prefix: str = "") -> list[Prediction]:
         """The k most probable next words after the start of a sentence, among those that begin with `prefix`."""
         at_least(1, k=k)
-        prefix = self.tokenizer.normalize(prefix).encode(errors="replace").decode()
+        tokens, prefix = self.tokenizer.tokens(text), clean(self.tokenizer.normalize(prefix))
         with self.view() as view:
-            return predict(view, view.context(self.tokenizer.tokens(text)), k, prefix)
+            return predict(view, view.context(tokens), k, prefix)
 
     def generate(
         self,

@@ -71,10 +71,16 @@ class _Scored(NamedTuple):
 
 
 class Model(ABC):
-    order: int
-    tokenizer: Tokenizer
     proper = True  # its scores are probabilities
     _batch_characters: int
+
+    @property
+    @abstractmethod
+    def order(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def tokenizer(self) -> Tokenizer: ...
 
     @abstractmethod
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:

@@ -13,9 +13,10 @@ import numpy as np
 from ngramdb.models.smoothing import Level
 from ngramdb.models.view import View
 from ngramdb.settings import MAX_COUNT, UNKNOWN
-from ngramdb.store.followers import commonest, counts_after, summary_of
+from ngramdb.store.read.followers import commonest, counts_after, summary_of
 
 _DEEPER = 16  # adjusted counts rank differently, so they are picked from a longer list by raw count
+_TIE = 1 - 1e-12  # a word that could only tie for the last place need not be found
 
 
 class Prediction(NamedTuple):
@@ -23,57 +24,54 @@ class Prediction(NamedTuple):
     probability: float
 
 
+class _Leaders(NamedTuple):
+    """The commonest followers of one context."""
+
+    counts: dict[str, int]
+    left_out: int  # the highest count that any other follower can have, or 0 if there is none
+
+
 def predict(view: View, context: tuple[str, ...], k: int, prefix: str) -> list[Prediction]:
-    depth = min(2 * k + 6, MAX_COUNT // _DEEPER)
-    histories = [context[start:] for start in range(len(context), -1, -1)]
+    depth = min(2 * k + 6, MAX_COUNT // _DEEPER)  # how many followers to take from each context; usually enough
+    histories = [context[start:] for start in range(len(context), -1, -1)]  # from the empty one to the longest
     while True:
-        lists = [
-            view.cached((history, prefix, depth), partial(_leaders, view, history, prefix, depth))
-            for history in histories
-        ]
-        words = sorted({word for leaders, _ in lists for word in leaders} - {UNKNOWN})
+        lists = [_leaders(view, history, prefix, depth) for history in histories]
+        words = sorted({word for leaders in lists for word in leaders.counts} - {UNKNOWN})
         if not words:
             return []
         # `View.evaluate` gives the same, but its batches cost several times as much for one context's few words.
-        probabilities, levels = np.full(len(words), view.smoother.floor), []
-        for history, (leaders, left_out) in zip(histories, lists):
-            levels.append(_level(view, history, words, leaders, left_out > 0, longest=history is histories[-1]))
-            own, gamma = view.smoother.weights(levels[-1])
-            probabilities = own + gamma * probabilities
+        probabilities, bound = np.full(len(words), view.smoother.floor), view.smoother.floor
+        for history, leaders in zip(histories, lists):
+            level = _level(view, history, words, leaders, longest=history is histories[-1])
+            probabilities = view.smoother.weights(level).over(probabilities)
+            # Each of the small counts has a discount of its own, so any of them might score best.
+            imaginary = level._replace(counts=np.minimum([0, 1, 2, leaders.left_out], leaders.left_out))
+            bound = view.smoother.weights(imaginary).over(bound).max()
         best = np.argsort(-probabilities, kind="stable")[:k]
-        highest = [count for _, count in lists]
-        if not any(highest) or (len(best) == k and probabilities[best[-1]] >= _bound(view, levels, highest)):
+        all_are_listed = not any(leaders.left_out for leaders in lists)
+        if all_are_listed or (len(best) == k and probabilities[best[-1]] >= bound * _TIE):
             return [Prediction(words[row], float(probabilities[row])) for row in best if probabilities[row] > 0]
         depth *= 4
 
 
-def _leaders(view: View, context: tuple[str, ...], prefix: str, depth: int) -> tuple[dict[str, int], int]:
-    """A context's commonest followers with their counts, and the highest count that any other can have."""
-    adjusted = view.smoother.adjusts(len(context) + 1)
-    most = depth * _DEEPER if adjusted else depth + 1
-    rows = commonest(view.connection, context, prefix, most, adjusted, view.smoother.corpus.complete)
-    unread = rows[-1][1] if len(rows) == most else 0  # an adjusted count is never above the raw one
-    rows.sort(key=lambda row: -row[2])
-    leaders = {word: count for word, _, count in rows[:depth]}
-    return leaders, max([unread, *(count for _, _, count in rows[depth : depth + 1])])
+def _leaders(view: View, context: tuple[str, ...], prefix: str, depth: int) -> _Leaders:
+    adjusted, complete = view.smoother.adjusts(len(context) + 1), view.smoother.corpus.complete
+
+    def read() -> _Leaders:
+        most = depth * _DEEPER if adjusted else depth + 1
+        rows = commonest(view.connection, context, prefix, most, adjusted, complete)
+        unread = rows[-1].raw_count if len(rows) == most else 0  # an adjusted count is never above the raw one
+        rows.sort(key=lambda row: -row.count_in_use)
+        first_dropped = rows[depth].count_in_use if len(rows) > depth else 0
+        return _Leaders({row.word: row.count_in_use for row in rows[:depth]}, max(unread, first_dropped))
+
+    return view.cache.get((_leaders, context, prefix, depth, adjusted, complete), read)
 
 
-def _level(
-    view: View, context: tuple[str, ...], words: list[str], known: dict[str, int], has_more: bool, longest: bool
-) -> Level:
-    adjusted = view.smoother.adjusts(len(context) + 1)
-    if has_more:
+def _level(view: View, context: tuple[str, ...], words: list[str], leaders: _Leaders, longest: bool) -> Level:
+    """The candidates' counts after one context."""
+    adjusted, known = view.smoother.adjusts(len(context) + 1), leaders.counts
+    if leaders.left_out:
         known = known | counts_after(view.connection, context, [word for word in words if word not in known], adjusted)
-    summary = view.cached(("summary", context), partial(summary_of, view.connection, context, adjusted))
-    counts = np.array([known.get(word, 0) for word in words])
-    return Level(len(context) + 1, counts, summary.repeat(len(words), axis=0), longest)
-
-
-def _bound(view: View, levels: list[Level], left_out: list[int]) -> float:
-    bound = view.smoother.floor
-    for level, count in zip(levels, left_out):
-        # Each of the small counts has a discount of its own, so any of them might score best.
-        counts = np.minimum([0, 1, 2, count], count)
-        own, gamma = view.smoother.weights(Level(level.n, counts, level.summary[[0] * 4], level is levels[-1]))
-        bound = float((own + gamma * bound).max())
-    return bound * (1 - 1e-12)  # a tie is good enough
+    summary = view.cache.get((summary_of, context, adjusted), partial(summary_of, view.connection, context, adjusted))
+    return Level(len(context) + 1, np.array([known.get(word, 0) for word in words]), summary, longest)

@@ -1,30 +1,29 @@
-"""The smoothing formulas, each written once, on arrays.
+"""The smoothing methods. Each only says how to weigh an n-gram against its shorter context: see interpolation.py.
 
-Every model is the same recursion: p(w|h) = own + gamma * p(w|h'), where h' drops the first word of h, down to `floor`.
+A model applies that step at each order in turn, starting from the same `floor` for every word.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Mask
+from ngramdb.arrays import Ints, Mask
 from ngramdb.errors import UsageError
-from ngramdb.store.orders import OrderStatistics, is_complete
-
-Weights = tuple[Floats, Floats]  # own, gamma
+from ngramdb.models.interpolation import Interpolation, share, witten_bell
+from ngramdb.store.read.orders import OrderStatistics, is_complete
 
 
 class Level(NamedTuple):
-    """N-grams of one order."""
+    """Some n-grams of one order. Where they all share a context, `summary` may be a single row."""
 
     n: int
-    counts: Ints
-    summary: Ints  # of each one's context: the sum of its counts, and how many of them are 1, 2, and 3 or more
-    longest: Mask | bool  # whether the model uses no longer context for it
+    counts: Ints  # shape (rows,)
+    summary: Ints  # shape (rows, 4) or (4,): the sum of the counts after the context, and how many are 1, 2, or more
+    longest: Mask | bool  # whether the model uses no longer context for the n-gram
 
     @property
     def totals(self) -> Ints:
-        return self.summary[:, 0]
+        return self.summary[..., 0]
 
 
 class Corpus(NamedTuple):
@@ -37,14 +36,10 @@ class Corpus(NamedTuple):
         return is_complete(self.orders)
 
 
-def _ratio(part: Any, whole: Any, otherwise: float = 0) -> Floats:
-    return np.divide(part, whole, out=np.full(len(whole), otherwise, float), where=whole > 0)
-
-
 class Smoother:
     name: str
     proper = True  # its scores are probabilities
-    interpolates = False  # so it can be written as a back-off model
+    interpolates = False  # whether it always mixes in the shorter context, which an ARPA file needs
 
     def __init__(self, corpus: Corpus, k: float) -> None:
         self.corpus, self.k = corpus, k
@@ -59,7 +54,7 @@ class Smoother:
         """Whether order n uses Kneser-Ney's adjusted counts."""
         return False
 
-    def weights(self, level: Level) -> Weights:
+    def weights(self, level: Level) -> Interpolation:
         raise NotImplementedError
 
     def settings(self) -> dict[str, Any]:
@@ -73,19 +68,19 @@ class MaximumLikelihood(Smoother):
     def suits(cls, corpus: Corpus) -> bool:
         return True
 
-    def weights(self, level: Level) -> Weights:
-        return _ratio(level.counts, level.totals), np.zeros(len(level.counts))
+    def weights(self, level: Level) -> Interpolation:
+        return Interpolation(share(level.counts, level.totals), 0)
 
 
 class AddK(Smoother):
-    """Lidstone's law."""
+    """Lidstone's law. Only the longest context counts, so every shorter one passes the floor straight on."""
 
     name = "add-k"
 
-    def weights(self, level: Level) -> Weights:
+    def weights(self, level: Level) -> Interpolation:
         added = self.k * self.corpus.vocabulary
         totals = level.totals * level.longest + added
-        return level.counts * level.longest / totals, added / totals
+        return Interpolation(level.counts * level.longest / totals, added / totals)
 
     def settings(self) -> dict[str, Any]:
         return {"k": self.k}
@@ -97,9 +92,8 @@ class WittenBell(Smoother):
     name = "witten-bell"
     interpolates = True
 
-    def weights(self, level: Level) -> Weights:
-        followers = level.summary[:, 1:] @ np.ones(3)
-        return _ratio(level.counts, level.totals + followers), _ratio(followers, level.totals + followers, 1)
+    def weights(self, level: Level) -> Interpolation:
+        return witten_bell(level.counts, level.totals, followers=level.summary[..., 1:] @ np.ones(3))
 
 
 class StupidBackoff(Smoother):
@@ -107,13 +101,14 @@ class StupidBackoff(Smoother):
 
     name = "stupid-backoff"
     proper = False
+    _PENALTY = 0.4  # for each step to a shorter context
 
     def __init__(self, corpus: Corpus, k: float) -> None:
         super().__init__(corpus, k)
         self.floor = 1 / corpus.orders[0].total  # so an unknown word scores less than the rarest
 
-    def weights(self, level: Level) -> Weights:
-        return _ratio(level.counts, level.totals), np.where(level.counts > 0, 0, 0.4)
+    def weights(self, level: Level) -> Interpolation:
+        return Interpolation(share(level.counts, level.totals), (level.counts == 0) * self._PENALTY)
 
 
 class KneserNey(Smoother):
@@ -121,7 +116,7 @@ class KneserNey(Smoother):
 
     name = "kneser-ney"
     interpolates = True
-    _FALLBACK = (0.5, 1.0, 1.5)
+    _FALLBACK = (0.5, 1.0, 1.5)  # the discounts where the counts give no usable estimate
 
     def __init__(self, corpus: Corpus, k: float) -> None:
         super().__init__(corpus, k)
@@ -134,6 +129,7 @@ class KneserNey(Smoother):
 
     @staticmethod
     def _estimate(t: tuple[int, ...]) -> list[float] | None:
+        """The discounts of counts of 1, 2, and 3 or more (their equation 26). `t[k - 1]` n-grams have the count k."""
         if not all(t):
             return None
         y = t[0] / (t[0] + 2 * t[1])
@@ -147,11 +143,11 @@ class KneserNey(Smoother):
     def adjusts(self, n: int) -> bool:
         return n < len(self.corpus.orders)
 
-    def weights(self, level: Level) -> Weights:
+    def weights(self, level: Level) -> Interpolation:
         discounts = self._discounts[level.n - 1]
-        own = _ratio(level.counts - discounts[np.minimum(level.counts, 3)], level.totals)
-        freed = sum(level.summary[:, k] * discounts[k] for k in (1, 2, 3))
-        return own, _ratio(freed, level.totals, 1)
+        own = share(level.counts - discounts[np.minimum(level.counts, 3)], level.totals)
+        freed = sum(level.summary[..., k] * discounts[k] for k in (1, 2, 3))
+        return Interpolation(own, share(freed, level.totals, if_empty=1))
 
     def settings(self) -> dict[str, Any]:
         return {"discounts": self._discounts[:, 1:].tolist(), "fallback_orders": self.fallback_orders}

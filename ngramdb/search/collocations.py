@@ -1,10 +1,10 @@
 """Pairs of words that stand side by side more often than chance would have it."""
 
-import sqlite3
 from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
+from sqlalchemy import Connection
 
 from ngramdb.arrays import Floats, Ints, distinct
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
@@ -12,9 +12,9 @@ from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.search.measures import measure_named
 from ngramdb.search.ranking import Ranking
 from ngramdb.settings import MEGABYTE, log
-from ngramdb.store.bulk import NGRAMS, Bulk
-from ngramdb.store.orders import is_complete, read_orders
-from ngramdb.store.scan import scan
+from ngramdb.store.read.lookup import Lookup
+from ngramdb.store.read.orders import is_complete, read_orders
+from ngramdb.store.read.scan import scan
 from ngramdb.store.store import Store
 
 _BYTES_A_WORD = 400  # of the budget, for each word in a dictionary of sums
@@ -45,11 +45,11 @@ def collocations(
         sums = None if is_complete(orders) else _sums_by_second_word(connection, memory)
 
         def score(vocabulary: Vocabulary, keys: Ints, counts: Ints) -> dict[str, Any]:
-            bulk = Bulk(vocabulary, connection)
+            lookup = Lookup(vocabulary, connection)
             (firsts, first_at), (seconds, second_at) = (np.unique(ids, return_inverse=True) for ids in keys.T)
-            first = bulk.totals(np.column_stack([firsts, np.full_like(firsts, BLANK)]))[first_at]
+            first = lookup.totals(np.column_stack([firsts, np.full_like(firsts, BLANK)]))[first_at]
             if sums is None:
-                second = bulk.get(NGRAMS, seconds[:, None])[second_at, 0]
+                second = lookup.counts(seconds[:, None])[second_at]
             else:
                 second = np.array([sums[word] for word in vocabulary.words.take(seconds).to_pylist()])[second_at]
             scores = measure.score(counts.astype(float), first.astype(float), second.astype(float), total)
@@ -74,7 +74,7 @@ def _one_token(store: Store, word: str) -> str:
     return tokens[0]
 
 
-def _sums_by_second_word(connection: sqlite3.Connection, memory: int) -> Counter[str]:
+def _sums_by_second_word(connection: Connection, memory: int) -> Counter[str]:
     sums: Counter[str] = Counter()
     for page in scan(connection, 2):
         words, ids = distinct(page.columns()[1])

@@ -1,19 +1,19 @@
 """The n-grams that set each of two stores apart from the other."""
 
 import math
-import sqlite3
 from typing import Any, NamedTuple
 
 import numpy as np
+from sqlalchemy import Connection
 
 from ngramdb.arrays import Floats, Ints
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import ModelError, StoreError, at_least
+from ngramdb.query import order_or_default
 from ngramdb.search.measures import log_likelihood
 from ngramdb.search.ranking import Ranking
-from ngramdb.store.bulk import NGRAMS, Bulk
-from ngramdb.store.orders import read_orders
-from ngramdb.store.queries import order_or_default
+from ngramdb.store.read.lookup import Lookup
+from ngramdb.store.read.orders import read_orders
 from ngramdb.store.store import Store
 
 _ABSENT = 0.5  # stands for a count of 0, so that a ratio is finite
@@ -29,7 +29,7 @@ class Keyword(NamedTuple):
 
 
 class _Side(NamedTuple):
-    connection: sqlite3.Connection
+    connection: Connection
     total: float
 
 
@@ -53,7 +53,7 @@ def compare(store: Store, other: Store, order: int, min_count: int, k: int) -> l
     ]
 
 
-def _side(store: Store, connection: sqlite3.Connection, order: int) -> _Side:
+def _side(store: Store, connection: Connection, order: int) -> _Side:
     total = read_orders(connection, order_or_default(store, order))[-1].total
     if not total:
         raise ModelError(f"{store.path}: it has no counts of order {order}. Ingest some text, or give another --order")
@@ -66,7 +66,7 @@ def _typical(side: _Side, other: _Side, n: int, min_count: int, k: int) -> list[
         return np.where(scores > 0, scores, np.nan)
 
     def score(vocabulary: Vocabulary, keys: Ints, counts: Ints) -> dict[str, Any]:
-        elsewhere = Bulk(vocabulary, other.connection).get(NGRAMS, keys)[:, 0]
+        elsewhere = Lookup(vocabulary, other.connection).counts(keys)
         return {"score": keyness(counts.astype(float), elsewhere), "elsewhere": elsewhere}
 
     return Ranking(score, keyness).best(side.connection, n, k, min_count)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ngramdb.errors import UsageError, at_least
 from ngramdb.settings import START
-from ngramdb.store.matching import Slot, commonest_matches
+from ngramdb.store.read.matching import TokenPattern, commonest_matches
 from ngramdb.store.store import Store
 from ngramdb.text.markers import WORD
 from ngramdb.text.tokenizers import Tokenizer
@@ -19,11 +19,11 @@ class Match(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-def parse(pattern: str, tokenizer: Tokenizer) -> list[Slot]:
+def parse(pattern: str, tokenizer: Tokenizer) -> list[TokenPattern]:
     """A word with a wildcard is one token. Any other is tokenized as in a query, and may give several."""
     if len(pattern) > MAX_PATTERN:
         raise UsageError(f"a pattern may have {MAX_PATTERN:,} characters, not {len(pattern):,}. Shorten it")
-    slots: list[Slot] = []
+    slots: list[TokenPattern] = []
     previous = START
     for word in WORD.findall(pattern):
         pieces = [piece.replace("\\*", "*") for piece in _WILDCARD.split(word)]
@@ -45,7 +45,9 @@ def search(store: Store, pattern: str, k: int) -> list[Match]:
             f"the pattern has {len(slots)} tokens, and this store's longest n-grams have {order}. "
             "Shorten it (in a shell, put it in quotes), or ingest with a higher --order"
         )
-    return [Match(f"{row.context} {row.word}".lstrip(" "), row.count) for row in commonest_matches(store, slots, k)]
+    return [
+        Match(f"{context} {word}".lstrip(" "), count) for context, word, count in commonest_matches(store, slots, k)
+    ]
 
 
 def commonest(store: Store, n: int, k: int) -> list[Match]:

@@ -1,17 +1,17 @@
 """The k best n-grams of an order by some score, holding only them and one page of rows."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from sqlalchemy import Connection
 
 from ngramdb.arrays import Floats, Ints, join
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.settings import MAX_COUNT
-from ngramdb.store.frequencies import scan_counts
+from ngramdb.store.read.frequencies import scan_counts
 
 _COMMON = 16  # few rows have so high a count
 _RANK = [("score", "descending"), ("count", "descending"), ("ngram", "ascending")]
@@ -26,7 +26,7 @@ class Ranking:
     """The best score that each count could get."""
 
     def best(
-        self, connection: sqlite3.Connection, n: int, k: int, min_count: int, word: str | None = None
+        self, connection: Connection, n: int, k: int, min_count: int, word: str | None = None
     ) -> list[dict[str, Any]]:
         """Rows with `ngram`, `count` and the scorer's columns, best first. None holds a sentence marker."""
         rare = np.arange(min(min_count, _COMMON), _COMMON)
@@ -48,7 +48,7 @@ class Ranking:
 
 
 def _rows(
-    connection: sqlite3.Connection, n: int, least: int, most: int, word: str | None
+    connection: Connection, n: int, least: int, most: int, word: str | None
 ) -> Iterator[tuple[Vocabulary, Ints, Ints]]:
     for page in scan_counts(connection, n, least, most, word):
         words, keys, counts = page.ngrams()

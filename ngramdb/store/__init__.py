@@ -1,1 +1,1 @@
-"""The SQLite file. All SQL lives here."""
+"""The SQLite file: its tables, the connections to it, and the SQL that reads and writes it."""

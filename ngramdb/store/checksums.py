@@ -1,55 +1,70 @@
-"""Tell whether counts are complete, at a cost in proportion to each change.
+"""Tell whether a store's counts are complete, at a cost in proportion to each change.
 
-In the counts of a text, the n-grams that end in g sum to the count of g, and so do those that start with it. Weighting
-each count by a hash turns all these equations into one, between two sums that can be kept up to date.
+In the counts of a text, the longer n-grams that end in g sum to the count of g, and so do those that start with g.
+Multiplying each of these equations by a hash of g, and adding them all up, leaves one equation between two sums:
+an order's `checksum`, and `checksum_below` of the order above. A change to a row only adds a term to each.
+
+All sums wrap round at 64 bits. The hashes end up in stores, so they must never change.
 """
 
 from hashlib import blake2b
+from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Ints, text_bytes
+from ngramdb.arrays import Ints, Strings, text_bytes
 from ngramdb.counting.vocabulary import Vocabulary
 
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-_SLICE = 2**15
-_WEIGHTS = np.frombuffer(b"".join(blake2b(bytes([place])).digest() for place in range(32)), "<u8")
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_BYTES_AT_A_TIME = 2**15  # hashing takes several numbers for each byte, and so few of them stay in the CPU's cache
+_BYTE_HASHES = np.frombuffer(b"".join(blake2b(bytes([seed])).digest() for seed in range(32)), "<u8")  # 256 of them
 
 
-def _mix(hashes: Ints) -> Ints:
-    hashes = hashes * _MIX
+def _scrambled(hashes: Ints) -> Ints:
+    hashes = hashes * _MULTIPLIER
     hashes ^= hashes >> np.uint64(29)
     return hashes
 
 
-def _hash_words(words: pa.Array) -> Ints:
-    """These hashes end up in stores, so they must never change."""
+def _hash_words(words: Strings) -> Ints:
+    """A word's hash is the sum of a hash for each of its bytes, which depends on the byte and its place."""
     lengths = pc.binary_length(words).to_numpy()
     ends = np.cumsum(lengths)
-    codes = np.frombuffer(text_bytes(words), np.uint8)
-    places = np.arange(len(codes)) - np.repeat(ends - lengths, lengths)
-    sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_mix(_mix(_WEIGHTS[codes] + places.view(np.uint64))))])
-    return sums[ends] - sums[ends - lengths]
+    starts = ends - lengths
+    all_bytes = np.frombuffer(text_bytes(words), np.uint8)
+    place_in_word = np.arange(len(all_bytes)) - np.repeat(starts, lengths)
+    by_byte = _scrambled(_scrambled(_BYTE_HASHES[all_bytes] + place_in_word.view(np.uint64)))
+    sum_before = np.concatenate([np.zeros(1, np.uint64), np.cumsum(by_byte)])
+    return sum_before[ends] - sum_before[starts]
 
 
 class Checksums:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        cuts = np.flatnonzero(np.diff(np.cumsum(vocabulary.lengths) // _SLICE)) + 1
+        cuts = np.flatnonzero(np.diff(np.cumsum(vocabulary.lengths) // _BYTES_AT_A_TIME)) + 1
         spans = map(slice, [0, *cuts], [*cuts, len(vocabulary)])
         self._hashes = np.concatenate([_hash_words(vocabulary.words[span]) for span in spans])
 
     def of(self, keys: Ints, counts: Ints) -> tuple[int, int]:
-        """What these rows add to their order's `checksum` and `checksum_below`."""
-        words = [self._hashes.take(column) for column in keys.T]
-        prefix = suffix = np.zeros(len(keys), np.uint64)
-        for earlier, later in zip(words, words[1:]):  # noqa: RUF007
-            prefix, suffix = _mix(prefix + earlier), _mix(suffix + later)
-        whole = _mix(prefix + words[-1])
-        # Nothing follows </s>, and no row counts the padding itself.
-        as_shorter = whole + _mix(whole) * (keys[:, -1] != self._vocabulary.end)
-        as_longer = suffix + _mix(prefix) * (keys[:, max(-2, -keys.shape[1])] != self._vocabulary.start)
+        """What these rows add to their order's `checksum` and `checksum_below`. `keys` has the shape (rows, order).
+
+        Each g has two equations: one for the n-grams that end in it, weighted by hash(g), and one for those that start
+        with it, weighted by scrambled(hash(g)). So the row `a b c`, with the count 2, adds:
+
+            to `checksum`,       as g itself:         2 * (hash(a b c) + scrambled(hash(a b c)))
+            to `checksum_below`, as a longer n-gram:  2 * (hash(b c)   + scrambled(hash(a b)))
+        """
+        word_hashes = [self._hashes.take(column) for column in keys.T]
+        without_last = without_first = np.zeros(len(keys), np.uint64)
+        for earlier, later in pairwise(word_hashes):
+            without_last, without_first = _scrambled(without_last + earlier), _scrambled(without_first + later)
+        whole = _scrambled(without_last + word_hashes[-1])
+
+        # Two kinds of g lack the second equation: nothing follows </s>, and no row counts an n-gram that ends in <s>.
+        has_followers = keys[:, -1] != self._vocabulary.end
+        context_is_counted = keys[:, max(-2, -keys.shape[1])] != self._vocabulary.start
+        as_itself = whole + _scrambled(whole) * has_followers
+        as_longer = without_first + _scrambled(without_last) * context_is_counted
         weights = counts.view(np.uint64)
-        return int(as_shorter @ weights), int(as_longer @ weights)
+        return int(as_itself @ weights), int(as_longer @ weights)

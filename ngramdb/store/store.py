@@ -1,96 +1,147 @@
-"""A store as its readers and writers know it: a path, its settings, and read-only connections."""
+"""One handle on a store. It follows whichever file is at its path, and always shows the latest commit."""
 
 import os
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection
 
 from ngramdb.errors import StoreError
 from ngramdb.settings import AnyPath, Settings
-from ngramdb.store.connection import exists, explain, explained, open_reader, read_settings, side_file
+from ngramdb.store.cache import Cache
+from ngramdb.store.connect import DriverConnection, has_content
+from ngramdb.store.engine import Header, StoreFile, stamp_of, store_file
+from ngramdb.store.faults import impossible_values
+from ngramdb.store.read.settings import read_generation
+from ngramdb.store.sql import driver_of
 from ngramdb.text.tokenizers import Tokenizer, canonical_name, load_tokenizer
+
+T = TypeVar("T")
+
+_STEPS_BETWEEN_CLOCK_CHECKS = 200_000  # of SQLite's own steps: a few milliseconds
 
 
 class Store:
-    """Threads may share one. The file need not exist yet: the first transaction makes it."""
+    """Threads may share one, and it can be pickled."""
 
     def __init__(
-        self, path: AnyPath, order: int | None = None, tokenizer: str | None = None, lowercase: bool | None = None
+        self,
+        path: AnyPath,
+        order: int | None = None,
+        tokenizer: str | None = None,
+        lowercase: bool | None = None,
+        create: bool = False,
+        time_limit: float | None = None,
     ) -> None:
-        self.path = Path(os.path.realpath(path))
+        """Each setting that is given must be the store's. `time_limit` is the most seconds that one read may take."""
+        self.name = os.fspath(Path(path).absolute())  # links are not resolved, since one may later lead elsewhere
         given = {"order": order, "tokenizer": tokenizer and canonical_name(tokenizer), "lowercase": lowercase}
         self.wanted: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         Settings(**self.wanted)  # refuse impossible ones at once
-        self._settings: Settings | None = None
+        self._to_create, self._time_limit = create, time_limit
+        self._file = store_file(self.name)
+        self._header: Header | None = None
         self._tokenizer: Tokenizer | None = None
-        self._idle: list[sqlite3.Connection] = []
+        self._cache = Cache(None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        settings = (self.wanted.get(name) for name in ("order", "tokenizer", "lowercase"))
+        return Store, (self.name, *settings, self.is_new, self._time_limit)
 
     @property
-    def exists(self) -> bool:
-        return self._settings is not None or exists(self.path)
+    def path(self) -> Path:
+        return self._file.path
+
+    @property
+    def is_new(self) -> bool:
+        """Whether the store is still to be created. One that has existed is never created again by this handle."""
+        if self._to_create and has_content(self.path):
+            self._to_create = False
+        return self._to_create
+
+    @property
+    def header(self) -> Header:
+        header = self._header
+        if header is None or not header.still_describes(self.name):
+            self._file = store_file(self.name)
+            header = self._header = self._agreed(self._file.header())
+        return header
+
+    def _agreed(self, header: Header) -> Header:
+        for name, value in self.wanted.items():
+            if (actual := getattr(header.settings, name)) != value:
+                cause, way_out = "and cannot change", "Leave the option out, or use a new store"
+                if self._header:
+                    cause, way_out = "since the file was replaced", "Reopen it with the new settings"
+                raise StoreError(f"{self.path}: this store's {name} is {actual}, not {value}, {cause}. {way_out}")
+        return header
+
+    @property
+    def file(self) -> StoreFile:
+        """Where connections come from."""
+        if not self.is_new:
+            self.header  # noqa: B018 (this follows the path, and refuses a file that is not a store)
+        return self._file
 
     @property
     def settings(self) -> Settings:
-        if self._settings is None:
-            with self.snapshot() as connection:
-                self._settings = self._agreed(read_settings(connection))
-        return self._settings
-
-    def _agreed(self, settings: Settings) -> Settings:
-        for name, value in self.wanted.items():
-            if getattr(settings, name) != value:
-                raise StoreError(
-                    f"{self.path}: this store's {name} is {getattr(settings, name)}, not {value}, and cannot change. "
-                    "Leave the option out, or use a new store"
-                )
-        return settings
+        """The store's settings, or those that a new store would get from text."""
+        return self.tokenizer.settings if self.is_new else self.header.settings
 
     @property
     def tokenizer(self) -> Tokenizer:
-        if self._tokenizer is None:
-            self._tokenizer = load_tokenizer(self.settings)
-        return self._tokenizer
+        if self.is_new:
+            self._tokenizer = self._tokenizer or self.new_tokenizer(Settings())
+            return self._tokenizer
+        settings, tokenizer = self.header.settings, self._tokenizer
+        if tokenizer is None or tokenizer.settings != settings:
+            tokenizer = self._tokenizer = load_tokenizer(settings)
+        return tokenizer
 
-    def tokenizer_to_write(self, defaults: Settings) -> Tokenizer:
-        """The store's tokenizer, or a new store's. Its `settings` are the ones to write with."""
-        return self.tokenizer if self.exists else load_tokenizer(replace(defaults, **self.wanted))
-
-    def _take(self) -> sqlite3.Connection:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return open_reader(self.path)
+    def new_tokenizer(self, defaults: Settings) -> Tokenizer:
+        """The tokenizer for a new store, with the user's settings in place of these defaults."""
+        return load_tokenizer(replace(defaults, **self.wanted))
 
     @contextmanager
-    def snapshot(self) -> Iterator[sqlite3.Connection]:
-        """A connection that shows one committed state for as long as it is held."""
-        connection = self._take()
-        try:
-            with explained(self.path):
-                connection.execute("BEGIN")
-                yield connection
-        finally:
-            connection.rollback()
-            self._idle.append(connection)
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection that shows one commit for as long as it is held. Use it only on the thread that asked for it."""
+        header = self.header
+        with self._file.reader() as connection, self._time_limited(connection), impossible_values(self.path):
+            yield connection
+        if header.unwatched_log and header.stamp.modified != getattr(stamp_of(self.path), "modified", None):
+            raise StoreError(
+                f"{self.path}: it was changed during this read, and only a user who may write to it can lock it. "
+                "Run the command again"
+            )
 
-    def value(self, sql: str, parameters: Sequence[object]) -> Any:
-        """The first cell of one statement's result, or None. It spares look-ups the cost of a snapshot."""
-        connection = self._take()
+    @contextmanager
+    def _time_limited(self, connection: Connection) -> Iterator[None]:
+        if self._time_limit is None:
+            yield
+            return
+        deadline, driver = time.monotonic() + self._time_limit, driver_of(connection)
+        driver.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_CHECKS)
         try:
-            rows = connection.execute(sql, parameters).fetchall()
-        except sqlite3.Error as error:
-            raise explain(error, self.path) from error
+            yield
         finally:
-            self._idle.append(connection)
-        return rows[0][0] if rows else None
+            driver.set_progress_handler(None, 0)
+
+    def look_up(self, read: Callable[[DriverConnection], T]) -> T:
+        """Like `snapshot`, for a few precompiled statements that each read a row or two."""
+        return self.file.look_up(read)
+
+    def cache(self, connection: Connection | None = None) -> Cache:
+        """The cache for the commit that a snapshot shows, or else for the latest commit."""
+        generation = read_generation(connection) if connection else self.look_up(read_generation)
+        state, cache = (self._header and self._header.stamp, generation), self._cache
+        if cache.state != state:
+            cache = self._cache = Cache(state)
+        return cache
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-        log = side_file(self.path, "wal")
-        if log.exists() and not exists(log):  # a connection that was opened after a crash cannot clear it
-            with suppress(StoreError):
-                open_reader(self.path).close()
+        self._cache = Cache(None)
+        self._file.close()

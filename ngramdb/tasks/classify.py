@@ -17,9 +17,9 @@ from ngramdb.arrays import Floats, Ints
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.errors import ModelError, UsageError, at_least
-from ngramdb.store.bulk import NGRAMS, Bulk
-from ngramdb.store.orders import read_orders
-from ngramdb.store.queries import order_or_default
+from ngramdb.query import order_or_default
+from ngramdb.store.read.lookup import Lookup
+from ngramdb.store.read.orders import read_orders
 from ngramdb.store.store import Store
 from ngramdb.tasks.shared.ragged import group_sums, top_of_each
 from ngramdb.text.padding import pad
@@ -144,9 +144,9 @@ class Classifier:
         known = []
         for store, size in zip(self._stores, self._sizes):
             with store.snapshot() as connection:
-                bulk = Bulk(vocabulary, connection)
-                by_order = [bulk.get(NGRAMS, ngrams[lengths == n, -n:]) for n in range(1, self._order + 1)]
-            counts = np.concatenate(by_order)[:, 0]  # BLANK sorts first, so `ngrams` is in order of length too.
+                lookup = Lookup(vocabulary, connection)
+                by_order = [lookup.counts(ngrams[lengths == n, -n:]) for n in range(1, self._order + 1)]
+            counts = np.concatenate(by_order)  # BLANK sorts first, so `ngrams` is in order of length too.
             rates += counts / (size * len(self._stores))
             entries = np.flatnonzero(counts[found.ngrams])
             known.append((entries, counts[found.ngrams[entries]]))

@@ -5,20 +5,20 @@ context, and two words are as alike as the cosine between their vectors. The ass
 pointwise mutual information, smoothed and shifted as by Levy, Goldberg and Dagan 2015.
 """
 
-import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from sqlalchemy import Connection
 
 from ngramdb.arrays import Floats, Ints, strings
 from ngramdb.batching import batched
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.settings import END, START, log
-from ngramdb.store.followers import all_followers
-from ngramdb.store.scan import scan
+from ngramdb.store.read.followers import all_followers
+from ngramdb.store.read.scan import scan
+from ngramdb.store.read.windows import ending_with, followers_at, numbered
 from ngramdb.store.store import Store
-from ngramdb.store.windows import ending_with, followers_at, numbered
 from ngramdb.tasks.shared.ragged import group_sums
 from ngramdb.text.markers import MARKERS
 from ngramdb.threads import parallel_map
@@ -46,7 +46,7 @@ class Similarity(NamedTuple):
 class _Unigrams:
     """The store's words and their counts. The ids number the words, then `<s>`, and last `_UNLISTED`."""
 
-    def __init__(self, store: Store, connection: sqlite3.Connection) -> None:
+    def __init__(self, store: Store, connection: Connection) -> None:
         if store.settings.order < 2:
             raise ModelError(f"{store.path}: a store of order 1 holds no contexts. Ingest with --order 2 or more")
         words, counts = all_followers(connection, (), adjusted=False)
@@ -130,7 +130,7 @@ class _Vector(NamedTuple):
 
 
 def _vectors(
-    connection: sqlite3.Connection, unigrams: _Unigrams, tokens: list[str], window: int
+    connection: Connection, unigrams: _Unigrams, tokens: list[str], window: int
 ) -> Iterator[tuple[str, _Vector]]:
     """Yield each token with its vector, in which all the places of the window are pooled.
 

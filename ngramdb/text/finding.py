@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import IO, Any
 
-from ngramdb.errors import InputError
+from ngramdb.errors import InputError, disk_errors
 from ngramdb.settings import AnyPath
 from ngramdb.text.files import STDIN, File
 
@@ -86,8 +86,11 @@ def _excluded(name: str, patterns: Sequence[str]) -> bool:
 
 @contextmanager
 def _temporary_copy(source: str, temp_dir: Path) -> Iterator[IO[bytes]]:
-    with tempfile.TemporaryFile(dir=temp_dir) as copy, ExitStack() as stack:
-        stream: Any = sys.stdin.buffer if source == STDIN else stack.enter_context(open(source, "rb"))
-        shutil.copyfileobj(stream, copy)
-        copy.flush()
+    with ExitStack() as stack:
+        with disk_errors(temp_dir):
+            copy = stack.enter_context(tempfile.TemporaryFile(dir=temp_dir))
+            stack.callback(copy.raw.close)  # which skips a last flush that a full disk would fail
+            stream: Any = sys.stdin.buffer if source == STDIN else stack.enter_context(open(source, "rb"))
+            shutil.copyfileobj(stream, copy)
+            copy.flush()
         yield copy

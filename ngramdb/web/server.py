@@ -4,30 +4,31 @@ import asyncio
 import gc
 import socket
 from collections.abc import Sequence
-from contextlib import closing
 from ipaddress import ip_address
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ngramdb.errors import NgramdbError, UsageError
 from ngramdb.settings import log
-from ngramdb.store.timed import TimedStore
 from ngramdb.web.app import create_app
 from ngramdb.web.guard import MAX_REQUEST_BYTES, Hosts
+
+if TYPE_CHECKING:
+    from ngramdb.database import Database
 
 _MOST_CONNECTIONS = 256
 
 
-def serve(path: Path, host: str, port: int, allow_hosts: Sequence[str], time_limit: float) -> None:
+def serve(database: "Database", host: str, port: int, allow_hosts: Sequence[str], time_limit: float) -> None:
     if not time_limit > 0:
         raise UsageError(f"the time limit must be more than 0 seconds, not {time_limit}")
-    with _listen(host, port) as listener, closing(TimedStore(path, time_limit)) as store:
+    with _listen(host, port) as listener:
         address, port = listener.getsockname()[:2]
         local = ip_address(address).is_loopback
         config = uvicorn.Config(
-            create_app(store, Hosts([host, *allow_hosts], any_address=not local)),
+            create_app(database, Hosts([host, *allow_hosts], any_address=not local)),
             log_level="warning",
             access_log=False,  # it would hold all that was typed
             http=_impatient_protocol(max(time_limit, 1)),
@@ -40,7 +41,8 @@ def serve(path: Path, host: str, port: int, allow_hosts: Sequence[str], time_lim
         if not local:
             log.warning("There is no password: whoever can reach this port can read the store")
         # A warning, so that callers who have set up no logging see the address too.
-        log.warning("Serving %s at http://%s:%d/ (Ctrl-C stops it)", path, f"[{host}]" if ":" in host else host, port)
+        shown_host = f"[{host}]" if ":" in host else host
+        log.warning("Serving %s at http://%s:%d/ (Ctrl-C stops it)", database.path, shown_host, port)
         gc.freeze()  # a full collection of all that is imported would hold up suggestions
         try:
             uvicorn.Server(config).run([listener])

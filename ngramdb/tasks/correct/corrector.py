@@ -21,7 +21,7 @@ from ngramdb.arrays import Floats, distinct, strings
 from ngramdb.errors import ModelError, UsageError
 from ngramdb.models.live import LiveModel
 from ngramdb.settings import END, START
-from ngramdb.store.followers import all_followers
+from ngramdb.store.read.followers import all_followers
 from ngramdb.tasks.correct.dictionary import SPELLED_WORD, Dictionary, Respelling, fold
 from ngramdb.tasks.shared.choose import Arc, choose
 from ngramdb.text.token_ids import sentence_batches

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from ngramdb.arrays import Floats, Ints, Strings, distinct, strings
 from ngramdb.settings import END, START
-from ngramdb.store.followers import all_followers
-from ngramdb.store.scan import scan
+from ngramdb.store.read.followers import all_followers
+from ngramdb.store.read.scan import scan
+from ngramdb.store.read.windows import numbered
 from ngramdb.store.store import Store
-from ngramdb.store.windows import numbered
 from ngramdb.tasks.shared.ragged import group_sums
 from ngramdb.tasks.shared.shapes import indexes_in, shapes_of, with_endings
 from ngramdb.text.token_ids import LINE_END_ID, encode_sentences

@@ -4,20 +4,20 @@ It follows TnT (Brants 2000), with one addition: each of the commonest words has
 the tags around it depend on the word too (Pla and Molina 2004).
 """
 
-import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from sqlalchemy import Connection
 
 from ngramdb.arrays import Ints, strings
 from ngramdb.counting.rows import NgramArray, concatenate, sum_rows
 from ngramdb.errors import ModelError
 from ngramdb.settings import END, START
-from ngramdb.store.followers import all_followers
-from ngramdb.store.scan import scan
+from ngramdb.store.read.followers import all_followers
+from ngramdb.store.read.scan import scan
+from ngramdb.store.read.windows import numbered
 from ngramdb.store.store import Store
-from ngramdb.store.windows import numbered
 from ngramdb.tasks.shared.lattice import END_TOKEN, START_TOKEN, Lattice
 from ngramdb.tasks.shared.ragged import edges_of, spread
 from ngramdb.tasks.shared.viterbi import search
@@ -49,7 +49,7 @@ class Tagger:
             trigrams = self._state_trigrams(connection, min(store.settings.order, _ORDER), list(counted))
         self._transitions = Transitions(trigrams, self._lexicon.state_tags)
 
-    def _state_trigrams(self, connection: sqlite3.Connection, order: int, tokens: list[str]) -> NgramArray:
+    def _state_trigrams(self, connection: Connection, order: int, tokens: list[str]) -> NgramArray:
         """Count the trigrams of states, sorted. The n-grams of a store of a lower order get `<s>` in front."""
         keys, counts = numbered(scan(connection, order), order, strings([START, END, *tokens]))
         if not len(keys):

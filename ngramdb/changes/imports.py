@@ -1,0 +1,48 @@
+"""Add files of counts to a store."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ngramdb.changes.jobs import Job, Surveyor, each_or_list_faults, files_to_change, with_progress
+from ngramdb.changes.ledger import Ledger
+from ngramdb.counting.counter import SortedCounts, count
+from ngramdb.exchange.count_reader import CountReader, counts_format
+from ngramdb.settings import MAX_ORDER, AnyPath, Settings
+from ngramdb.store.write.session import Session
+from ngramdb.store.write.transaction import Change
+from ngramdb.store.write.upsert import upsert
+from ngramdb.text.files import File
+from ngramdb.text.sentences import Reading
+
+# Counted text is already tokenized. A new store has room for any order, until the files have shown which they hold.
+_NEW_STORE = Settings(MAX_ORDER, "whitespace")
+
+
+def import_counts(
+    session: Session, sources: Iterable[AnyPath], exclude: Sequence[str], format: str | None, encoding: str, again: bool
+) -> Change:
+    store, ledger = session.store, Ledger(session.sources())
+    tokenizer = store.new_tokenizer(_NEW_STORE) if store.is_new else store.tokenizer
+    fixed_order = None if store.is_new and "order" not in store.wanted else tokenizer.settings.order
+    reader = CountReader(tokenizer, fixed_order, session.budget.temp_dir)
+
+    def look_at(file: File) -> Job:
+        job = Surveyor().survey(file, "counts", Reading(counts_format(file, format), encoding, field=""))
+        if again or not ledger.knows(job):
+            reader.look_at(job.file, job.source.format)
+        return job
+
+    with files_to_change(session, sources, exclude) as files:
+        jobs, moved = ledger.to_add(each_or_list_faults(look_at, files), again)
+        session.update_sources(moved)
+        skipped = Change(skipped=len(files) - len(jobs))
+        if not jobs:
+            return skipped
+        with session.transaction(tokenizer.settings) as transaction:
+            upsert(transaction, sum_counts(session, jobs, reader, tokenizer.settings.order), session.progress)
+            return skipped.plus(transaction.finish(save=[job.source for job in jobs], order=reader.order))
+
+
+def sum_counts(session: Session, jobs: Sequence[Job], reader: CountReader, order: int) -> Iterator[SortedCounts]:
+    """Read the files, and sort their rows. Rows with the same n-gram are added up."""
+    batches = reader.read((job.file, job.source.format) for job in with_progress(jobs, session.progress))
+    return count(batches, order, session.budget)

@@ -1,0 +1,172 @@
+"""The query layer: counts, and probabilities as ratios of counts in SQL.
+
+Each question takes tokens, and is answered from one commit. From top to bottom:
+
+    count        how often an n-gram occurred
+    probability  count(context, word) / count(context), which is the maximum-likelihood estimate (MLE)
+    followers    the same ratio for the commonest words after a context
+    top          the commonest n-grams
+    stats        the store's settings and sizes
+
+Smoothed probabilities are built on the same counts, in `models/`. Nothing here needs NumPy, so a query starts quickly.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Float, Select, bindparam, cast, func, select
+
+from ngramdb.errors import UsageError
+from ngramdb.settings import END, MAX_COUNT, UNKNOWN
+from ngramdb.store.connect import DriverConnection
+from ngramdb.store.read.counts import COUNT, IN_CONTEXT, context_parameters, context_total, count_of, known_or_unknown
+from ngramdb.store.read.orders import is_complete, read_orders
+from ngramdb.store.sql import Expression, Precompiled
+from ngramdb.store.store import Store
+from ngramdb.store.tables import ngrams, sources
+
+
+def count(store: Store, tokens: Sequence[str]) -> int:
+    """One look-up in the primary key of `ngrams`."""
+    order = store.settings.order
+    if not 1 <= len(tokens) <= order:
+        raise UsageError(f"this store counts 1 to {order} tokens in a row, not {len(tokens)}: {tokens}")
+    return store.look_up(lambda connection: count_of(connection, tokens))
+
+
+class Answer(NamedTuple):
+    context: str
+    word: str
+    count: int | None  # type: ignore[assignment]  # None if the context and a word of several tokens exceed the order
+    context_count: int
+    probability: float | None  # None if the context was never seen
+
+
+def _ratio(part: Expression, whole: Expression) -> Expression:
+    """SQL gives NULL for a division by zero, which is the right answer for a context that was never seen."""
+    return cast(part, Float).op("/")(whole)
+
+
+_counts = (
+    select(
+        func.coalesce(COUNT.scalar_subquery(), 0).label("count"),
+        context_total(bindparam("context")).label("context_count"),
+    )
+    .offset(0)  # this stops SQLite from running each look-up a second time for the ratio
+    .subquery()
+)
+_MLE = Precompiled(select(_counts, _ratio(_counts.c.count, _counts.c.context_count)))
+
+
+def probability(store: Store, given: Sequence[str], target: Sequence[str], order: int | None) -> Answer:
+    """P(target | given). Only as much of `given` is used as fits in an n-gram of that order."""
+    n, longest = order_or_default(store, order), store.settings.order
+    context = last(given, n - 1)
+
+    def ask(connection: DriverConnection) -> Answer:
+        answer = _chain_rule(connection, context, target, n, longest)
+        if not answer.probability and count_of(connection, [UNKNOWN]):
+            # The text had <unk> in it, so that stands for every new word, as it does in a model.
+            known_context, known_target = (known_or_unknown(connection, words) for words in (context, target))
+            return _chain_rule(connection, known_context, known_target, n, longest)
+        return answer
+
+    return store.look_up(ask)
+
+
+def _chain_rule(
+    connection: DriverConnection, context: Sequence[str], target: Sequence[str], n: int, longest: int
+) -> Answer:
+    """A word can be several tokens. Then P(a b | context) is P(a | context) * P(b | context a)."""
+
+    def one_token(position: int) -> tuple[int | None, int, float | None]:
+        history = last([*context, *target[:position]], n - 1)
+        return _MLE.rows(connection, context_parameters(history) | {"word": target[position]})[0]
+
+    count, context_count, product = one_token(0)
+    for position in range(1, len(target)):
+        if product:
+            _, _, factor = one_token(position)
+            product = None if factor is None else product * factor
+    if not count or len(target) > 1:
+        whole = [*context, *target]
+        count = count_of(connection, whole) if len(whole) <= longest else None
+    return Answer(" ".join(context), " ".join(target), count, context_count, product)
+
+
+class Follower(NamedTuple):
+    word: str
+    count: int  # type: ignore[assignment]
+    probability: float
+
+
+class Followers(NamedTuple):
+    context: str  # as much of it as the order has room for
+    context_count: int
+    followers: list[Follower]
+
+
+def followers(store: Store, given: Sequence[str], k: int, order: int | None) -> Followers:
+    context = last(given, order_or_default(store, order) - 1)
+    total = context_total(bindparam("context"))
+    rows = select(total, ngrams.c.word, ngrams.c.count, _ratio(ngrams.c.count, total)).where(IN_CONTEXT)
+    with store.snapshot() as connection:
+        best = connection.execute(_commonest(rows, k), context_parameters(context)).all()
+    return Followers(" ".join(context), best[0][0] if best else 0, [Follower._make(row[1:]) for row in best])
+
+
+class Ngram(NamedTuple):
+    context: str
+    word: str
+    count: int  # type: ignore[assignment]
+
+
+def top(store: Store, k: int, order: int | None, given: Sequence[str] | None) -> list[Ngram]:
+    """The commonest n-grams of an order, or with `given` only those that start with it."""
+    n = order_or_default(store, order)
+    rows = select(ngrams.c.context, ngrams.c.word, ngrams.c.count)
+    if given is None:
+        rows = rows.where(ngrams.c.order == n)
+    else:
+        context = last(given, n - 1)
+        if order and len(context) < n - 1:
+            raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
+        rows = rows.where(IN_CONTEXT).params(context_parameters(context))
+    with store.snapshot() as connection:
+        return list(map(Ngram._make, connection.execute(_commonest(rows, k))))
+
+
+def _commonest(rows: Select[Any], k: int) -> Select[Any]:
+    return rows.order_by(ngrams.c.count.desc(), ngrams.c.context, ngrams.c.word).limit(min(k, MAX_COUNT))
+
+
+def stats(store: Store) -> dict[str, Any]:
+    """The sizes come from the `orders` table, which every change keeps up to date, so nothing is scanned."""
+    settings = store.settings
+    with store.snapshot() as connection:
+        orders = read_orders(connection, settings.order)
+        sentences = count_of(connection, [END])
+        return {
+            "order": settings.order,
+            "tokenizer": settings.tokenizer,
+            "lowercase": settings.lowercase,
+            "sentences": sentences,
+            "tokens": orders[0].total - sentences,
+            "vocabulary": orders[0].rows - (sentences > 0),
+            "rows": sum(order.rows for order in orders),
+            "rows_by_order": {n: order.rows for n, order in enumerate(orders, 1)},
+            "complete": is_complete(orders),
+            "sources": connection.execute(select(func.count()).select_from(sources)).scalar_one(),
+            "bytes": store.header.stamp.size,
+        }
+
+
+def order_or_default(store: Store, order: int | None) -> int:
+    highest = store.settings.order
+    if order is not None and not 1 <= order <= highest:
+        raise UsageError(f"{store.path} holds orders 1 to {highest}, not {order}")
+    return order or highest
+
+
+def last(tokens: Sequence[str], most: int) -> Sequence[str]:
+    return tokens[max(len(tokens) - most, 0) :]

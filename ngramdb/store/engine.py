@@ -1,0 +1,287 @@
+"""Own every connection that this process has to a store, and know which file those connections are on.
+
+Three rules keep a store safe:
+
+1. The process has one `StoreFile` for each path, which all its handles share. It lends connections, each to one
+   thread at a time.
+2. Connections never outlive their file. If the file at the path changes, all of them are closed before any is opened.
+   SQLite finds a store's side files by name, so old and new connections would otherwise undo each other's locks.
+3. No connection crosses a fork. A child would believe that it held its parent's locks, and would take none itself.
+"""
+
+import os
+import sqlite3
+import threading
+import weakref
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from sqlalchemy import Connection, Engine, NullPool, QueuePool, create_engine, event
+from sqlalchemy.engine import ExceptionContext
+
+from ngramdb.errors import StoreError
+from ngramdb.settings import Settings
+from ngramdb.store.connect import (
+    DriverConnection,
+    can_take_locks,
+    connect_draft,
+    connect_reader,
+    connect_writer,
+    has_content,
+    side_file,
+)
+from ngramdb.store.faults import explain, kind_of
+from ngramdb.store.read.settings import read_revision, read_settings
+
+T = TypeVar("T")
+
+_RECALL_SECONDS = 2  # how long to wait for other threads to hand their connections back
+_IDLE_READERS = 8
+
+
+class Stamp(NamedTuple):
+    """What the file system says of a file. Any change to the file, or another file in its place, changes this."""
+
+    identity: tuple[int, int]  # the device and the inode
+    size: int
+    modified: int
+    changed: int  # this time moves even when a copy keeps the time of its original
+
+
+def stamp_of(path: Path | str) -> Stamp | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return Stamp((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+class Header(NamedTuple):
+    """What a store's file said about itself when the present connections were opened."""
+
+    stamp: Stamp
+    revision: str
+    settings: Settings
+    unwatched_log: Path | None  # for connections that take no locks, the log whose commits they would not see
+
+    def still_describes(self, path: Path | str) -> bool:
+        return self.stamp == stamp_of(path) and not (self.unwatched_log and has_content(self.unwatched_log))
+
+
+def _engine(connect: Callable[[Path], DriverConnection], path: Path, **pool: object) -> Engine:
+    def explain_error(context: ExceptionContext) -> None:
+        if isinstance(context.original_exception, sqlite3.Error):
+            raise explain(context.original_exception, path)
+
+    engine = create_engine("sqlite://", creator=partial(connect, path), **pool)
+    event.listen(engine, "handle_error", explain_error)
+    return engine
+
+
+class StoreFile:
+    """Get one with `store_file`. The file need not exist."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.writing_thread: int | None = None  # the thread of this process that holds the writer's lock
+        self._header: Header | None = None
+        self._readers = _engine(
+            connect_reader, path, poolclass=QueuePool, pool_size=_IDLE_READERS, max_overflow=-1, pool_use_lifo=True
+        )
+        self._quick: DriverConnection | None = None  # kept out of the pool, for `look_up`
+        self._borrowers: dict[Connection, int | None] = {}  # the thread that has each connection; None for a stream
+        self._streams: weakref.WeakSet[Generator[object, None, None]] = weakref.WeakSet()
+        self._forked_while_busy = False
+        self._state = threading.Condition()  # guards all of the above
+        self._gate = threading.RLock()  # held to keep new readers out, while the present ones finish
+        weakref.finalize(self, self._readers.dispose)
+
+    @cached_property
+    def _writers(self) -> Engine:
+        return _engine(connect_writer, self.path, poolclass=NullPool)
+
+    @cached_property
+    def _drafters(self) -> Engine:
+        return _engine(connect_draft, self.path, poolclass=NullPool)
+
+    # Which file is at the path
+
+    def header(self) -> Header:
+        """Describe the file that is at the path now. If it has changed, start again with new connections."""
+        with self._gate, self._state:
+            if self._header and self._header.still_describes(self.path):
+                return self._header
+            stamp = stamp_of(self.path)
+            if self._header and self._header.stamp.identity != (stamp and stamp.identity):
+                self._leave_old_file()
+            self._close_idle()
+            self._header = None
+            if not stamp or not has_content(self.path):
+                raise StoreError(
+                    f"{self.path}: there is no such store. Check the name, or create one with `ngramdb ingest`"
+                )
+            unwatched_log = None if can_take_locks(self.path) else side_file(self.path, "wal")
+            with self.reader() as connection:
+                self._header = Header(stamp, read_revision(connection), read_settings(connection), unwatched_log)
+            return self._header
+
+    def _leave_old_file(self) -> None:
+        self._wait_for_other_threads()
+        self._end_streams()
+        if self._borrowers:
+            raise StoreError(
+                f"{self.path}: it was deleted or replaced while it was in use. Let that call finish, then reopen it"
+            )
+
+    # Lending connections
+
+    @contextmanager
+    def reader(self) -> Iterator[Connection]:
+        """A connection that shows one commit, the latest at its first read, for as long as it is held."""
+        with ExitStack() as stack:
+            with self._gate:
+                connection = stack.enter_context(self._lend(self._readers, threading.get_ident()))
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    def writer(self) -> AbstractContextManager[Connection]:
+        """A connection that can change the store. Its caller holds the writer's lock."""
+        return self._lend(self._writers, threading.get_ident())
+
+    def drafter(self) -> AbstractContextManager[Connection]:
+        """A connection to the draft, which is the file in which a new store is built."""
+        return self._lend(self._drafters, threading.get_ident())
+
+    def look_up(self, read: Callable[[DriverConnection], T]) -> T:
+        """Run a few very short statements on one commit. Borrowing from the pool would take longer than they do."""
+        with self._state:
+            if self._quick is None:
+                self._refuse_after_busy_fork()
+                self._quick = connect_reader(self.path)
+            self._quick.execute("BEGIN")
+            try:
+                return read(self._quick)
+            finally:
+                self._quick.rollback()
+
+    def stream(self, read: Callable[[Connection], Iterator[T]]) -> Iterator[T]:
+        """Yield what `read` yields. The user may leave a stream half read, so its connection can be taken back."""
+        finished = False
+
+        def borrow_and_read() -> Generator[T, None, None]:
+            nonlocal finished
+            with self._lend(self._readers, None) as connection:
+                yield from read(connection)
+            finished = True
+
+        items = borrow_and_read()
+        self._streams.add(items)
+        yield from items
+        if not finished:
+            raise StoreError(
+                f"{self.path}: these rows cannot be read to their end, since the store was replaced or the process "
+                "forked. Run the statement again"
+            )
+
+    @contextmanager
+    def _lend(self, engine: Engine, borrower: int | None) -> Iterator[Connection]:
+        with self._state:
+            self._refuse_after_busy_fork()
+            connection, pool = engine.connect(), engine.pool
+            self._borrowers[connection] = borrower
+        try:
+            yield connection
+        finally:
+            with self._state:
+                del self._borrowers[connection]
+                self._state.notify_all()
+                if engine.pool is not pool:  # the others were closed meanwhile, so this one goes too
+                    connection.invalidate()
+                connection.close()
+
+    # Taking them back
+
+    def close(self) -> None:
+        """Close the connections that are not in use. New ones are opened when they are next needed."""
+        with self._state:
+            self._close_idle()
+            log = side_file(self.path, "wal")
+            if self._header and log.exists() and not has_content(log) and not self._forked_while_busy:
+                with suppress(StoreError):  # a reader that was opened after a crash could not remove the side files
+                    connect_reader(self.path).close()
+
+    def _close_idle(self) -> None:
+        self._readers.dispose()
+        if self._quick:
+            self._quick.close()
+            self._quick = None
+
+    def _wait_for_other_threads(self) -> None:
+        ours = (threading.get_ident(), None)
+        self._state.wait_for(lambda: all(thread in ours for thread in self._borrowers.values()), _RECALL_SECONDS)
+
+    def _end_streams(self) -> None:
+        for stream in list(self._streams):
+            with suppress(ValueError):  # another thread is in the middle of a read, so its connection stays lent
+                stream.close()
+
+    @contextmanager
+    def forking(self) -> Iterator[None]:
+        """Leave as few connections as possible open during a fork. Both processes run the end of this block."""
+        parent = os.getpid()
+        with self._gate, self._state:
+            self._wait_for_other_threads()
+            self._close_idle()
+            yield
+            if os.getpid() != parent:
+                self._end_streams()
+                self._forked_while_busy, self.writing_thread = bool(self._borrowers), None
+
+    def _refuse_after_busy_fork(self) -> None:
+        if self._forked_while_busy:
+            raise StoreError(
+                f"{self.path}: this process was forked while its parent was busy with the store, so it cannot lock "
+                "the file. Start the workers before or after that work, or with the 'spawn' method"
+            )
+
+
+_files: weakref.WeakValueDictionary[Path, StoreFile] = weakref.WeakValueDictionary()
+_files_lock = threading.Lock()
+_during_fork = threading.local()
+
+
+def store_file(path: Path | str) -> StoreFile:
+    """The process's one `StoreFile` for the path that this one leads to."""
+    path = Path(os.path.realpath(path))
+    with _files_lock:
+        return _files.get(path) or _files.setdefault(path, StoreFile(path))
+
+
+def is_database(path: Path | str) -> bool:
+    """Whether a file is an SQLite database. Only SQLite may open one: closing it would drop this process's locks."""
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        return False
+    try:
+        with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?immutable=1", uri=True)) as connection:
+            connection.execute("PRAGMA schema_version").close()
+    except sqlite3.Error as error:
+        return kind_of(error) == "SQLITE_CORRUPT"
+    return True
+
+
+def _before_fork() -> None:
+    stack = _during_fork.stack = ExitStack()
+    stack.enter_context(_files_lock)
+    for file in list(_files.values()):
+        stack.enter_context(file.forking())
+
+
+def _after_fork() -> None:
+    _during_fork.stack.close()
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

@@ -1,0 +1,1 @@
+"""SQL that reads a store. The simplest questions are in `ngramdb/query.py`."""

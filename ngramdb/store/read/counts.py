@@ -1,0 +1,50 @@
+"""The expressions that most statements about counts share, and the count of one n-gram."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import FromClause, bindparam, func, select
+
+from ngramdb.settings import END, START, UNKNOWN
+from ngramdb.store.sql import AnyConnection, Expression, Precompiled
+from ngramdb.store.tables import contexts, ngrams, repeats
+
+IN_CONTEXT = (ngrams.c.order == bindparam("n")) & (ngrams.c.context == bindparam("context"))
+"""The rows after one context. `context_parameters` gives its two parameters."""
+
+COUNT = select(ngrams.c.count).where(IN_CONTEXT, ngrams.c.word == bindparam("word"))
+_COUNT = Precompiled(COUNT)
+
+
+def context_parameters(context: Sequence[str]) -> dict[str, object]:
+    return {"n": len(context) + 1, "context": " ".join(context)}
+
+
+def context_total(context: Expression) -> Expression:
+    """The sum of the counts after a context of order `:n`. A heavy context has it stored, and others have few rows."""
+    stored = select(contexts.c.total).where(contexts.c.context == context)
+    summed = select(func.sum(ngrams.c.count)).where(ngrams.c.order == bindparam("n"), ngrams.c.context == context)
+    return func.coalesce(
+        stored.correlate_except(contexts).scalar_subquery(), summed.correlate_except(ngrams).scalar_subquery(), 0
+    )
+
+
+def count_column(adjusted: bool, rows: FromClause = ngrams) -> Expression:
+    """A row's count, or Kneser-Ney's adjusted count: the number of distinct words seen before the n-gram."""
+    if not adjusted:
+        return rows.c.count
+    stored = select(repeats.c.repeats).where(repeats.c.context == rows.c.context, repeats.c.word == rows.c.word)
+    repeated = func.coalesce(stored.correlate_except(repeats).scalar_subquery(), 0)
+    # An n-gram that was seen once has no repeats, which saves most of the look-ups.
+    return func.iif(rows.c.count > 1, func.max(rows.c.count - repeated, 1), 1)
+
+
+def count_of(connection: AnyConnection, tokens: Sequence[str]) -> int:
+    if tokens[-1] == START and set(tokens) == {START}:
+        tokens = [END]  # no row counts <s>, but each sentence has one, as it has one </s>
+    rows = _COUNT.rows(connection, {"n": len(tokens), "context": " ".join(tokens[:-1]), "word": tokens[-1]})
+    return rows[0][0] if rows else 0
+
+
+def known_or_unknown(connection: AnyConnection, tokens: Sequence[str]) -> list[str]:
+    """The tokens, with <unk> in place of each that the store has never counted."""
+    return [token if token == START or count_of(connection, [token]) else UNKNOWN for token in tokens]

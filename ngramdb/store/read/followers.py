@@ -1,0 +1,131 @@
+"""What smoothing needs to know about a context's followers, which are the words that were seen after it.
+
+Where `adjusted` is true, the counts are Kneser-Ney's adjusted ones. Predicting a word runs these statements many
+times, so they are precompiled.
+"""
+
+import json
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, Text, bindparam, cast, func, literal, select, true, union_all
+
+from ngramdb.arrays import Ints, parse_integers
+from ngramdb.settings import END
+from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column
+from ngramdb.store.read.lookup import Lookup
+from ngramdb.store.sql import Expression, Precompiled
+from ngramdb.store.tables import ADJUSTED_SUMMARY, HEAVY, SUMMARY, contexts, ngrams
+
+
+def summarize(counts: Ints, groups: Ints, size: int) -> Ints:
+    """Sum up the counts of `size` contexts. `groups` says which context each count follows.
+
+    The result has a row for each context and the columns of `SUMMARY`. The counts 1, 1 and 5 give (7, 2, 0, 1).
+    """
+    width = len(SUMMARY)
+    summary = np.bincount(width * groups + np.minimum(counts, 3), minlength=width * size).reshape(size, width)
+    totals = np.zeros(size, np.int64)
+    np.add.at(totals, groups, counts)
+    summary[:, 0] = totals  # in place of how many counts were 0
+    return summary
+
+
+def _summary_columns(adjusted: bool) -> tuple[str, ...]:
+    return ADJUSTED_SUMMARY if adjusted else SUMMARY
+
+
+def summaries(lookup: Lookup, keys: Ints, adjusted: bool) -> Ints:
+    """The summary of each context. It is stored if the context is heavy, and otherwise has few rows to add up."""
+    summary = lookup.stored_summaries(keys, _summary_columns(adjusted))
+    light = np.flatnonzero(summary[:, 0] == 0)
+    groups, counts = lookup.followers(keys[light], adjusted)
+    summary[light] = summarize(counts[:, 0], groups, len(light))
+    return summary
+
+
+@cache
+def _stored_summary(adjusted: bool) -> Precompiled:
+    columns = (contexts.c[name] for name in _summary_columns(adjusted))
+    return Precompiled(select(*columns).where(contexts.c.context == bindparam("context")))
+
+
+def summary_of(connection: Connection, context: tuple[str, ...], adjusted: bool) -> Ints:
+    """`summaries` for one context, which is several times as fast without a vocabulary and a batch."""
+    if stored := _stored_summary(adjusted).rows(connection, context_parameters(context)):
+        return np.array(stored[0])
+    _, counts = all_followers(connection, context, adjusted)
+    return summarize(counts, np.zeros_like(counts), 1)[0]
+
+
+@cache
+def _all_followers(adjusted: bool) -> Precompiled:
+    lists = func.group_concat(ngrams.c.word, " "), func.group_concat(count_column(adjusted))
+    return Precompiled(select(*lists).where(IN_CONTEXT))
+
+
+def all_followers(connection: Connection, context: tuple[str, ...], adjusted: bool) -> tuple[list[str], Ints]:
+    """The words in the order of their bytes, and their counts."""
+    ((words, counts),) = _all_followers(adjusted).rows(connection, context_parameters(context))
+    return (words.split(" "), parse_integers(counts)) if words else ([], np.zeros(0, np.int64))
+
+
+@cache
+def _counts_after(adjusted: bool) -> Precompiled:
+    wanted = select(func.json_each(bindparam("words")).table_valued("value"))
+    return Precompiled(select(ngrams.c.word, count_column(adjusted)).where(IN_CONTEXT, ngrams.c.word.in_(wanted)))
+
+
+def counts_after(connection: Connection, context: tuple[str, ...], words: list[str], adjusted: bool) -> dict[str, int]:
+    """The counts of those words that follow the context."""
+    parameters = context_parameters(context) | {"words": json.dumps(words, ensure_ascii=False)}
+    return dict(_counts_after(adjusted).rows(connection, parameters))
+
+
+class CommonFollower(NamedTuple):
+    word: str
+    raw_count: int
+    count_in_use: int  # adjusted, if that was asked for
+
+
+_WITH_PREFIX = (ngrams.c.word >= bindparam("prefix")) & (ngrams.c.word < cast(bindparam("after_prefix"), Text))
+_HEAVY_WORDS = (
+    select(contexts.c.context)
+    .where(func.instr(contexts.c.context, " ") == 0)
+    .order_by(contexts.c.total.desc())
+    .limit(bindparam("most") + 2)  # two of these contexts, "" and <s>, are not words
+    .subquery()
+)
+_AMONG_HEAVY_WORDS = ngrams.c.word.in_(union_all(select(literal(END)), select(_HEAVY_WORDS)))
+
+
+@cache
+def _commonest(among: Expression, adjusted: bool) -> Precompiled:
+    # Choosing the rows first means that only they need an adjusted count.
+    candidates = select(bindparam("context", type_=Text).label("context"), ngrams.c.word, ngrams.c.count).where(
+        IN_CONTEXT, among
+    )
+    best = candidates.order_by(ngrams.c.count.desc()).limit(bindparam("most")).subquery()
+    columns = best.c.word, best.c.count, count_column(adjusted, best).label("count_in_use")
+    return Precompiled(select(*columns).order_by(best.c.count.desc(), best.c.word))
+
+
+def commonest(
+    connection: Connection, context: tuple[str, ...], prefix: str, most: int, adjusted: bool, complete: bool
+) -> list[CommonFollower]:
+    """The `most` followers that start with `prefix` and have the highest raw counts, highest first."""
+    after_prefix = prefix.encode() + b"\xff"  # no UTF-8 holds this byte
+    parameters = context_parameters(context) | {"prefix": prefix, "after_prefix": after_prefix, "most": most}
+
+    def among(words: Expression) -> list[CommonFollower]:
+        return list(map(CommonFollower._make, _commonest(words, adjusted).rows(connection, parameters)))
+
+    if prefix:
+        return among(_WITH_PREFIX)
+    if complete and not context:
+        # In the counts of a text, a common word is also a heavy context, and there are far fewer of those than words.
+        rows = among(_AMONG_HEAVY_WORDS)
+        if len(rows) == most and rows[-1].raw_count >= HEAVY:
+            return rows
+    return among(true())

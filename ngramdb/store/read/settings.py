@@ -1,0 +1,42 @@
+"""Read what a store says about itself: its format, its settings, and which commit it is at."""
+
+from dataclasses import fields
+
+from sqlalchemy import Connection, select
+
+from ngramdb.errors import StoreError, UsageError
+from ngramdb.settings import Settings
+from ngramdb.store import tables
+from ngramdb.store.faults import damaged
+from ngramdb.store.sql import AnyConnection, Precompiled, driver_of
+
+# Each commit makes readers open the file again, so all three of these are on a hot path.
+_REVISION = Precompiled(select(tables.alembic_version))
+_SETTINGS = Precompiled(select(*(tables.settings.c[field.name] for field in fields(Settings))))
+_GENERATION = Precompiled(select(tables.settings.c.generation))
+
+
+def read_revision(connection: Connection) -> str:
+    """The store's format. A file that is not a store, or that a newer release wrote, is an error."""
+    path = driver_of(connection).path
+    if connection.exec_driver_sql("PRAGMA application_id").scalar() != tables.APPLICATION_ID:
+        raise StoreError(f"{path}: this SQLite file is not an ngramdb store. Name a store, or a new file")
+    revision = ", ".join(str(revision) for (revision,) in _REVISION.rows(connection, {}))
+    if not revision:
+        raise damaged(path, "its format is not recorded")
+    if revision not in tables.REVISIONS:
+        raise StoreError(f"{path}: a newer release wrote this store (format {revision}). Upgrade ngramdb")
+    return revision
+
+
+def read_settings(connection: Connection) -> Settings:
+    try:
+        ((order, tokenizer, lowercase, fingerprint),) = _SETTINGS.rows(connection, {})
+        return Settings(order, str(tokenizer), bool(lowercase), fingerprint)
+    except (ValueError, TypeError, UsageError):
+        raise damaged(driver_of(connection).path, "its settings are gone") from None
+
+
+def read_generation(connection: AnyConnection) -> int:
+    """A number that every commit raises."""
+    return _GENERATION.rows(connection, {})[0][0]

@@ -1,0 +1,76 @@
+"""Pieces of SQLite's language that SQLAlchemy lacks, and a way to run a hot statement with less overhead."""
+
+import sqlite3
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, cast
+
+from sqlalchemy import ClauseElement, ColumnElement, Connection, Join, UnaryExpression
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.operators import custom_op
+
+from ngramdb.store.connect import DriverConnection
+from ngramdb.store.faults import explain
+
+Expression = ColumnElement[Any]
+AnyConnection = Connection | DriverConnection
+
+_DIALECT = sqlite.dialect(paramstyle="named")
+
+
+def driver_of(connection: AnyConnection) -> DriverConnection:
+    if isinstance(connection, DriverConnection):
+        return connection
+    return cast(DriverConnection, connection.connection.dbapi_connection)
+
+
+class Precompiled:
+    """A statement that SQLAlchemy compiles once, and that then runs straight on the driver.
+
+    Use it only on a measured hot path: SQLAlchemy's own `execute` takes several times as long as one look-up.
+    """
+
+    def __init__(self, statement: ClauseElement) -> None:
+        self._statement = statement
+
+    @cached_property
+    def compiled(self) -> tuple[str, dict[str, Any]]:
+        """The SQL, and the values of the constants in it."""
+        compiled = self._statement.compile(dialect=_DIALECT)
+        return str(compiled), {name: value for name, value in (compiled.params or {}).items() if value is not None}
+
+    def rows(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> list[Any]:
+        driver, (sql, constants) = driver_of(connection), self.compiled
+        try:
+            return driver.execute(sql, {**constants, **parameters} if constants else parameters).fetchall()
+        except sqlite3.Error as error:
+            raise explain(error, driver.path) from error
+
+    def change(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> int:
+        """Run a statement that writes, and return how many rows it changed."""
+        before = driver_of(connection).total_changes
+        self.rows(connection, parameters)
+        return driver_of(connection).total_changes - before
+
+
+def unindexed(column: Expression) -> Expression:
+    """The column with a plus sign before it, which stops SQLite from using the table's key for this test."""
+    return UnaryExpression(column, operator=custom_op("+", precedence=100), type_=column.type)
+
+
+def glob(text: Expression, pattern: Expression | str) -> Expression:
+    return text.op("GLOB", precedence=5, is_comparison=True)(pattern)
+
+
+class CrossJoin(Join):
+    """A join in which SQLite must take the left side as its outer loop."""
+
+    inherit_cache = True
+
+
+@compiles(CrossJoin)
+def _write_cross_join(join: CrossJoin, compiler: Any, **options: Any) -> str:
+    options["asfrom"] = True
+    left, right = (compiler.process(side, **options) for side in (join.left, join.right))
+    return f"{left} CROSS JOIN {right} ON {compiler.process(join.onclause, **options | {'asfrom': False})}"

@@ -1,0 +1,139 @@
+"""The schema of a store, declared once. docs/schema.md explains each column.
+
+A new store is made from these declarations. An older one reaches the same schema through the revisions in
+`migrations/`, and a test checks that the two ways agree.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    CheckConstraint,
+    Column,
+    Connection,
+    Integer,
+    MetaData,
+    PrimaryKeyConstraint,
+    String,
+    Table,
+    Text,
+    insert,
+)
+
+APPLICATION_ID = 0x4E475244  # "NGRD", which marks an SQLite file as a store
+REVISIONS = ("0001", "0002")  # every format that this release reads, oldest first
+NEWEST = REVISIONS[-1]
+
+HEAVY = 64
+"""A context is heavy if the counts after it sum to at least this. Only heavy ones have a row in `contexts`."""
+
+SUMMARY = ("total", "n1", "n2", "n3plus")
+"""What smoothing needs to know of a context: the sum of the counts after it, and how many are 1, 2, and 3 or more."""
+
+ADJUSTED_SUMMARY = tuple(f"adjusted_{name}" for name in SUMMARY)
+"""The same for Kneser-Ney's adjusted counts. Such a count is the number of distinct words seen before an n-gram."""
+
+
+def _required(kind: type[Integer | Text], *names: str) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name in names]
+
+
+def _added(revision: str, name: str, kind: type[Integer | Text], default: str) -> Column[Any]:
+    """A column that stores older than `revision` lack."""
+    return Column(name, kind, nullable=False, server_default=default, info={"since": revision})
+
+
+metadata = MetaData()
+
+ngrams = Table(
+    "ngrams",
+    metadata,
+    Column("order", Integer, nullable=False),
+    Column("context", Text, nullable=False),
+    Column("word", Text, nullable=False),
+    Column("count", Integer, nullable=False),
+    PrimaryKeyConstraint("order", "context", "word"),
+    CheckConstraint("count > 0"),
+    sqlite_with_rowid=False,
+)
+
+settings = Table(
+    "settings",
+    metadata,
+    *_required(Integer, "order"),
+    *_required(Text, "tokenizer"),
+    *_required(Integer, "lowercase"),
+    *_required(Text, "fingerprint"),
+    *_required(Integer, "generation", "scrub_pending"),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    *_required(Text, "kind", "path", "digest"),
+    *_required(Integer, "bytes"),
+    *_required(Text, "format", "encoding", "field", "sentences", "language", "counted_at", "earlier_digests"),
+    _added("0002", "dialect", Text, ""),
+)
+
+# The next three tables hold the statistics of smoothing. Each can be worked out again from `ngrams`.
+
+orders = Table(
+    "orders",
+    metadata,
+    Column("order", Integer, primary_key=True),
+    *_required(Integer, "rows", "total", "t1", "t2", "t3", "t4"),
+    *_required(Integer, "adjusted_t1", "adjusted_t2", "adjusted_t3", "adjusted_t4", "checksum", "checksum_below"),
+)
+
+repeats = Table(
+    "repeats",
+    metadata,
+    *_required(Text, "context", "word"),
+    *_required(Integer, "repeats"),
+    PrimaryKeyConstraint("context", "word"),
+    sqlite_with_rowid=False,
+)
+
+contexts = Table(
+    "contexts",
+    metadata,
+    Column("context", Text, primary_key=True),
+    *_required(Integer, *SUMMARY, *ADJUSTED_SUMMARY),
+    sqlite_with_rowid=False,
+)
+
+# Alembic keeps the store's format here. Declaring it lets us read it without importing Alembic, which is slow.
+alembic_version = Table(
+    "alembic_version",
+    metadata,
+    Column("version_num", String(32), nullable=False),
+    PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+)
+
+VIEWS = {
+    "mle": """
+        SELECT "order", context, word, count,
+               sum(count) OVER followers AS context_count,
+               1.0 * count / sum(count) OVER followers AS probability
+        FROM ngrams
+        WINDOW followers AS (PARTITION BY "order", context)""",
+}
+"""For people who write their own SQL."""
+
+
+def columns_at(revision: str, table: Table) -> list[Column[Any]]:
+    """The columns that a table has in a store of that format."""
+    return [column for column in table.columns if column.info.get("since", revision) <= revision]
+
+
+def create_schema(connection: Connection) -> None:
+    """Make an empty database into an empty store of the newest format."""
+    connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
+    metadata.create_all(connection, checkfirst=False)
+    for name, definition in VIEWS.items():
+        connection.exec_driver_sql(f"CREATE VIEW {name} AS {definition}")
+    # Once SQLite is told that "order" has few values, it uses the key even for a bare WHERE context = ...
+    connection.exec_driver_sql("ANALYZE ngrams")
+    connection.exec_driver_sql("INSERT INTO sqlite_stat1 VALUES ('ngrams', 'ngrams', '10000000 3000000 3 1')")
+    connection.execute(insert(alembic_version).values(version_num=NEWEST))

@@ -1,0 +1,116 @@
+"""One writing command: the lock around its transactions, and the checks and tidying before and after them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ngramdb.budget import Budget
+from ngramdb.errors import StoreError, disk_errors
+from ngramdb.settings import Progress, Settings
+from ngramdb.store import tables
+from ngramdb.store.connect import side_file
+from ngramdb.store.engine import stamp_of
+from ngramdb.store.read.sources import SourceRow, read_sources
+from ngramdb.store.store import Store
+from ngramdb.store.write.draft import remove_draft
+from ngramdb.store.write.lock import locked, mode_of
+from ngramdb.store.write.tidy import require_space_to_scrub, tidy
+from ngramdb.store.write.transaction import Transaction
+
+
+class Session:
+    """The right to change a store, and what the change may spend. Get one from `writing`."""
+
+    def __init__(self, store: Store, budget: Budget, progress: Progress) -> None:
+        self.store, self.budget, self.progress = store, budget, progress
+        self._identity = _identity_of(store)
+
+    def sources(self, kind: str | None = None) -> list[SourceRow]:
+        """What the store has counted so far."""
+        if self.store.is_new:
+            return []
+        with self.store.snapshot() as connection:
+            return read_sources(connection, kind)
+
+    def create_empty(self) -> None:
+        """Create the store with no counts, unless another writer has created it meanwhile."""
+        if self.store.is_new:
+            with self.transaction(self.store.settings) as transaction:
+                transaction.finish()
+
+    def update_sources(self, sources: Sequence[SourceRow]) -> None:
+        """Save a change to these rows, such as a new path, that does not touch the counts."""
+        if sources:
+            with self.transaction(self.store.settings) as transaction:
+                transaction.finish(save=sources)
+
+    @contextmanager
+    def transaction(
+        self, settings: Settings, scrub: bool = False, made_from: Sequence[Path] = ()
+    ) -> Iterator[Transaction]:
+        """One atomic change, which takes effect only if its `finish` is called.
+
+        `settings` are those that the counts were made with. `scrub` has the file rewritten afterwards. If the change
+        creates the store, that is no more readable than the stores that it is `made_from`.
+        """
+        if not self.store.is_new and self.store.settings != settings:
+            raise self._replaced()
+        if scrub:
+            require_space_to_scrub(self.store.path)
+        with Transaction(self.store, settings, self.budget, scrub, made_from, self._confirm_same_file) as transaction:
+            yield transaction
+        if transaction.creates_store:
+            self._identity = _identity_of(self.store)
+
+    def _confirm_same_file(self) -> None:
+        if _identity_of(self.store) != self._identity:
+            raise self._replaced()
+
+    def _replaced(self) -> StoreError:
+        return StoreError(
+            f"{self.store.path}: it was created, deleted or replaced during this change, so nothing was written. "
+            "Reopen it, and make the change again"
+        )
+
+
+def _identity_of(store: Store) -> tuple[int, int] | None:
+    stamp = stamp_of(store.name)
+    return stamp and stamp.identity
+
+
+@contextmanager
+def writing(store: Store, budget: Budget, progress: Progress) -> Iterator[Session]:
+    """Be the store's only writer. Afterwards it has the newest format, and the `.db` file alone holds everything."""
+    with locked(store.file):
+        with disk_errors(store.path):
+            remove_draft(store.path)  # which a killed writer may have left
+            if not store.is_new:
+                _prepare(store)
+        session = Session(store, budget, progress)
+        try:
+            yield session
+        except BaseException:
+            with suppress(StoreError):  # the first error is the one to report
+                tidy(store)
+            raise
+        tidy(store)
+        if not store.is_new and store.header.revision != tables.NEWEST:  # the command found nothing to write
+            with session.transaction(store.settings) as transaction:
+                transaction.finish()
+            tidy(store)
+
+
+def _prepare(store: Store) -> None:
+    path = store.path
+    if (names := path.stat().st_nlink) > 1:  # each name would get a log and locks of its own
+        raise StoreError(
+            f"{path}: this file has {names} names (hard links), and writing to it could damage it. "
+            "Delete the other names, or write to a copy of the file"
+        )
+    if not os.access(path, os.W_OK):
+        raise StoreError(f"{path}: it is read-only. Check the permissions of the file and its folder")
+    for file in (side_file(path, "wal"), side_file(path, "shm")):
+        if file.exists() and not os.access(file, os.W_OK):  # a reader made it while the store was read-only
+            store.close()
+            file.chmod(mode_of(path))

@@ -1,0 +1,118 @@
+"""Turn arrays of n-grams and values into statements that upsert or delete thousands of rows each."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Integer, Table, bindparam, cast, delete, func, literal_column, select, tuple_
+from sqlalchemy.dialects.sqlite import insert
+
+from ngramdb.arrays import Ints
+from ngramdb.budget import Budget
+from ngramdb.counting.vocabulary import Vocabulary
+from ngramdb.store.json_keys import KEYS, key_of, parameters_for, statement_spans
+from ngramdb.store.sql import Expression, Precompiled
+
+_ROOM_LEFT_BY_APPENDING = 0.13  # SQLite leaves about an eighth of each page empty
+_LATE_EVERY = 32
+
+
+class Statement(NamedTuple):
+    sql: Precompiled
+    parameters: dict[str, Any]
+    rows: int  # how many it must change
+
+    @property
+    def size(self) -> int:
+        return len(self.parameters["keys"]) + len(self.parameters.get("digits", b""))
+
+
+@cache
+def _upsert(table: Table, all_ones: bool) -> Precompiled:
+    """The values travel in one string of digits, row by row, each number `:width` digits long."""
+    key = key_of(table)
+    names = [column.name for column in table.columns if column.name not in key]
+    width, row_width = bindparam("width", type_=Integer), bindparam("row_width", type_=Integer)
+    values: list[Expression] = [
+        literal_column("1")
+        if all_ones
+        else cast(func.substr(bindparam("digits"), KEYS.c.rowid * row_width + bindparam(f"{name}_at"), width), Integer)
+        for name in names
+    ]
+    rows = select(*key.values(), *values).where(literal_column("true"))  # without a WHERE, ON would start a join
+    statement = insert(table).prefix_with("OR FAIL").from_select([*key, *names], rows, include_defaults=False)
+    updates = {name: statement.excluded[name] for name in names}
+    return Precompiled(statement.on_conflict_do_update(index_elements=list(key), set_=updates))
+
+
+@cache
+def _delete(table: Table) -> Precompiled:
+    # Unless the order is tested apart, SQLite reads the whole order for each statement.
+    key = key_of(table)
+    of_order = [table.c.order == key.pop("order")] if "order" in key else []
+    wanted = select(*key.values())
+    return Precompiled(delete(table).where(*of_order, tuple_(*(table.c[name] for name in key)).in_(wanted)))
+
+
+class Statements:
+    """`keys` has the shape (rows, order), holds ids in the vocabulary, and is sorted."""
+
+    def __init__(self, vocabulary: Vocabulary, appending: bool, share: float = 1) -> None:
+        """`appending` says that the tables are empty. `share` is about how much of the store's rows will change.
+
+        SQLite keeps a copy of each page that a statement changes, so scattered rows go faster in smaller statements.
+        """
+        self._vocabulary, self._appending = vocabulary, appending
+        self._most_rows = int(Budget.statement_rows * min(max(8 * share, 1 / 16), 1))
+
+    def put(self, table: Table, keys: Ints, values: Ints) -> Iterator[Statement]:
+        """Set each row to its values, which are not negative. `values` has the shape (rows,) or (rows, columns)."""
+        for span in statement_spans(self._vocabulary, keys, self._most_rows):
+            some_keys, some_values = keys[span], values[span].reshape(span.stop - span.start, -1)
+            if not self._appending:
+                yield self._put(table, some_keys, some_values)
+                continue
+            for rows in _appending_order(some_values):
+                yield self._put(table, some_keys.take(rows, axis=0), some_values.take(rows, axis=0))
+
+    def _put(self, table: Table, keys: Ints, values: Ints) -> Statement:
+        parameters = parameters_for(self._vocabulary, keys)
+        all_ones = bool((values == 1).all())
+        if not all_ones:
+            digits, width = _fixed_width(values.ravel())
+            parameters |= {"digits": digits, "width": width, "row_width": width * values.shape[1]}
+            value_columns = list(table.columns)[-values.shape[1] :]
+            parameters |= {f"{column.name}_at": 1 + place * width for place, column in enumerate(value_columns)}
+        return Statement(_upsert(table, all_ones), parameters, len(keys))
+
+    def delete(self, table: Table, keys: Ints) -> Iterator[Statement]:
+        for span in statement_spans(self._vocabulary, keys, self._most_rows):
+            yield Statement(_delete(table), parameters_for(self._vocabulary, keys[span]), span.stop - span.start)
+
+
+def _appending_order(values: Ints) -> list[Ints]:
+    """Arrange the rows so that appending them fills the pages. The result has the rows of each statement, in order.
+
+    Most counts are 1, and a constant is cheaper to insert than a parsed number. So write those rows first; the others
+    then fill the gaps that appending leaves in each page. The counts 1, 5, 1 become the statements [0, 2] and [1].
+    If the others are too many for the gaps, there is one statement, in which a few rows are held back to its end.
+    """
+    not_one = (values != 1).any(axis=1)
+    if not_one.mean() < _ROOM_LEFT_BY_APPENDING:
+        return [rows for rows in (np.flatnonzero(~not_one), np.flatnonzero(not_one)) if len(rows)]
+    held_back = np.arange(len(values)) % _LATE_EVERY == _LATE_EVERY // 2
+    return [np.concatenate([np.flatnonzero(~held_back), np.flatnonzero(held_back)])]
+
+
+def _fixed_width(numbers: Ints) -> tuple[bytes, int]:
+    """Write the numbers end to end, all with as many digits as the largest: 7, 120, 3 become (b"007120003", 3)."""
+    width = len(str(numbers.max()))
+    digits = np.full((len(numbers), width), ord("0"), np.uint8)
+    rows, remaining = np.arange(len(numbers)), numbers
+    for place in reversed(range(width)):
+        higher = remaining // 10
+        digits[rows, place] = remaining - 10 * higher + ord("0")
+        longer = np.flatnonzero(higher)  # few counts have a second digit, so only those go on
+        rows, remaining = rows[longer], higher[longer]
+    return digits.tobytes(), width

@@ -1,0 +1,157 @@
+"""One atomic change to a store.
+
+An existing store changes in an SQLite transaction, which first upgrades it if its format is older. A new store is built
+as a draft, with no journal, and takes its own name only when it is whole.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from sqlalchemy import Connection, bindparam, delete, insert, update
+
+from ngramdb.budget import Budget
+from ngramdb.counting.vocabulary import Vocabulary
+from ngramdb.errors import disk_errors
+from ngramdb.settings import END, Settings
+from ngramdb.store import tables
+from ngramdb.store.connect import side_file
+from ngramdb.store.read.counts import count_of
+from ngramdb.store.read.lookup import EmptyLookup, Lookup
+from ngramdb.store.read.orders import OrderStatistics, read_orders
+from ngramdb.store.read.settings import read_revision
+from ngramdb.store.read.sources import SourceRow
+from ngramdb.store.store import Store
+from ngramdb.store.upgrade import upgrade
+from ngramdb.store.write.disk import BackgroundSync
+from ngramdb.store.write.draft import create_draft, publish_draft, remove_draft
+from ngramdb.store.write.queue import WriteQueue
+from ngramdb.store.write.statements import Statement
+
+
+class Change(NamedTuple):
+    """What a command did. A removal's sentences, tokens and rows are negative."""
+
+    sources: int = 0
+    skipped: int = 0
+    sentences: int = 0
+    tokens: int = 0
+    rows: int = 0  # that appeared in `ngrams`
+
+    def plus(self, other: "Change") -> "Change":
+        return Change(*(mine + theirs for mine, theirs in zip(self, other)))
+
+
+class Transaction:
+    """Get one from `Session.transaction`. Leaving it without calling `finish` changes nothing."""
+
+    orders: list[OrderStatistics]
+    """The `orders` table as it will be saved. Whoever changes the counts keeps this up to date."""
+
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        budget: Budget,
+        scrub: bool,
+        made_from: Sequence[Path],
+        confirm_same_file: Callable[[], None],
+    ) -> None:
+        self.path, self.settings, self.budget, self.creates_store = store.path, settings, budget, store.is_new
+        self._store, self._scrub, self._made_from, self._confirm_same_file = store, scrub, made_from, confirm_same_file
+        self._has_written = False
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._connections = ExitStack()
+            if self.creates_store:
+                stack.callback(remove_draft, self.path)
+            stack.enter_context(self._connections)  # closing the writer's connection rolls back what is not committed
+            self._connection = self._begin_draft() if self.creates_store else self._begin()
+            self._disk = BackgroundSync(side_file(self.path, "new" if self.creates_store else "wal"))
+            stack.callback(self._disk.close)
+            self.orders = self._orders_before = read_orders(self._connection, self.settings.order)
+            self._sentences_before = count_of(self._connection, [END])
+            self._queue = WriteQueue(self._connection, self._disk, self.budget.write_queue)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._queue.stop(self._cleanup.close)
+
+    def _begin(self) -> Connection:
+        connection = self._connections.enter_context(self._store.file.writer())
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        if read_revision(connection) != tables.NEWEST:
+            upgrade(connection)
+        self._last_commit = self._connections.enter_context(self._store.snapshot())
+        return connection
+
+    def _begin_draft(self) -> Connection:
+        with disk_errors(self.path):
+            create_draft(self.path, self._made_from)
+        connection = self._connections.enter_context(self._store.file.drafter())
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        tables.create_schema(connection)
+        return connection
+
+    def lookup(self, vocabulary: Vocabulary) -> Lookup:
+        """Look up the store as it is now. A row that is written afterwards may show its old value or its new one."""
+        if self._has_written:
+            return Lookup(vocabulary, self.connection(), self._queue.turn)
+        if self.creates_store:
+            return EmptyLookup(vocabulary)
+        return Lookup(vocabulary, self._last_commit)  # a connection of its own, so it never waits for the writer
+
+    def submit(self, statements: Iterable[Statement]) -> None:
+        self._has_written = True
+        self._queue.submit(statements)
+
+    def connection(self) -> Connection:
+        """Wait for the queue. The connection then shows every change so far, and takes more until the next `submit`."""
+        self._queue.flush()
+        return self._connection
+
+    def finish(
+        self, *, save: Sequence[SourceRow] = (), forget: Sequence[SourceRow] = (), order: int | None = None
+    ) -> Change:
+        """Commit, with these changes to the list of sources. `order` lowers the order of a new store."""
+        connection = self.connection()
+        _write_orders(connection, self.orders[:order])
+        _write_sources(connection, save, forget)
+        if self.creates_store:
+            settings = asdict(replace(self.settings, order=order or self.settings.order))
+            connection.execute(insert(tables.settings), settings | {"generation": 0, "scrub_pending": 0})
+        scrubbing = {"scrub_pending": 1} if self._scrub else {}
+        connection.execute(update(tables.settings).values(generation=tables.settings.c.generation + 1, **scrubbing))
+
+        sentences = count_of(connection, [END]) - self._sentences_before
+        tokens = self.orders[0].total - self._orders_before[0].total - sentences
+        rows = sum(now.rows - before.rows for now, before in zip(self.orders, self._orders_before))
+        self._commit(connection)
+        return Change(len(save) + len(forget), 0, sentences, tokens, rows)
+
+    def _commit(self, connection: Connection) -> None:
+        with disk_errors(self.path):
+            self._disk.wait()
+            self._confirm_same_file()
+            connection.commit()
+            if self.creates_store:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
+                self._connections.close()
+                publish_draft(self.path)
+
+
+def _write_orders(connection: Connection, orders: Sequence[OrderStatistics]) -> None:
+    connection.execute(delete(tables.orders))
+    connection.execute(insert(tables.orders), [{"order": n, **row._asdict()} for n, row in enumerate(orders, 1)])
+
+
+def _write_sources(connection: Connection, save: Sequence[SourceRow], forget: Sequence[SourceRow]) -> None:
+    if save:  # a row that has an id replaces its older self
+        connection.execute(insert(tables.sources).prefix_with("OR REPLACE"), list(map(vars, save)))
+    if forget:
+        by_id = delete(tables.sources).where(tables.sources.c.id == bindparam("forgotten"))
+        connection.execute(by_id, [{"forgotten": source.id} for source in forget])
