@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ from ngramdb.search.patterns import commonest
 from ngramdb.search.zipf import zipf_curve
 from ngramdb.settings import AnyPath, log
 from ngramdb.store.store import Store
+from ngramdb.text.tokenizers import Sentence
 
 KINDS = ("zipf", "top", "next")
 MAX_BARS = 200
@@ -88,9 +89,7 @@ class _Bars(NamedTuple):
         axes.grid(axis="x")
 
 
-def plot(
-    store: Store, file: AnyPath, kind: str | None, order: int | None, context: Sequence[str] | None, k: int
-) -> None:
+def plot(store: Store, file: AnyPath, kind: str | None, order: int | None, context: Sentence | None, k: int) -> None:
     format = Path(file).suffix.lower().removeprefix(".")
     if format not in ("png", "svg"):
         raise UsageError(f"{file}: a chart's name must end in .png or .svg")
@@ -107,7 +106,7 @@ def plot(
             figure.savefig(path, format=format, metadata={"Date": None}, bbox_inches="tight", pad_inches=0.15)
 
 
-def _chart(store: Store, kind: str, order: int | None, context: Sequence[str] | None, k: int) -> _Curves | _Bars:
+def _chart(store: Store, kind: str, order: int | None, context: Sentence | None, k: int) -> _Curves | _Bars:
     if kind not in KINDS:
         raise UsageError(f"there is no kind of chart {kind!r}. Choose one of {', '.join(KINDS)}")
     if (kind == "next") != (context is not None):

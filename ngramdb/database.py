@@ -110,7 +110,7 @@ class Database:
     @property
     def generation(self) -> int:
         """A number that every commit raises."""
-        return self._existing().look_up(read_generation)
+        return self._existing().file.look_up(read_generation)
 
     def _existing(self) -> Store:
         """The store, for reading. If it is still to be created, it is now created empty."""
@@ -213,8 +213,7 @@ class Database:
     # Counts
 
     def count(self, ngram: Sentence) -> int:
-        store = self._existing()
-        return query.count(store, store.tokenizer.phrase(ngram))
+        return query.count(self._existing(), ngram)
 
     def probability(
         self, word: Sentence, given: Sentence = "", *, smoothing: str = "mle", order: int | None = None, k: float = 1
@@ -222,13 +221,13 @@ class Database:
         """P(word | given). Under MLE it is None where the context was never seen."""
         if smoothing != "mle":
             return self.model(smoothing, order=order, k=k).probability(word, given)
-        return query.probability(self._existing(), *self.tokenizer.question(word, given), order).probability
+        return query.probability(self._existing(), word, given, order).probability
 
     def query(self, words: Sentence, *, smoothing: str = "mle", order: int | None = None, k: float = 1) -> Answer:
         """The probability of the last word given those before it, with the counts behind it."""
         split = WORD.findall(words) if isinstance(words, str) else list(words)
         word, given = (" ".join(part) if isinstance(words, str) else part for part in (split[-1:], split[:-1]))
-        answer = query.probability(self._existing(), *self.tokenizer.question(word, given), order)
+        answer = query.probability(self._existing(), word, given, order)
         if smoothing == "mle":
             return answer
         return answer._replace(probability=self.probability(word, given, smoothing=smoothing, order=order, k=k))
@@ -236,12 +235,12 @@ class Database:
     def followers(self, context: Sentence, k: int = 20, *, order: int | None = None) -> Followers:
         """The commonest words after a context, with their counts and MLE probabilities."""
         at_least(1, k=k)
-        return query.followers(self._existing(), self.tokenizer.phrase(context), k, order)
+        return query.followers(self._existing(), context, k, order)
 
     def top(self, k: int = 20, *, order: int | None = None, context: Sentence | None = None) -> list[Ngram]:
         """The commonest n-grams of an order, by default the highest, or the commonest words after a context."""
         at_least(1, k=k)
-        return query.top(self._existing(), k, order, None if context is None else self.tokenizer.phrase(context))
+        return query.top(self._existing(), k, order, context)
 
     def stats(self) -> dict[str, Any]:
         return query.stats(self._existing())
@@ -414,7 +413,7 @@ class Database:
         require("matplotlib", "plot")
         from ngramdb.charts import plot
 
-        plot(self._existing(), file, kind, order, None if context is None else self.tokenizer.phrase(context), k)
+        plot(self._existing(), file, kind, order, context, k)
 
     def serve(
         self, *, host: str = "127.0.0.1", port: int = 8000, allow_hosts: Sequence[str] = (), time_limit: float = 30

@@ -1,6 +1,6 @@
 """The query layer: counts, and probabilities as ratios of counts in SQL.
 
-Each question takes tokens, and is answered from one commit. From top to bottom:
+Each question is split by the store's own tokenizer, and is answered from one commit. From top to bottom:
 
     count        how often an n-gram occurred
     probability  count(context, word) / count(context), which is the maximum-likelihood estimate (MLE)
@@ -14,24 +14,26 @@ Smoothed probabilities are built on the same counts, in `models/`. Nothing here 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Float, Select, bindparam, cast, func, select
+from sqlalchemy import Float, bindparam, cast, func, select
 
 from ngramdb.errors import UsageError
-from ngramdb.settings import END, MAX_COUNT, UNKNOWN
+from ngramdb.settings import END, MAX_COUNT, START, UNKNOWN
 from ngramdb.store.connect import DriverConnection
 from ngramdb.store.read.counts import COUNT, IN_CONTEXT, context_parameters, context_total, count_of, known_or_unknown
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import Expression, Precompiled
 from ngramdb.store.store import Store
 from ngramdb.store.tables import ngrams, sources
+from ngramdb.text.tokenizers import Sentence
 
 
-def count(store: Store, tokens: Sequence[str]) -> int:
+def count(store: Store, ngram: Sentence) -> int:
     """One look-up in the primary key of `ngrams`."""
-    order = store.settings.order
+    opened = store.opened()
+    tokens, order = opened.tokenizer.phrase(ngram), opened.settings.order
     if not 1 <= len(tokens) <= order:
         raise UsageError(f"this store counts 1 to {order} tokens in a row, not {len(tokens)}: {tokens}")
-    return store.look_up(lambda connection: count_of(connection, tokens))
+    return opened.file.look_up(lambda connection: count_of(connection, tokens))
 
 
 class Answer(NamedTuple):
@@ -58,10 +60,13 @@ _counts = (
 _MLE = Precompiled(select(_counts, _ratio(_counts.c.count, _counts.c.context_count)))
 
 
-def probability(store: Store, given: Sequence[str], target: Sequence[str], order: int | None) -> Answer:
-    """P(target | given). Only as much of `given` is used as fits in an n-gram of that order."""
-    n, longest = order_or_default(store, order), store.settings.order
-    context = last(given, n - 1)
+def probability(store: Store, word: Sentence, given: Sentence, order: int | None) -> Answer:
+    """P(word | given). Only as much of `given` is used as fits in an n-gram of that order."""
+    opened = store.opened()
+    longest = opened.settings.order
+    n = longest if order is None else order_or_default(store, order)
+    context, target = opened.tokenizer.question(word, given)
+    context = list(last(context, n - 1))
 
     def ask(connection: DriverConnection) -> Answer:
         answer = _chain_rule(connection, context, target, n, longest)
@@ -71,7 +76,7 @@ def probability(store: Store, given: Sequence[str], target: Sequence[str], order
             return _chain_rule(connection, known_context, known_target, n, longest)
         return answer
 
-    return store.look_up(ask)
+    return opened.file.look_up_together(ask)
 
 
 def _chain_rule(
@@ -88,7 +93,7 @@ def _chain_rule(
         if product:
             _, _, factor = one_token(position)
             product = None if factor is None else product * factor
-    if not count or len(target) > 1:
+    if len(target) > 1 or target[0] == START:  # the row that was read is not the whole n-gram's
         whole = [*context, *target]
         count = count_of(connection, whole) if len(whole) <= longest else None
     return Answer(" ".join(context), " ".join(target), count, context_count, product)
@@ -106,13 +111,20 @@ class Followers(NamedTuple):
     followers: list[Follower]
 
 
-def followers(store: Store, given: Sequence[str], k: int, order: int | None) -> Followers:
-    context = last(given, order_or_default(store, order) - 1)
-    total = context_total(bindparam("context"))
-    rows = select(total, ngrams.c.word, ngrams.c.count, _ratio(ngrams.c.count, total)).where(IN_CONTEXT)
+def _commonest(*columns: Expression, where: Expression) -> Precompiled:
+    best_first = ngrams.c.count.desc(), ngrams.c.context, ngrams.c.word
+    return Precompiled(select(*columns).where(where).order_by(*best_first).limit(bindparam("k")))
+
+
+_total = context_total(bindparam("context"))
+_FOLLOWERS = _commonest(_total, ngrams.c.word, ngrams.c.count, _ratio(ngrams.c.count, _total), where=IN_CONTEXT)
+
+
+def followers(store: Store, given: Sentence, k: int, order: int | None) -> Followers:
+    context = last(store.tokenizer.phrase(given), order_or_default(store, order) - 1)
     with store.snapshot() as connection:
-        best = connection.execute(_commonest(rows, k), context_parameters(context)).all()
-    return Followers(" ".join(context), best[0][0] if best else 0, [Follower._make(row[1:]) for row in best])
+        rows = _FOLLOWERS.rows(connection, context_parameters(context) | {"k": min(k, MAX_COUNT)})
+    return Followers(" ".join(context), rows[0][0] if rows else 0, [Follower._make(row[1:]) for row in rows])
 
 
 class Ngram(NamedTuple):
@@ -121,23 +133,21 @@ class Ngram(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-def top(store: Store, k: int, order: int | None, given: Sequence[str] | None) -> list[Ngram]:
+_TOP_OF_ORDER = _commonest(*ngrams.c[Ngram._fields], where=ngrams.c.order == bindparam("n"))
+_TOP_IN_CONTEXT = _commonest(*ngrams.c[Ngram._fields], where=IN_CONTEXT)
+
+
+def top(store: Store, k: int, order: int | None, given: Sentence | None) -> list[Ngram]:
     """The commonest n-grams of an order, or with `given` only those that start with it."""
     n = order_or_default(store, order)
-    rows = select(ngrams.c.context, ngrams.c.word, ngrams.c.count)
-    if given is None:
-        rows = rows.where(ngrams.c.order == n)
-    else:
-        context = last(given, n - 1)
+    statement, parameters = _TOP_OF_ORDER, dict[str, object](n=n)
+    if given is not None:
+        context = last(store.tokenizer.phrase(given), n - 1)
         if order and len(context) < n - 1:
             raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
-        rows = rows.where(IN_CONTEXT).params(context_parameters(context))
+        statement, parameters = _TOP_IN_CONTEXT, context_parameters(context)
     with store.snapshot() as connection:
-        return list(map(Ngram._make, connection.execute(_commonest(rows, k))))
-
-
-def _commonest(rows: Select[Any], k: int) -> Select[Any]:
-    return rows.order_by(ngrams.c.count.desc(), ngrams.c.context, ngrams.c.word).limit(min(k, MAX_COUNT))
+        return list(map(Ngram._make, statement.rows(connection, parameters | {"k": min(k, MAX_COUNT)})))
 
 
 def stats(store: Store) -> dict[str, Any]:
@@ -157,7 +167,7 @@ def stats(store: Store) -> dict[str, Any]:
             "rows_by_order": {n: order.rows for n, order in enumerate(orders, 1)},
             "complete": is_complete(orders),
             "sources": connection.execute(select(func.count()).select_from(sources)).scalar_one(),
-            "bytes": store.header.stamp.size,
+            "bytes": store.opened().header.stamp.size,
         }
 
 

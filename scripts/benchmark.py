@@ -5,6 +5,7 @@ Corpora hold one tokenized sentence a line. A row whose corpus or peer is missin
 """
 
 import argparse
+import compileall
 import platform
 import sqlite3
 import subprocess
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-SECTIONS = ["ingest", "large", "exchange", "scoring", "explore", "cluster", "commands"]
+SECTIONS = ["ingest", "baseline", "large", "exchange", "scoring", "explore", "cluster", "commands"]
 
 
 def main() -> None:
@@ -27,10 +28,12 @@ def main() -> None:
     parser.add_argument("--increment", type=Path, help="new text, a hundredth of the large corpus")
     parser.add_argument("--chinese", type=Path, help="raw Chinese text")
     parser.add_argument("--unlike", type=Path, help="a corpus of another kind, such as code or logs")
+    parser.add_argument("--baseline", type=Path, help="a Python that has another version of ngramdb installed")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
     parser.add_argument("--runs", type=int, default=3, help="of each short command; the best counts")
     parser.add_argument("--scratch", type=Path, help="a folder to work in and keep; by default a temporary one")
     options = parser.parse_args()
+    compileall.compile_dir(Path(__file__).parent.parent / "ngramdb", quiet=1)  # as installing it does
     with tempfile.TemporaryDirectory(dir=".") as temporary:
         scratch = (options.scratch or Path(temporary)).resolve()
         scratch.mkdir(exist_ok=True)

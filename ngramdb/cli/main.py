@@ -1,8 +1,6 @@
 """The entry point: it gathers the commands, and is the one place where errors become messages and exit statuses."""
 
-import gc
 import logging
-import os
 import sys
 from typing import Annotated, Any
 
@@ -34,16 +32,6 @@ def _ngramdb(
     ] = False,
 ) -> None:
     """N-gram counts and language models in one SQLite file."""
-
-
-def start() -> None:
-    """Run as a process of its own."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin while ours start
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
-    try:
-        main()
-    finally:
-        gc.freeze()  # or Python would search them all once more on its way out
 
 
 def main(arguments: list[str] | None = None) -> None:

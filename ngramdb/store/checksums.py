@@ -7,6 +7,7 @@ an order's `checksum`, and `checksum_below` of the order above. A change to a ro
 All sums wrap round at 64 bits. The hashes end up in stores, so they must never change.
 """
 
+from functools import cached_property
 from hashlib import blake2b
 from itertools import pairwise
 
@@ -42,9 +43,14 @@ def _hash_words(words: Strings) -> Ints:
 class Checksums:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
+
+    @cached_property
+    def _hashes(self) -> Ints:
+        """By word id. They are made at first use, when the writer already has a statement to work on."""
+        vocabulary = self._vocabulary
         cuts = np.flatnonzero(np.diff(np.cumsum(vocabulary.lengths) // _BYTES_AT_A_TIME)) + 1
         spans = map(slice, [0, *cuts], [*cuts, len(vocabulary)])
-        self._hashes = np.concatenate([_hash_words(vocabulary.words[span]) for span in spans])
+        return np.concatenate([_hash_words(vocabulary.words[span]) for span in spans])
 
     def of(self, keys: Ints, counts: Ints) -> tuple[int, int]:
         """What these rows add to their order's `checksum` and `checksum_below`. `keys` has the shape (rows, order).

@@ -35,6 +35,7 @@ from ngramdb.store.connect import (
 )
 from ngramdb.store.faults import explain, kind_of
 from ngramdb.store.read.settings import read_revision, read_settings
+from ngramdb.store.sql import driver_of
 
 T = TypeVar("T")
 
@@ -95,7 +96,8 @@ class StoreFile:
         self._borrowers: dict[Connection, int | None] = {}  # the thread that has each connection; None for a stream
         self._streams: weakref.WeakSet[Generator[object, None, None]] = weakref.WeakSet()
         self._forked_while_busy = False
-        self._state = threading.Condition()  # guards all of the above
+        self._lock = threading.RLock()  # guards all of the above
+        self._handed_back = threading.Condition(self._lock)
         self._gate = threading.RLock()  # held to keep new readers out, while the present ones finish
         weakref.finalize(self, self._readers.dispose)
 
@@ -111,7 +113,7 @@ class StoreFile:
 
     def header(self) -> Header:
         """Describe the file that is at the path now. If it has changed, start again with new connections."""
-        with self._gate, self._state:
+        with self._gate, self._lock:
             if self._header and self._header.still_describes(self.path):
                 return self._header
             stamp = stamp_of(self.path)
@@ -144,7 +146,7 @@ class StoreFile:
         with ExitStack() as stack:
             with self._gate:
                 connection = stack.enter_context(self._lend(self._readers, threading.get_ident()))
-            connection.exec_driver_sql("BEGIN")
+            driver_of(connection).execute("BEGIN")  # the pool rolls it back
             yield connection
 
     def writer(self) -> AbstractContextManager[Connection]:
@@ -156,16 +158,24 @@ class StoreFile:
         return self._lend(self._drafters, threading.get_ident())
 
     def look_up(self, read: Callable[[DriverConnection], T]) -> T:
-        """Run a few very short statements on one commit. Borrowing from the pool would take longer than they do."""
-        with self._state:
+        """Run one very short statement. Borrowing from the pool would take several times as long as it does."""
+        with self._lock:
             if self._quick is None:
                 self._refuse_after_busy_fork()
                 self._quick = connect_reader(self.path)
-            self._quick.execute("BEGIN")
+            return read(self._quick)
+
+    def look_up_together(self, read: Callable[[DriverConnection], T]) -> T:
+        """Like `look_up`, for a few such statements that must all see one commit."""
+
+        def in_transaction(connection: DriverConnection) -> T:
             try:
-                return read(self._quick)
+                connection.execute("BEGIN")
+                return read(connection)
             finally:
-                self._quick.rollback()
+                connection.rollback()
+
+        return self.look_up(in_transaction)
 
     def stream(self, read: Callable[[Connection], Iterator[T]]) -> Iterator[T]:
         """Yield what `read` yields. The user may leave a stream half read, so its connection can be taken back."""
@@ -188,16 +198,16 @@ class StoreFile:
 
     @contextmanager
     def _lend(self, engine: Engine, borrower: int | None) -> Iterator[Connection]:
-        with self._state:
+        with self._lock:
             self._refuse_after_busy_fork()
             connection, pool = engine.connect(), engine.pool
             self._borrowers[connection] = borrower
         try:
             yield connection
         finally:
-            with self._state:
+            with self._lock:
                 del self._borrowers[connection]
-                self._state.notify_all()
+                self._handed_back.notify_all()
                 if engine.pool is not pool:  # the others were closed meanwhile, so this one goes too
                     connection.invalidate()
                 connection.close()
@@ -206,7 +216,7 @@ class StoreFile:
 
     def close(self) -> None:
         """Close the connections that are not in use. New ones are opened when they are next needed."""
-        with self._state:
+        with self._lock:
             self._close_idle()
             log = side_file(self.path, "wal")
             if self._header and log.exists() and not has_content(log) and not self._forked_while_busy:
@@ -221,7 +231,7 @@ class StoreFile:
 
     def _wait_for_other_threads(self) -> None:
         ours = (threading.get_ident(), None)
-        self._state.wait_for(lambda: all(thread in ours for thread in self._borrowers.values()), _RECALL_SECONDS)
+        self._handed_back.wait_for(lambda: all(thread in ours for thread in self._borrowers.values()), _RECALL_SECONDS)
 
     def _end_streams(self) -> None:
         for stream in list(self._streams):
@@ -232,7 +242,7 @@ class StoreFile:
     def forking(self) -> Iterator[None]:
         """Leave as few connections as possible open during a fork. Both processes run the end of this block."""
         parent = os.getpid()
-        with self._gate, self._state:
+        with self._gate, self._lock:
             self._wait_for_other_threads()
             self._close_idle()
             yield

@@ -2,27 +2,42 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection
 
 from ngramdb.errors import StoreError
 from ngramdb.settings import AnyPath, Settings
 from ngramdb.store.cache import Cache
-from ngramdb.store.connect import DriverConnection, has_content
+from ngramdb.store.connect import has_content
 from ngramdb.store.engine import Header, StoreFile, stamp_of, store_file
 from ngramdb.store.faults import impossible_values
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import driver_of
 from ngramdb.text.tokenizers import Tokenizer, canonical_name, load_tokenizer
 
-T = TypeVar("T")
-
 _STEPS_BETWEEN_CLOCK_CHECKS = 200_000  # of SQLite's own steps: a few milliseconds
+
+
+class Opened:
+    """The file that was at a store's path when that was last looked at."""
+
+    def __init__(self, file: StoreFile, header: Header, earlier: "Opened | None") -> None:
+        self.file, self.header, self.settings = file, header, header.settings
+        # Every commit makes a new one of these, and a tokenizer can be slow to load.
+        self._tokenizer: Tokenizer | None = (
+            earlier._tokenizer if earlier and earlier.settings == self.settings else None
+        )
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        self._tokenizer = self._tokenizer or load_tokenizer(self.settings)
+        return self._tokenizer
 
 
 class Store:
@@ -44,8 +59,7 @@ class Store:
         Settings(**self.wanted)  # refuse impossible ones at once
         self._to_create, self._time_limit = create, time_limit
         self._file = store_file(self.name)
-        self._header: Header | None = None
-        self._tokenizer: Tokenizer | None = None
+        self._opened: Opened | None = None
         self._cache = Cache(None)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -63,19 +77,19 @@ class Store:
             self._to_create = False
         return self._to_create
 
-    @property
-    def header(self) -> Header:
-        header = self._header
-        if header is None or not header.still_describes(self.name):
+    def opened(self) -> Opened:
+        """The file that is at the path now. Finding that out costs a system call, so a hot path asks only once."""
+        opened = self._opened
+        if opened is None or not opened.header.still_describes(self.name):
             self._file = store_file(self.name)
-            header = self._header = self._agreed(self._file.header())
-        return header
+            opened = self._opened = Opened(self._file, self._agreed(self._file.header()), opened)
+        return opened
 
     def _agreed(self, header: Header) -> Header:
         for name, value in self.wanted.items():
             if (actual := getattr(header.settings, name)) != value:
                 cause, way_out = "and cannot change", "Leave the option out, or use a new store"
-                if self._header:
+                if self._opened:
                     cause, way_out = "since the file was replaced", "Reopen it with the new settings"
                 raise StoreError(f"{self.path}: this store's {name} is {actual}, not {value}, {cause}. {way_out}")
         return header
@@ -83,24 +97,20 @@ class Store:
     @property
     def file(self) -> StoreFile:
         """Where connections come from."""
-        if not self.is_new:
-            self.header  # noqa: B018 (this follows the path, and refuses a file that is not a store)
-        return self._file
+        return self._file if self.is_new else self.opened().file
 
     @property
     def settings(self) -> Settings:
         """The store's settings, or those that a new store would get from text."""
-        return self.tokenizer.settings if self.is_new else self.header.settings
+        return self.tokenizer.settings if self.is_new else self.opened().settings
 
     @property
     def tokenizer(self) -> Tokenizer:
-        if self.is_new:
-            self._tokenizer = self._tokenizer or self.new_tokenizer(Settings())
-            return self._tokenizer
-        settings, tokenizer = self.header.settings, self._tokenizer
-        if tokenizer is None or tokenizer.settings != settings:
-            tokenizer = self._tokenizer = load_tokenizer(settings)
-        return tokenizer
+        return self._first_tokenizer if self.is_new else self.opened().tokenizer
+
+    @cached_property
+    def _first_tokenizer(self) -> Tokenizer:
+        return self.new_tokenizer(Settings())
 
     def new_tokenizer(self, defaults: Settings) -> Tokenizer:
         """The tokenizer for a new store, with the user's settings in place of these defaults."""
@@ -109,7 +119,7 @@ class Store:
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """A connection that shows one commit for as long as it is held. Use it only on the thread that asked for it."""
-        header = self.header
+        header = self.opened().header
         with self._file.reader() as connection, self._time_limited(connection), impossible_values(self.path):
             yield connection
         if header.unwatched_log and header.stamp.modified != getattr(stamp_of(self.path), "modified", None):
@@ -130,14 +140,10 @@ class Store:
         finally:
             driver.set_progress_handler(None, 0)
 
-    def look_up(self, read: Callable[[DriverConnection], T]) -> T:
-        """Like `snapshot`, for a few precompiled statements that each read a row or two."""
-        return self.file.look_up(read)
-
     def cache(self, connection: Connection | None = None) -> Cache:
         """The cache for the commit that a snapshot shows, or else for the latest commit."""
-        generation = read_generation(connection) if connection else self.look_up(read_generation)
-        state, cache = (self._header and self._header.stamp, generation), self._cache
+        generation = read_generation(connection) if connection else self.file.look_up(read_generation)
+        state, cache = (self._opened and self._opened.header.stamp, generation), self._cache
         if cache.state != state:
             cache = self._cache = Cache(state)
         return cache

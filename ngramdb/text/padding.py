@@ -35,15 +35,15 @@ def pad_stream(batches: Iterable[TokenIds], order: int) -> Iterator[TokenIds]:
     for words, ids in batches:
         if not len(ids):
             continue
-        is_end = ends_sentence(ids)
-        follows_end = np.concatenate([[between_sentences], is_end[:-1]])
-        ends_empty_sentence = is_end & follows_end
+        ends = np.flatnonzero(ends_sentence(ids))
+        end_before = -1 if between_sentences else -2  # only an end just before the batch makes one at 0 empty
+        empty_ends = ends[np.diff(ends, prepend=end_before) == 1]
 
         history = np.arange(len(words), len(words) + order - 1)  # new ids, after those of the batch's own words
         words = pa.concat_arrays([words, history_words])
-        padded = pad(ids[~ends_empty_sentence], history)
+        padded = pad(np.delete(ids, empty_ends) if len(empty_ends) else ids, history)
 
         history_words = words.take(padded[len(padded) - len(history) :])
-        between_sentences = is_end[-1]
-        if not ends_empty_sentence.all():
+        between_sentences = bool(ends_sentence(ids[-1:])[0])
+        if len(empty_ends) < len(ids):
             yield TokenIds(words, padded)

@@ -60,9 +60,10 @@ def faster(what: str, ours: Run, peer: str, theirs: Run, target: float | None) -
     return what, f"{ours}: {ratio:.2f}x as fast", f"{peer} {theirs}", goal, ratio >= target if target else None
 
 
-def within(what: str, ours: Run, baseline: str, theirs: Run, target: float) -> Row:
+def within(what: str, ours: Run, baseline: str, theirs: Run, target: float | None) -> Row:
     ratio = ours.seconds / theirs.seconds
-    return what, f"{ours}: {ratio:.2f}x the time", f"{baseline} {theirs}", f"at most {target:g}x", ratio <= target
+    goal = f"at most {target:g}x" if target else ""
+    return what, f"{ours}: {ratio:.2f}x the time", f"{baseline} {theirs}", goal, ratio <= target if target else None
 
 
 def at_most(what: str, value: float, limit: float, unit: str) -> Row:

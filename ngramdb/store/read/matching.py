@@ -40,7 +40,7 @@ def commonest_matches(store: Store, tokens: Sequence[TokenPattern], k: int) -> F
         floor = sample[-1][2] if len(sample) == k else 1
         if floor >= HEAVY:
             return _best(sample + search.in_heavy_contexts(connection, floor, skip=sampled), k)
-        if not (middle := search.middle(connection)):
+        if not (middle := search.middle(connection) if search.wild_places else None):
             return search.in_range(connection, floor, search.low, search.high)
         generation = read_generation(connection)
 
