@@ -1,4 +1,7 @@
-"""Overlap work that frees the GIL: Arrow, NumPy and SQLite."""
+"""Run the stages of a stream side by side. Each function keeps the order of its items.
+
+Threads help here because Arrow, NumPy and SQLite release Python's global lock (the GIL) while they work.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +16,7 @@ THREADS = 2  # each holds a batch in memory, and more would only wait for SQLite
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int = THREADS) -> Iterator[R]:
-    """Like `map`, a few items ahead of the consumer. `items` is read on the caller's thread."""
+    """Like `map`, but other threads work on the next few items. `items` itself is read on the caller's thread."""
     items = iter(items)
     first = list(islice(items, 2))
     if len(first) < 2 or not threads:  # a small job is done sooner than a thread starts
@@ -30,9 +33,10 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int = 
 
 
 def ahead(items: Iterable[T], depth: int = 2) -> Iterator[T]:
-    """The items, each made on another thread while the one before is in use."""
+    """The same items, but another thread makes up to `depth` of them before they are asked for."""
     iterator = iter(items)
     with ThreadPoolExecutor(1) as pool:
+        # Each task returns a list of one item, or an empty list when there are no more.
         coming = deque(pool.submit(list, islice(iterator, 1)) for _ in range(depth))
         while ready := coming.popleft().result():
             coming.append(pool.submit(list, islice(iterator, 1)))
@@ -40,8 +44,9 @@ def ahead(items: Iterable[T], depth: int = 2) -> Iterator[T]:
 
 
 def primed(items: Iterator[T]) -> Iterator[T]:
-    """The items, of which another thread starts on the first at once."""
+    """The same items, but another thread starts to make the first one now. The caller's thread makes the rest."""
     pool = ThreadPoolExecutor(1)
     first = pool.submit(list, islice(items, 1))
     pool.shutdown(wait=False)
+    # `map` is lazy, so nothing waits for the thread until the first item is asked for.
     return chain(chain.from_iterable(map(Future.result, [first])), items)

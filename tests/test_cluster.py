@@ -11,8 +11,8 @@ import pytest
 from helpers import as_text, contents, random_sentences
 
 import ngramdb
+from ngramdb.cluster import assignments
 from ngramdb.cluster import client as cluster_client
-from ngramdb.cluster import shares
 
 distributed = pytest.importorskip("distributed")
 
@@ -26,7 +26,7 @@ def cluster():
 
 @pytest.fixture
 def corpus(write, monkeypatch):
-    monkeypatch.setattr(shares, "_SMALLEST", 1000)
+    monkeypatch.setattr(assignments, "_SMALLEST", 1000)
     monkeypatch.setattr("ngramdb.budget.Budget.cluster_range", 1)
     write("corpus/large.txt", "\ufeff" + as_text(random_sentences(1, 6000, 2000)).replace("\n", "\r\n"))
     write("corpus/large.jsonl", "\n".join(json.dumps({"text": " ".join(s)}) for s in random_sentences(2, 4000)))

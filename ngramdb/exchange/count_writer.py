@@ -21,11 +21,14 @@ _SCHEMA = pa.schema([("order", pa.int64()), ("context", TEXT), ("word", TEXT), (
 
 
 def write_counts(connection: Connection, stream: IO[bytes], format: str, orders: range, min_count: int) -> None:
+    """Write the orders from low to high, each in key order. Other threads format a page while the next is read."""
+
     def pages(*tests: Expression) -> Iterator[Page]:
         where = and_(true(), *tests, ngrams.c.count >= min_count if min_count > 1 else true())
         return chain.from_iterable(scan(connection, n, where) for n in orders)
 
     if format == "counts":
+        # SRILM pads with a single <s>, and counts it as a unigram. So add that row, and leave out rows with more <s>.
         if 1 in orders and (sentences := count_of(connection, [END])) >= min_count:
             stream.write(f"{START}\t{sentences}\n".encode())
         for text in parallel_map(_srilm_lines, pages(ONE_START), 1):
@@ -56,6 +59,7 @@ def _srilm_lines(page: Page) -> memoryview:
 
 
 def _csv_lines(page: Page) -> memoryview:
+    """Text cells are always quoted. One that a spreadsheet would run as a formula also gets a leading `'`."""
     contexts, words = (
         pc.replace_substring(pc.replace_substring_regex(column, NEEDS_GUARD, GUARD), '"', '""')
         for column in page.columns()

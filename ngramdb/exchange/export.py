@@ -20,6 +20,7 @@ FORMATS = ("counts", "csv", "parquet", "arpa")
 
 
 def format_for(store: Store, file: AnyPath, format: str | None) -> str:
+    """The format that was asked for, or else the one that the file's suffix names."""
     refuse_store(file, store)
     format = format or format_suffix(os.fspath(file))[1:]
     if format not in FORMATS:
@@ -28,6 +29,7 @@ def format_for(store: Store, file: AnyPath, format: str | None) -> str:
 
 
 def refuse_unused(what: str, **given: bool) -> None:
+    """`given` says of each option that does not apply to `what` whether the user gave it."""
     for name in (name for name in given if given[name]):
         raise UsageError(
             f"--{name.replace('_', '-')} does not apply to {what}. "
@@ -56,6 +58,7 @@ def freeze(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath
     if os.fspath(file) == STDIN:
         raise UsageError("a frozen model is mapped from a file. Name one")
     with output_path(file, model.store) as path:
+        # A frozen model may have any name, so a slip such as `freeze corpus.db corpus.txt` would destroy that file.
         if os.path.isfile(file) and os.path.getsize(file) and not (is_frozen(file) or os.fspath(file).endswith(".lm")):
             raise InputError(
                 f"{file}: this is not a frozen model, and would be overwritten. Name another file, or delete this one"

@@ -1,6 +1,10 @@
 """A read-only model in one memory-mapped file, for bulk scoring.
 
-The file is a preamble (magic, format version, header size, CRC-32 of all that follows), a JSON header, and hash tables.
+The file has three parts:
+
+1. The preamble: bytes that mark the kind of file, the format's version, the header's size, and a CRC-32 of the rest.
+2. The header, in JSON: the text settings, the model's settings, and where each hash table starts.
+3. The hash tables, one for each order. `hash_tables.py` explains their slots, buckets and edges.
 """
 
 import json
@@ -26,8 +30,8 @@ from ngramdb.text.tokenizers import Tokenizer, load_tokenizer
 
 _VERSION = 1
 _PREAMBLE = struct.Struct(f"<{len(FROZEN_MAGIC)}sIII")
-_ALIGNMENT = 64
-_ENTRIES_PER_BUCKET = 2
+_ALIGNMENT = 64  # the header is padded to a multiple of this, so that each bucket lies in one cache line
+_ENTRIES_PER_BUCKET = 2  # on average, which leaves the tables half empty and the searches short
 
 
 def write_frozen(model: BackoffModel, text: Settings, path: Path) -> None:
@@ -69,7 +73,7 @@ class FrozenModel(Model):
             self._slots = np.frombuffer(content, hash_tables.SLOT, offset=_PREAMBLE.size + header_size)
             self._edges = np.array(header["edges"], np.int64)
             self._settings, self._has_unknown, text = header["model"], header["has_unknown"], Settings(**header["text"])
-            # The kernels check no bounds.
+            # The compiled search does not check its indices, so wrong edges would make it read outside the file.
             if self._edges[0] != 0 or self._edges[-1] != len(self._slots) or not _are_buckets(np.diff(self._edges)):
                 raise ValueError("its tables do not fit")
         except (ValueError, LookupError, TypeError) as error:
@@ -94,8 +98,9 @@ class FrozenModel(Model):
             raise IndexError("a key is not a position in the words")
         result = Evaluation(np.empty(len(keys)), np.empty(len(keys), np.int64), np.empty(len(keys), bool))
         hash_tables.evaluate(self._slots, self._edges, hash_tables.hash_words(words), self._unknown_hash, keys, *result)
+        # <s> has a slot, for its back-off weight, but it can never be the next word.
         result.log10[as_mask(pc.equal(words, START))[keys[:, -1]]] = -np.inf
-        if not self._has_unknown:
+        if not self._has_unknown:  # <unk> has a slot too, but `length` is only for n-grams that were counted
             result.length[result.unknown] = 0
         return result
 
@@ -104,10 +109,12 @@ class FrozenModel(Model):
 
 
 def _are_buckets(sizes: Ints) -> bool:
+    """Whether each table's size, in slots, is a whole number of buckets, and at least one."""
     return bool(sizes.min() > 0 and not (sizes % hash_tables.BUCKET).any())
 
 
 def _map(path: AnyPath) -> Any:
+    """The file's bytes, mapped into memory. An empty file cannot be mapped, so it gives empty bytes."""
     try:
         with open(path, "rb") as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.peek() else b""

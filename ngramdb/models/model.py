@@ -28,11 +28,11 @@ from ngramdb.threads import parallel_map
 
 
 class Evaluation(NamedTuple):
-    """A value for each n-gram."""
+    """What a model says of some n-grams. Each array has the shape (n-grams,)."""
 
-    log10: Floats
+    log10: Floats  # of the probability of the last word, given those before it
     length: Ints  # of the longest counted n-gram that ends it; 0 if even its word is new
-    unknown: Mask
+    unknown: Mask  # whether the last word is outside the vocabulary
 
 
 class Score(NamedTuple):
@@ -55,24 +55,27 @@ class Perplexity(NamedTuple):
     perplexity_known: float  # leaving out unknown words
     tokens: int
     unknown: int
-    zero_probability: int  # tokens, each enough to make the perplexity infinite
+    zero_probability: int  # how many tokens have probability 0; one is enough to make the perplexity infinite
     log10_prob: float
     settings: dict[str, Any]
 
 
 class _Scored(NamedTuple):
+    """A batch of sentences. `tokens` and `evaluation` have an entry for each token and each </s>, in order."""
+
     sentences: Sequence[Sentence]
     tokens: TokenIds
     evaluation: Evaluation
-    starts: Ints  # each sentence's first token
+    starts: Ints  # shape (sentences,): the position of each sentence's first token
 
     def sums(self, values: Floats | Mask) -> Any:
+        """Sum a value of each token into one for each sentence."""
         return np.add.reduceat(values, self.starts, dtype=np.result_type(values, int))
 
 
 class Model(ABC):
-    proper = True  # its scores are probabilities
-    _batch_characters: int
+    proper = True  # whether its scores are probabilities, which those of stupid backoff are not
+    _batch_characters: int  # how much text to score at a time
 
     @property
     @abstractmethod
@@ -86,7 +89,7 @@ class Model(ABC):
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
         """Score the last word of each row of `keys` given those before it. This is the fastest way to ask.
 
-        `keys` holds positions in `words`, an Arrow array of tokens, and has at most `order` columns.
+        `keys` has the shape (rows, n), with n at most `order`. It holds positions in `words`, an Arrow array of tokens.
         Fill a row with `<s>` on the left where the sentence starts.
         """
 
@@ -119,7 +122,7 @@ class Model(ABC):
         )
 
     def token_scores(self, sentences: Iterable[Sentence]) -> Iterator[TokenScore]:
-        done = 0
+        done = 0  # how many sentences the earlier batches held
         for scored in self._scored(sentences):
             words, ids = scored.tokens
             numbers = done + np.searchsorted(scored.starts, np.arange(len(ids)), "right")
@@ -136,10 +139,11 @@ class Model(ABC):
         return _Scored(sentences, tokens, evaluation, np.append(0, np.flatnonzero(ids == LINE_END_ID)[:-1] + 1))
 
     def _evaluate_padded(self, tokens: TokenIds) -> Evaluation:
+        """Score each token but the padding, given the `order - 1` tokens before it."""
         windows = sliding_window_view(tokens.ids, self.order)
         rows = np.flatnonzero(windows[:, -1] != START_ID)
         keys = np.empty((len(rows), self.order), np.int32)
-        for column in range(self.order):
+        for column in range(self.order):  # this builds `windows[rows]`, a column at a time
             keys[:, column] = tokens.ids[column:].take(rows)
         return self.evaluate(tokens.words, keys)
 

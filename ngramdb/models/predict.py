@@ -1,8 +1,12 @@
-"""The exact top k next words, without scoring the vocabulary.
+"""Find exactly the k likeliest next words, without scoring the whole vocabulary.
 
-The candidates are the commonest followers at each order. No other word can beat the score of an imaginary one that has,
-at every order, the highest count left out. While that bound is above the k-th candidate, the lists grow.
-(This is Fagin's threshold algorithm.)
+1. For the context and each shorter one, make a *shortlist* of its commonest followers. Their words are the candidates.
+2. Score the candidates.
+3. Score an imaginary word that has, after every context, the highest count that its shortlist left out. No word
+   outside the shortlists can do better, so this is a *bound* on them all.
+4. If the k-th best candidate reaches the bound, the answer is exact. Otherwise start again with longer shortlists.
+
+This is Fagin's threshold algorithm.
 """
 
 from functools import partial
@@ -15,7 +19,7 @@ from ngramdb.models.view import View
 from ngramdb.settings import MAX_COUNT, UNKNOWN
 from ngramdb.store.read.followers import commonest, counts_after, summary_of
 
-_DEEPER = 16  # adjusted counts rank differently, so they are picked from a longer list by raw count
+_DEEPER = 16  # SQL sorts by raw count, so a shortlist by adjusted count is picked from this many times more rows
 _TIE = 1 - 1e-12  # a word that could only tie for the last place need not be found
 
 
@@ -24,10 +28,10 @@ class Prediction(NamedTuple):
     probability: float
 
 
-class _Leaders(NamedTuple):
+class _Shortlist(NamedTuple):
     """The commonest followers of one context."""
 
-    counts: dict[str, int]
+    counts: dict[str, int]  # by word; adjusted counts where the smoothing uses them
     left_out: int  # the highest count that any other follower can have, or 0 if there is none
 
 
@@ -35,43 +39,44 @@ def predict(view: View, context: tuple[str, ...], k: int, prefix: str) -> list[P
     depth = min(2 * k + 6, MAX_COUNT // _DEEPER)  # how many followers to take from each context; usually enough
     histories = [context[start:] for start in range(len(context), -1, -1)]  # from the empty one to the longest
     while True:
-        lists = [_leaders(view, history, prefix, depth) for history in histories]
-        words = sorted({word for leaders in lists for word in leaders.counts} - {UNKNOWN})
+        shortlists = [_shortlist(view, history, prefix, depth) for history in histories]
+        words = sorted({word for shortlist in shortlists for word in shortlist.counts} - {UNKNOWN})
         if not words:
             return []
-        # `View.evaluate` gives the same, but its batches cost several times as much for one context's few words.
+        # `View.evaluate` would give the same probabilities, but is several times slower for so few words.
+        # `probabilities` has the shape (words,), and is built up from the empty context to the longest.
         probabilities, bound = np.full(len(words), view.smoother.floor), view.smoother.floor
-        for history, leaders in zip(histories, lists):
-            level = _level(view, history, words, leaders, longest=history is histories[-1])
+        for history, shortlist in zip(histories, shortlists):
+            level = _level(view, history, words, shortlist, longest=history is histories[-1])
             probabilities = view.smoother.weights(level).over(probabilities)
             # Each of the small counts has a discount of its own, so any of them might score best.
-            imaginary = level._replace(counts=np.minimum([0, 1, 2, leaders.left_out], leaders.left_out))
+            imaginary = level._replace(counts=np.minimum([0, 1, 2, shortlist.left_out], shortlist.left_out))
             bound = view.smoother.weights(imaginary).over(bound).max()
         best = np.argsort(-probabilities, kind="stable")[:k]
-        all_are_listed = not any(leaders.left_out for leaders in lists)
+        all_are_listed = not any(shortlist.left_out for shortlist in shortlists)
         if all_are_listed or (len(best) == k and probabilities[best[-1]] >= bound * _TIE):
             return [Prediction(words[row], float(probabilities[row])) for row in best if probabilities[row] > 0]
         depth *= 4
 
 
-def _leaders(view: View, context: tuple[str, ...], prefix: str, depth: int) -> _Leaders:
+def _shortlist(view: View, context: tuple[str, ...], prefix: str, depth: int) -> _Shortlist:
     adjusted, complete = view.smoother.adjusts(len(context) + 1), view.smoother.corpus.complete
 
-    def read() -> _Leaders:
+    def read() -> _Shortlist:
         most = depth * _DEEPER if adjusted else depth + 1
         rows = commonest(view.connection, context, prefix, most, adjusted, complete)
         unread = rows[-1].raw_count if len(rows) == most else 0  # an adjusted count is never above the raw one
         rows.sort(key=lambda row: -row.count_in_use)
         first_dropped = rows[depth].count_in_use if len(rows) > depth else 0
-        return _Leaders({row.word: row.count_in_use for row in rows[:depth]}, max(unread, first_dropped))
+        return _Shortlist({row.word: row.count_in_use for row in rows[:depth]}, max(unread, first_dropped))
 
-    return view.cache.get((_leaders, context, prefix, depth, adjusted, complete), read)
+    return view.cache.get((_shortlist, context, prefix, depth, adjusted, complete), read)
 
 
-def _level(view: View, context: tuple[str, ...], words: list[str], leaders: _Leaders, longest: bool) -> Level:
+def _level(view: View, context: tuple[str, ...], words: list[str], shortlist: _Shortlist, longest: bool) -> Level:
     """The candidates' counts after one context."""
-    adjusted, known = view.smoother.adjusts(len(context) + 1), leaders.counts
-    if leaders.left_out:
+    adjusted, known = view.smoother.adjusts(len(context) + 1), shortlist.counts
+    if shortlist.left_out:
         known = known | counts_after(view.connection, context, [word for word in words if word not in known], adjusted)
     summary = view.cache.get((summary_of, context, adjusted), partial(summary_of, view.connection, context, adjusted))
     return Level(len(context) + 1, np.array([known.get(word, 0) for word in words]), summary, longest)

@@ -17,7 +17,7 @@ from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.read.scan import scan
 from ngramdb.store.store import Store
 
-_BYTES_A_WORD = 400  # of the budget, for each word in a dictionary of sums
+_BYTES_A_WORD = 400  # the memory to allow for each word in `_sums_by_second_word`
 
 
 class Collocation(NamedTuple):
@@ -42,11 +42,14 @@ def collocations(
         if not (total := float(orders[1].total)):
             return []
         # In the counts of a text, the bigrams that end in a word sum to that word's own count.
+        # Imported counts may lack rows, and then those sums must be found by reading every bigram.
         sums = None if is_complete(orders) else _sums_by_second_word(connection, memory)
 
         def score(vocabulary: Vocabulary, keys: Ints, counts: Ints) -> dict[str, Any]:
+            """`keys` has the shape (rows, 2). Each distinct word is looked up once, and then spread to its rows."""
             lookup = Lookup(vocabulary, connection)
             (firsts, first_at), (seconds, second_at) = (np.unique(ids, return_inverse=True) for ids in keys.T)
+            # A context is given as a key whose last word is BLANK.
             first = lookup.totals(np.column_stack([firsts, np.full_like(firsts, BLANK)]))[first_at]
             if sums is None:
                 second = lookup.counts(seconds[:, None])[second_at]
@@ -56,7 +59,7 @@ def collocations(
             return {"score": scores, "first_count": first, "second_count": second}
 
         def ceiling(counts: Floats) -> Floats:
-            return measure.score(counts, counts, counts, total)  # the two words are never seen apart
+            return measure.score(counts, counts, counts, total)  # the best case: neither word occurs without the other
 
         rows = Ranking(score, ceiling).best(connection, 2, k, least, token)
     if not rows and min_count is None and least > 1:
@@ -75,6 +78,7 @@ def _one_token(store: Store, word: str) -> str:
 
 
 def _sums_by_second_word(connection: Connection, memory: int) -> Counter[str]:
+    """For each word, the sum of the counts of the bigrams that end in it."""
     sums: Counter[str] = Counter()
     for page in scan(connection, 2):
         words, ids = distinct(page.columns()[1])

@@ -22,15 +22,17 @@ _ABSENT = 0.5  # stands for a count of 0, so that a ratio is finite
 class Keyword(NamedTuple):
     ngram: str
     score: float  # log-likelihood, negative where the n-gram is typical of the other store
-    log_ratio: float
+    log_ratio: float  # log2 of its relative frequency here over that in the other store
     count: int  # type: ignore[assignment]
     other_count: int
     typical_of: str
 
 
 class _Side(NamedTuple):
+    """One of the two stores."""
+
     connection: Connection
-    total: float
+    total: float  # the sum of its counts, at the order that is compared
 
 
 def compare(store: Store, other: Store, order: int, min_count: int, k: int) -> list[Keyword]:
@@ -61,7 +63,10 @@ def _side(store: Store, connection: Connection, order: int) -> _Side:
 
 
 def _typical(side: _Side, other: _Side, n: int, min_count: int, k: int) -> list[dict[str, Any]]:
+    """The k n-grams that `side` uses most markedly more than `other`. `elsewhere` is their count in `other`."""
+
     def keyness(counts: Floats, elsewhere: Ints | float = 0) -> Floats:
+        """An n-gram scores best if the other store lacks it, so with no `elsewhere` this is also the ceiling."""
         scores = log_likelihood(counts, counts + elsewhere, np.array(side.total), side.total + other.total)
         return np.where(scores > 0, scores, np.nan)
 

@@ -1,4 +1,8 @@
-"""How strongly two things go together, from how often they occur together, how often each does, and the total."""
+"""Measure how strongly two things go together.
+
+Each measure takes arrays of shape (pairs,): `both` is how often the two occur together, and `first` and `second` are
+how often each occurs at all. `total` is the number of observations.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,16 +14,20 @@ from ngramdb.errors import UsageError
 
 
 def log_likelihood(both: Floats, first: Floats, second: Floats, total: float) -> Floats:
-    """Dunning's G² over all four cells of the table. It is NaN where the two meet less often than chance has it."""
+    """Dunning's G², over four cells: both, only the first, only the second, and neither.
+
+    It is NaN where the two meet less often than they would by chance.
+    """
     only_first, only_second, neither = first - both, second - both, total - first - second + both
     excess = (both * neither - only_first * only_second) / total  # each cell is this far from its expected count
+    # For each cell: its count, that count less the expected one, and the expected one times `total`.
     cells = (
         (both, excess, first * second),
         (only_first, -excess, first * (total - second)),
         (only_second, -excess, (total - first) * second),
         (neither, excess, (total - first) * (total - second)),
     )
-    with np.errstate(divide="ignore", invalid="ignore"):  # log1p keeps the precision of the one huge cell
+    with np.errstate(divide="ignore", invalid="ignore"):  # `neither` is very near its expected count, hence log1p
         terms = [np.where(seen > 0, seen * np.log1p(gap * total / margins), 0) for seen, gap, margins in cells]
     return np.where(excess >= 0, np.maximum(2 * np.sum(terms, axis=0), 0), np.nan)
 
@@ -38,7 +46,7 @@ def log_dice(both: Floats, first: Floats, second: Floats, total: float) -> Float
 
 class Measure(NamedTuple):
     score: Callable[[Floats, Floats, Floats, float], Floats]
-    min_count: int  # the default: some measures give their best score to two words seen once
+    min_count: int  # the default, which is higher where two words that were seen once would get the best score
 
 
 MEASURES = {

@@ -1,4 +1,4 @@
-"""Patterns such as `strong *`, `* of the` and `un* *ing`: a slot for each token."""
+"""Patterns such as `strong *`, `* of the` and `un* *ing`. Each is parsed into a `TokenPattern` for each token."""
 
 import re
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from ngramdb.text.markers import WORD
 from ngramdb.text.tokenizers import Tokenizer
 
 MAX_PATTERN = 1000  # characters
-_WILDCARD = re.compile(r"(?<!\\)\*+")
+_WILDCARD = re.compile(r"(?<!\\)\*+")  # stars with no backslash before them
 
 
 class Match(NamedTuple):
@@ -23,31 +23,30 @@ def parse(pattern: str, tokenizer: Tokenizer) -> list[TokenPattern]:
     """A word with a wildcard is one token. Any other is tokenized as in a query, and may give several."""
     if len(pattern) > MAX_PATTERN:
         raise UsageError(f"a pattern may have {MAX_PATTERN:,} characters, not {len(pattern):,}. Shorten it")
-    slots: list[TokenPattern] = []
-    previous = START
+    token_patterns: list[TokenPattern] = []
+    previous = START  # some tokenizers encode a word differently at the start of a sentence
     for word in WORD.findall(pattern):
-        pieces = [piece.replace("\\*", "*") for piece in _WILDCARD.split(word)]
-        if len(pieces) == 1:
-            slots += [(token,) for token in tokenizer.phrase(pieces[0], previous)]
+        literals = [literal.replace("\\*", "*") for literal in _WILDCARD.split(word)]
+        if len(literals) == 1:
+            token_patterns += [(token,) for token in tokenizer.phrase(literals[0], previous)]
         else:
-            slots.append(tuple(piece and tokenizer.ready([piece])[0] for piece in pieces))
+            token_patterns.append(tuple(literal and tokenizer.ready([literal])[0] for literal in literals))
         previous = word
-    return slots
+    return token_patterns
 
 
 def search(store: Store, pattern: str, k: int) -> list[Match]:
     at_least(1, k=k)
-    slots, order = parse(pattern, store.tokenizer), store.settings.order
-    if not slots:
+    token_patterns, order = parse(pattern, store.tokenizer), store.settings.order
+    if not token_patterns:
         raise UsageError('the pattern is empty. Give words and wildcards, as in "strong *"')
-    if len(slots) > order:
+    if len(token_patterns) > order:
         raise UsageError(
-            f"the pattern has {len(slots)} tokens, and this store's longest n-grams have {order}. "
+            f"the pattern has {len(token_patterns)} tokens, and this store's longest n-grams have {order}. "
             "Shorten it (in a shell, put it in quotes), or ingest with a higher --order"
         )
-    return [
-        Match(f"{context} {word}".lstrip(" "), count) for context, word, count in commonest_matches(store, slots, k)
-    ]
+    found = commonest_matches(store, token_patterns, k)
+    return [Match(f"{context} {word}".lstrip(" "), count) for context, word, count in found]
 
 
 def commonest(store: Store, n: int, k: int) -> list[Match]:

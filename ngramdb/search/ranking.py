@@ -1,4 +1,4 @@
-"""The k best n-grams of an order by some score, holding only them and one page of rows."""
+"""Find the k best n-grams of an order by some score. Memory holds only the best so far, and one page of a scan."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,17 +13,21 @@ from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.settings import MAX_COUNT
 from ngramdb.store.read.frequencies import scan_counts
 
-_COMMON = 16  # few rows have so high a count
-_RANK = [("score", "descending"), ("count", "descending"), ("ngram", "ascending")]
+_COMMON = 16  # an n-gram with at least this count is common, and any other is rare; nearly all are rare
+_ROUNDING = 1 + 1e-9  # a ceiling is raised by this factor, so that rounding cannot rule out a tie
+_BEST_FIRST = [("score", "descending"), ("count", "descending"), ("ngram", "ascending")]
 
 
 @dataclass(frozen=True)
 class Ranking:
     score: Callable[[Vocabulary, Ints, Ints], dict[str, Any]]
-    """Columns for n-grams and their counts. One is `score`, which is NaN to leave a row out."""
+    """Takes keys of shape (rows, n) and counts of shape (rows,), and returns named columns of shape (rows,).
+
+    One column must be `score`. A row whose score is NaN is left out.
+    """
 
     ceiling: Callable[[Floats], Floats]
-    """The best score that each count could get."""
+    """Takes counts, and returns the best score that an n-gram with each of them could get."""
 
     def best(
         self, connection: Connection, n: int, k: int, min_count: int, word: str | None = None
@@ -31,55 +35,60 @@ class Ranking:
         """Rows with `ngram`, `count` and the scorer's columns, best first. None holds a sentence marker."""
         rare = np.arange(min(min_count, _COMMON), _COMMON)
         ceilings = self.ceiling(rare.astype(float))
-        leaders = _Leaders(min(k, MAX_COUNT))
+        best = _BestRows(min(k, MAX_COUNT))
 
         def read(least: int, most: int) -> None:
             for vocabulary, keys, counts in _rows(connection, n, min(least, MAX_COUNT), most, word):
-                leaders.add(vocabulary, keys, {"count": counts, **self.score(vocabulary, keys, counts)})
+                best.add(vocabulary, keys, {"count": counts, **self.score(vocabulary, keys, counts)})
 
         if word is None and len(rare) and ceilings[0] < ceilings[-1]:
-            # Common rows go first. They nearly always leave the many rare ones no hope.
+            # Higher counts can score higher, so read the common n-grams first. The k-th best of them usually beats
+            # the ceiling of every rare count, and then the many rare n-grams need not be scored at all.
             read(_COMMON, MAX_COUNT)
-            if len(hopeful := rare[~(ceilings * (1 + 1e-9) < leaders.bar)]):
+            hopeless = ceilings * _ROUNDING < best.score_to_beat
+            if len(hopeful := rare[~hopeless]):
                 read(int(hopeful[0]), _COMMON - 1)
         else:
             read(min_count, MAX_COUNT)
-        return leaders.rows()
+        return best.rows()
 
 
 def _rows(
     connection: Connection, n: int, least: int, most: int, word: str | None
 ) -> Iterator[tuple[Vocabulary, Ints, Ints]]:
+    """For each page of n-grams with counts from `least` to `most`: its vocabulary, its keys and its counts."""
     for page in scan_counts(connection, n, least, most, word):
         words, keys, counts = page.ngrams()
         vocabulary, (ids,) = Vocabulary.of([words])
         keys = ids[keys]
-        plain = (keys[:, 0] != vocabulary.start) & (keys[:, -1] != vocabulary.end)
-        if plain.any():
-            yield vocabulary, keys[plain], counts[plain]
+        unmarked = (keys[:, 0] != vocabulary.start) & (keys[:, -1] != vocabulary.end)
+        if unmarked.any():
+            yield vocabulary, keys[unmarked], counts[unmarked]
 
 
-class _Leaders:
+class _BestRows:
+    """The k best rows of those that have been added."""
+
     def __init__(self, k: int) -> None:
         self._k = k
-        self._tables: list[pa.Table] = []
-        self._scores: Floats = np.zeros(0)
-        self.bar = -np.inf  # the k-th best score so far
+        self._tables: list[pa.Table] = []  # rows that were among the best when they came, in no order
+        self._scores: Floats = np.zeros(0)  # the k best scores; once there are k, the lowest is first
+        self.score_to_beat = -np.inf  # the k-th best score so far
 
     def add(self, vocabulary: Vocabulary, keys: Ints, columns: dict[str, Any]) -> None:
         scores = columns["score"]
-        self._scores = np.concatenate([self._scores, scores[scores >= self.bar]])
+        self._scores = np.concatenate([self._scores, scores[scores >= self.score_to_beat]])
         if len(self._scores) >= self._k:
             self._scores = np.partition(self._scores, -self._k)[-self._k :]
-            self.bar = self._scores[0]
-        rows = np.flatnonzero(scores >= self.bar)
+            self.score_to_beat = self._scores[0]
+        rows = np.flatnonzero(scores >= self.score_to_beat)
         ngrams = join(*(vocabulary.words.take(column) for column in keys[rows].T), separator=" ")
         self._tables.append(pa.table({"ngram": ngrams, **{name: values[rows] for name, values in columns.items()}}))
-        if sum(map(len, self._tables)) > 2 * self._k:
+        if sum(map(len, self._tables)) > 2 * self._k:  # sorting is slow, so let some losers gather first
             self._tables = [self._top()]
 
     def _top(self) -> pa.Table:
-        table = pa.concat_tables(self._tables).sort_by(_RANK)
+        table = pa.concat_tables(self._tables).sort_by(_BEST_FIRST)
         return table.slice(0, min(self._k, len(table)))
 
     def rows(self) -> list[dict[str, Any]]:

@@ -1,4 +1,7 @@
-"""Refuse every request but a small one that only reads, sent to this server by its own name."""
+"""Protect the local server from other web sites that are open in the user's browser.
+
+A request must name this server as its host, only read, and be small. Any other is refused before the app sees it.
+"""
 
 import re
 from collections.abc import Iterable
@@ -10,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_REQUEST_BYTES = 2**15  # of the address and the headers
 
+# These tell a browser to load nothing from elsewhere, to let no site frame the page, and to keep no copy of an answer.
 _RESPONSE_HEADERS = [
     (b"content-security-policy", b"default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"),
     (b"x-content-type-options", b"nosniff"),
@@ -18,7 +22,11 @@ _RESPONSE_HEADERS = [
 
 
 class Hosts:
-    """The names in a Host header that mean this server. Any other may be a web site that points its own name here."""
+    """The names in a Host header that mean this server.
+
+    A hostile site can point its own name at this machine (DNS rebinding), and a browser would then let it read our
+    answers. Its requests still carry that name, so unknown names are refused. `any_address` allows every IP address.
+    """
 
     def __init__(self, names: Iterable[str] = (), any_address: bool = False) -> None:
         self._names, self._any_address = {"localhost", *map(_without_port, names)}, any_address
@@ -27,11 +35,12 @@ class Hosts:
         name = _without_port(header)
         try:
             return name in self._names or ip_address(name).is_loopback or self._any_address
-        except ValueError:
+        except ValueError:  # it is an unknown name, not an address
             return False
 
 
 def _without_port(host: str) -> str:
+    """`Example.org:80` becomes `example.org`, and `[::1]:80` becomes `::1`."""
     match = re.fullmatch(r"(?:\[(.*)\]|([^:]*))(?::\d+)?", host)
     return (match[1] or match[2] or "" if match else host).lower()
 
@@ -41,6 +50,8 @@ def failure(status: int, message: str) -> JSONResponse:
 
 
 class Guard:
+    """ASGI middleware that checks each request, and adds the headers above to each response."""
+
     def __init__(self, app: ASGIApp, hosts: Hosts) -> None:
         self._app, self._hosts = app, hosts
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from ngramdb.settings import MEGABYTE
 
-_STEP = 16 * MEGABYTE
+_BYTES_BETWEEN_SYNCS = 16 * MEGABYTE  # how much a file must grow before it is synced again
 
 
 def sync(path: Path) -> None:
+    """Wait until the system has put a file's content, or a folder's list of names, on the disk."""
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
         os.fsync(descriptor)
@@ -20,25 +21,27 @@ def sync(path: Path) -> None:
 class BackgroundSync:
     """Syncs a file as it grows, so that the last sync has little to wait for.
 
-    Closing a file drops this process's locks on it, so never give it a store that is in use. Its log has no locks.
+    Give it only a draft or a store's log, never a store that is in use. A sync opens and closes the file, and closing
+    drops every lock that this process has on it, SQLite's among them.
     """
 
     def __init__(self, path: Path) -> None:
-        self._path, self._synced = path, 0
+        self._path, self._synced_size = path, 0
         self._thread = ThreadPoolExecutor(1)
-        self._job: Future[None] | None = None
+        self._latest_sync: Future[None] | None = None
 
     def keep_up(self) -> None:
-        if self._job and not self._job.done():
+        """Start a sync on another thread, if none is running and the file has grown enough."""
+        if self._latest_sync and not self._latest_sync.done():
             return
-        if (size := self._path.stat().st_size) > self._synced + _STEP:
+        if (size := self._path.stat().st_size) > self._synced_size + _BYTES_BETWEEN_SYNCS:
             self.wait()
-            self._synced, self._job = size, self._thread.submit(sync, self._path)
+            self._synced_size, self._latest_sync = size, self._thread.submit(sync, self._path)
 
     def wait(self) -> None:
-        """Raise what a sync met, since the system reports a failed write only once."""
-        if self._job:
-            self._job.result()
+        """Wait for the latest sync, and raise its error if it failed. The system reports a failed write only once."""
+        if self._latest_sync:
+            self._latest_sync.result()
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -9,20 +9,24 @@ from ngramdb.batching import batched
 from ngramdb.changes.jobs import Job
 from ngramdb.settings import MEGABYTE
 
-_SMALLEST, _LARGEST = MEGABYTE, 32 * MEGABYTE  # larger shares repeat fewer n-grams, but a worker holds one's counts
-_SAMPLE = 4096
+# The size of an assignment. Larger ones leave less to add up later, but a worker must hold all the counts of one.
+_SMALLEST, _LARGEST = MEGABYTE, 32 * MEGABYTE
+_LINE_SEARCH_BYTES = 4096  # read at a time, in looking for the end of a line
+_END_BYTES = 4096  # digested at each end of a file
 
 
-def shares(jobs: Sequence[Job], threads: int) -> list[list[Job]]:
+def assign(jobs: Sequence[Job], threads: int) -> list[list[Job]]:
+    """The assignments, in the order of the text. The aim is two for each of the cluster's threads."""
     size = min(max(sum(job.size for job in jobs) // (2 * threads) + 1, _SMALLEST), _LARGEST)
-    return list(batched((part for job in jobs for part in _ranges(job, size)), _length, size))
+    return list(batched((span for job in jobs for span in _byte_ranges(job, size)), _length, size))
 
 
 def _length(job: Job) -> int:
     return (job.file.stop or 0) - job.file.start
 
 
-def _ranges(job: Job, size: int) -> Iterator[Job]:
+def _byte_ranges(job: Job, size: int) -> Iterator[Job]:
+    """Cut a job at the first line end after every `size` bytes, if its file can be read that way."""
     if job.size <= size or not _can_start_at_any_line(job):
         yield job
         return
@@ -30,7 +34,7 @@ def _ranges(job: Job, size: int) -> Iterator[Job]:
     with open(job.file.path, "rb") as file:
         while start < job.source.bytes:
             file.seek(start + size)
-            while (line := file.readline(_SAMPLE)) and not line.endswith(b"\n"):
+            while (line := file.readline(_LINE_SEARCH_BYTES)) and not line.endswith(b"\n"):
                 pass
             stop = min(file.tell(), job.source.bytes)
             yield job._replace(file=replace(job.file, start=start, stop=stop, seeks=True))
@@ -38,6 +42,7 @@ def _ranges(job: Job, size: int) -> Iterator[Job]:
 
 
 def _can_start_at_any_line(job: Job) -> bool:
+    """Whether the file is uncompressed UTF-8, in which no sentence or record spans two lines."""
     reading = job.reading
     if reading.encoding != "utf-8" or reading.format not in ("text", "jsonl"):
         return False
@@ -47,17 +52,20 @@ def _can_start_at_any_line(job: Job) -> bool:
     return is_plain_utf8 and (reading.sentences == "line" or reading.format == "jsonl")
 
 
-def glance(files: Sequence[tuple[str, int]]) -> list[str | None]:
-    """A digest of both ends of each path's first so many bytes: enough to tell whether two machines see one file."""
-    return [_glance(path, size) for path, size in files]
+def digest_ends(files: Sequence[tuple[str, int]]) -> list[str | None]:
+    """A digest of both ends of each (path, size), or None for a file that cannot be read.
+
+    That is enough to tell whether two machines see the same file. Bytes past `size` are ignored, since a file may grow.
+    """
+    return [_digest_ends(path, size) for path, size in files]
 
 
-def _glance(path: str, size: int) -> str | None:
+def _digest_ends(path: str, size: int) -> str | None:
     try:
         with open(path, "rb") as file:
-            head = file.read(min(size, _SAMPLE))
-            file.seek(max(size - _SAMPLE, 0))
-            return hashlib.sha256(head + file.read(min(size, _SAMPLE))).hexdigest()
+            head = file.read(min(size, _END_BYTES))
+            file.seek(max(size - _END_BYTES, 0))
+            return hashlib.sha256(head + file.read(min(size, _END_BYTES))).hexdigest()
     except OSError:
         return None
 
