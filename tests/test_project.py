@@ -1,5 +1,6 @@
 """The docs' examples, and the help."""
 
+import doctest
 import re
 import shlex
 import subprocess
@@ -8,12 +9,13 @@ from pathlib import Path
 
 import pytest
 import typer.main
-from helpers import select
+from helpers import SAM, select
 
 from ngramdb.cli.main import app
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
 COMMANDS = typer.main.get_command(app).commands
 
 
@@ -24,21 +26,77 @@ def blocks(page, language):
 
 
 @pytest.fixture(autouse=True)
-def _sample(write):
-    write("scripts/sample.txt", (ROOT / "scripts/sample.txt").read_bytes())
+def _texts(write):
+    for name in ("scripts/sample.txt", "LICENSE"):
+        write(name, (ROOT / name).read_bytes())
+
+
+def without_times(output):
+    return re.sub(r" in [\d.]+ s$", "", output, flags=re.MULTILINE)
+
+
+def run_console(block, cli):
+    """Each command must print what the page shows: its notices, and then its result."""
+    for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+        command, _, shown = example.partition("\n")
+        program, *arguments = shlex.split(command)
+        if program == "ngramdb":
+            status, out, err = cli(*arguments)
+        else:
+            run = subprocess.run(command, shell=True, capture_output=True, text=True)
+            status, out, err = run.returncode, run.stdout, run.stderr
+        assert (status, without_times(err + out)) == (0, without_times(shown)), command
+
+
+def run_python(block):
+    assert "assert " in block
+    exec(block, {})
 
 
 def test_the_readmes_commands(cli):
-    for example in "".join(blocks("README.md", "console")).split("$ ngramdb ")[1:]:
-        command, _, output = example.partition("\n")
-        assert cli(*shlex.split(command))[:2] == (0, output)
+    for block in blocks("README.md", "console"):
+        run_console(block, cli)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
 def test_python_examples(page):
-    for example in blocks(page, "python"):
-        assert "assert " in example
-        exec(example, {})
+    for block in blocks(page, "python"):
+        run_python(block)
+
+
+def test_the_tutorial_from_top_to_bottom(cli):
+    steps = iter(re.findall(r"```(\w*)\n(.*?)```", TUTORIAL, re.DOTALL))
+    for language, block in steps:
+        if language == "console":
+            run_console(block, cli)
+        elif language == "python":
+            run_python(block)
+        else:
+            assert language == "sql"
+            assert next(steps) == ("text", cli("sql", "sam.db", block).out)
+    assert select("licence.db", "SELECT count FROM ngrams WHERE context = 'the' AND word = 'software'") == [(7,)]
+
+
+def test_the_tutorials_arithmetic(store):
+    database = store(SAM, order=2)
+    rows = re.findall(r"^\| `(.+)` \| (\d+) \| (\d+) \| (\d+) / (\d+) \|$", TUTORIAL, re.MULTILINE)
+    assert len(rows) == 4
+    for bigram, count, context_count, above, below in rows:
+        assert database.query(bigram)[2:] == (int(count), int(context_count), int(above) / int(below))
+
+
+def test_the_sentence_that_the_architecture_follows():
+    session = "\n".join(blocks("docs/architecture.md", "pycon"))
+    results = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(session, {}, "architecture", None, 0))
+    assert results.attempted
+    assert not results.failed
+
+
+def test_the_architecture_names_files_that_exist():
+    names = re.findall(r"`([\w./]+(?:\.py|/))`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))
+    folders = [ROOT, ROOT / "ngramdb", ROOT / "ngramdb/store"]
+    assert names
+    assert [name for name in names if not any((folder / name).exists() for folder in folders)] == []
 
 
 def test_sql_recipes(store):
@@ -59,8 +117,12 @@ def test_every_command_has_an_example_and_is_documented_with_its_options(cli, na
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, section in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if section:
+            headings = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert section in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def test_a_missing_argument_is_bad_usage(cli):
