@@ -111,7 +111,8 @@ def add_sentences(
     order = tokenizer.settings.order
     tokens = encode_stream(sentences, tokenizer, budget.batch_characters)  # 3. tokenize
     counts = count(pad_stream(tokens, order), order, budget)  # 4. pad, and 5. count
-    # The sentences are read before the lock is taken, since the code that makes them may be slow, or use the store.
+    # The code that makes the sentences may be slow, or use the store. So the first pass, which is nearly always the
+    # only one, is counted before the lock is taken.
     counts = chain(iter(list(islice(counts, 1))), counts)
     with writing(store, budget, progress) as session, session.transaction(tokenizer.settings, scrub) as transaction:
         upsert(transaction, counts, progress, sign)  # 6. upsert

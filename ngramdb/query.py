@@ -167,7 +167,7 @@ def stats(store: Store) -> dict[str, Any]:
             "rows_by_order": {n: order.rows for n, order in enumerate(orders, 1)},
             "complete": is_complete(orders),
             "sources": connection.execute(select(func.count()).select_from(sources)).scalar_one(),
-            "bytes": store.opened().header.stamp.size,
+            "bytes": store.opened().description.stamp.size,
         }
 
 

@@ -3,6 +3,7 @@
 The installs are a built wheel, the last commit by its git URL, and the checkout beside packages that users often have.
 """
 
+import gzip
 import subprocess
 import sys
 import tempfile
@@ -18,9 +19,10 @@ NEIGHBOURS = {"transformers": ".[all]", "pyctcdecode": "."}
 def use(python: Path, folder: Path) -> None:
     demonstrate(python)
     program, sample = python.with_name("ngramdb"), ROOT / "scripts" / "sample.txt"
-    # `check` runs the Alembic migrations, and the frozen model needs Numba.
+    # Writing to an old store needs the Alembic migrations, and the frozen model needs Numba.
+    (folder / "a.db").write_bytes(gzip.decompress((ROOT / "tests/stores/0001.db.gz").read_bytes()))
     for arguments in (
-        ["ingest", "a.db", sample],
+        ["ingest", "a.db", sample, "--again"],
         ["check", "a.db"],
         ["export", "a.db", "a.arpa"],
         ["freeze", "a.db", "a.lm"],

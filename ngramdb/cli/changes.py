@@ -46,10 +46,15 @@ def _change(db: str, verb: str, action: Callable[[ngramdb.Database], "Change"], 
     with _progress_bar() as progress, ngramdb.open(db, progress=progress, **options) as database:
         change = action(database)
     skipped = f" ({change.skipped:,} skipped)" if change.skipped else ""
+    sources, sentences = _number(change.sources, "source"), _number(change.sentences, "sentence")
     log.info(
-        f"{verb} {change.sources:,} source{'s' * (change.sources != 1)}{skipped}: {abs(change.sentences):,} sentences, "
-        f"{abs(change.tokens):,} tokens, {change.rows:+,} n-grams in {time.perf_counter() - started:.1f} s"
+        f"{verb} {sources}{skipped}: {sentences}, {_number(change.tokens, 'token')}, "
+        f"{change.rows:+,} n-grams in {time.perf_counter() - started:.1f} s"
     )
+
+
+def _number(count: int, noun: str) -> str:
+    return f"{abs(count):,} {noun}{'' if abs(count) == 1 else 's'}"
 
 
 @command(GROUP, "ingest corpus.db books/ --order 4 --lowercase")

@@ -39,21 +39,21 @@ def can_take_locks(path: Path) -> bool:
     A reader that may not change the store must not create them. It could not remove them again, and they would be
     read-only to the next writer.
     """
-    log, index = side_file(path, "wal"), side_file(path, "shm")
+    wal, index = side_file(path, "wal"), side_file(path, "shm")
     may_create = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-    return may_create or has_content(log) or (log.exists() and index.exists())
+    return may_create or has_content(wal) or (wal.exists() and index.exists())
 
 
 def connect_reader(path: Path) -> DriverConnection:
     """A connection that cannot change the store."""
-    log, index = side_file(path, "wal"), side_file(path, "shm")
-    if has_content(log):
+    wal, index = side_file(path, "wal"), side_file(path, "shm")
+    if has_content(wal):
         return _connect(path, "mode=ro", "query_only = ON")  # which never copies the log into the store
     options = "mode=rw" if can_take_locks(path) else "immutable=1"  # only "rw" removes the side files as it closes
     try:
         return _connect(path, options, "query_only = ON")
     except StoreError as error:
-        if kind_of(error.__cause__) != "SQLITE_CORRUPT" or has_content(log):
+        if kind_of(error.__cause__) != "SQLITE_CORRUPT" or has_content(wal):
             raise
     # If a store is moved over one that another process has open, the old one's index stays, and gives the wrong size.
     with suppress(OSError):

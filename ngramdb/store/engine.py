@@ -60,16 +60,16 @@ def stamp_of(path: Path | str) -> Stamp | None:
     return Stamp((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-class Header(NamedTuple):
+class Description(NamedTuple):
     """What a store's file said about itself when the present connections were opened."""
 
     stamp: Stamp
     revision: str
     settings: Settings
-    unwatched_log: Path | None  # for connections that take no locks, the log whose commits they would not see
+    unwatched_wal: Path | None  # for connections that take no locks, the log whose commits they would not see
 
     def still_describes(self, path: Path | str) -> bool:
-        return self.stamp == stamp_of(path) and not (self.unwatched_log and has_content(self.unwatched_log))
+        return self.stamp == stamp_of(path) and not (self.unwatched_wal and has_content(self.unwatched_wal))
 
 
 def _engine(connect: Callable[[Path], DriverConnection], path: Path, **pool: object) -> Engine:
@@ -88,7 +88,7 @@ class StoreFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.writing_thread: int | None = None  # the thread of this process that holds the writer's lock
-        self._header: Header | None = None
+        self._description: Description | None = None
         self._readers = _engine(
             connect_reader, path, poolclass=QueuePool, pool_size=_IDLE_READERS, max_overflow=-1, pool_use_lifo=True
         )
@@ -111,24 +111,26 @@ class StoreFile:
 
     # Which file is at the path
 
-    def header(self) -> Header:
+    def description(self) -> Description:
         """Describe the file that is at the path now. If it has changed, start again with new connections."""
         with self._gate, self._lock:
-            if self._header and self._header.still_describes(self.path):
-                return self._header
+            if self._description and self._description.still_describes(self.path):
+                return self._description
             stamp = stamp_of(self.path)
-            if self._header and self._header.stamp.identity != (stamp and stamp.identity):
+            if self._description and self._description.stamp.identity != (stamp and stamp.identity):
                 self._leave_old_file()
             self._close_idle()
-            self._header = None
+            self._description = None
             if not stamp or not has_content(self.path):
                 raise StoreError(
                     f"{self.path}: there is no such store. Check the name, or create one with `ngramdb ingest`"
                 )
-            unwatched_log = None if can_take_locks(self.path) else side_file(self.path, "wal")
+            unwatched_wal = None if can_take_locks(self.path) else side_file(self.path, "wal")
             with self.reader() as connection:
-                self._header = Header(stamp, read_revision(connection), read_settings(connection), unwatched_log)
-            return self._header
+                self._description = Description(
+                    stamp, read_revision(connection), read_settings(connection), unwatched_wal
+                )
+            return self._description
 
     def _leave_old_file(self) -> None:
         self._wait_for_other_threads()
@@ -218,8 +220,8 @@ class StoreFile:
         """Close the connections that are not in use. New ones are opened when they are next needed."""
         with self._lock:
             self._close_idle()
-            log = side_file(self.path, "wal")
-            if self._header and log.exists() and not has_content(log) and not self._forked_while_busy:
+            wal = side_file(self.path, "wal")
+            if self._description and wal.exists() and not has_content(wal) and not self._forked_while_busy:
                 with suppress(StoreError):  # a reader that was opened after a crash could not remove the side files
                     connect_reader(self.path).close()
 

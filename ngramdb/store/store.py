@@ -15,7 +15,7 @@ from ngramdb.errors import StoreError
 from ngramdb.settings import AnyPath, Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.connect import has_content
-from ngramdb.store.engine import Header, StoreFile, stamp_of, store_file
+from ngramdb.store.engine import Description, StoreFile, stamp_of, store_file
 from ngramdb.store.faults import impossible_values
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import driver_of
@@ -27,8 +27,8 @@ _STEPS_BETWEEN_CLOCK_CHECKS = 200_000  # of SQLite's own steps: a few millisecon
 class Opened:
     """The file that was at a store's path when that was last looked at."""
 
-    def __init__(self, file: StoreFile, header: Header, earlier: "Opened | None") -> None:
-        self.file, self.header, self.settings = file, header, header.settings
+    def __init__(self, file: StoreFile, description: Description, earlier: "Opened | None") -> None:
+        self.file, self.description, self.settings = file, description, description.settings
         # Every commit makes a new one of these, and a tokenizer can be slow to load.
         self._tokenizer: Tokenizer | None = (
             earlier._tokenizer if earlier and earlier.settings == self.settings else None
@@ -80,19 +80,19 @@ class Store:
     def opened(self) -> Opened:
         """The file that is at the path now. Finding that out costs a system call, so a hot path asks only once."""
         opened = self._opened
-        if opened is None or not opened.header.still_describes(self.name):
+        if opened is None or not opened.description.still_describes(self.name):
             self._file = store_file(self.name)
-            opened = self._opened = Opened(self._file, self._agreed(self._file.header()), opened)
+            opened = self._opened = Opened(self._file, self._agreed(self._file.description()), opened)
         return opened
 
-    def _agreed(self, header: Header) -> Header:
+    def _agreed(self, description: Description) -> Description:
         for name, value in self.wanted.items():
-            if (actual := getattr(header.settings, name)) != value:
+            if (actual := getattr(description.settings, name)) != value:
                 cause, way_out = "and cannot change", "Leave the option out, or use a new store"
                 if self._opened:
                     cause, way_out = "since the file was replaced", "Reopen it with the new settings"
                 raise StoreError(f"{self.path}: this store's {name} is {actual}, not {value}, {cause}. {way_out}")
-        return header
+        return description
 
     @property
     def file(self) -> StoreFile:
@@ -119,10 +119,10 @@ class Store:
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """A connection that shows one commit for as long as it is held. Use it only on the thread that asked for it."""
-        header = self.opened().header
+        description = self.opened().description
         with self._file.reader() as connection, self._time_limited(connection), impossible_values(self.path):
             yield connection
-        if header.unwatched_log and header.stamp.modified != getattr(stamp_of(self.path), "modified", None):
+        if description.unwatched_wal and description.stamp.modified != getattr(stamp_of(self.path), "modified", None):
             raise StoreError(
                 f"{self.path}: it was changed during this read, and only a user who may write to it can lock it. "
                 "Run the command again"
@@ -143,7 +143,7 @@ class Store:
     def cache(self, connection: Connection | None = None) -> Cache:
         """The cache for the commit that a snapshot shows, or else for the latest commit."""
         generation = read_generation(connection) if connection else self.file.look_up(read_generation)
-        state, cache = (self._opened and self._opened.header.stamp, generation), self._cache
+        state, cache = (self._opened and self._opened.description.stamp, generation), self._cache
         if cache.state != state:
             cache = self._cache = Cache(state)
         return cache

@@ -95,7 +95,9 @@ def writing(store: Store, budget: Budget, progress: Progress) -> Iterator[Sessio
                 tidy(store)
             raise
         tidy(store)
-        if not store.is_new and store.opened().header.revision != tables.NEWEST:  # the command found nothing to write
+        if (
+            not store.is_new and store.opened().description.revision != tables.NEWEST
+        ):  # the command found nothing to write
             with session.transaction(store.settings) as transaction:
                 transaction.finish()
             tidy(store)

@@ -62,9 +62,11 @@ class Statements:
         """`appending` says that the tables are empty. `share` is about how much of the store's rows will change.
 
         SQLite keeps a copy of each page that a statement changes, so scattered rows go faster in smaller statements.
+        A new store has no pages to copy, and takes large ones.
         """
         self._vocabulary, self._appending = vocabulary, appending
-        self._most_rows = int(Budget.statement_rows * min(max(8 * share, 1 / 16), 1))
+        scale = 4 if appending else min(max(8 * share, 1 / 16), 1)
+        self._most_rows = int(Budget.statement_rows * scale)
 
     def put(self, table: Table, keys: Ints, values: Ints) -> Iterator[Statement]:
         """Set each row to its values, which are not negative. `values` has the shape (rows,) or (rows, columns)."""
