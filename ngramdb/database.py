@@ -134,7 +134,8 @@ class Database:
         format: str | None = None,
         encoding: str = "utf-8",
         field: str = "text",
-        sentences: str = "line",
+        column: int | None = None,
+        sentences: str | None = None,
         language: str = "en",
         exclude: PathOrPaths = (),
         again: bool = False,
@@ -145,17 +146,17 @@ class Database:
         `cluster` is a `distributed.Client`, or the address of a Dask scheduler.
         """
         from ngramdb.ingest import FileCounter, ingest
-        from ngramdb.text.sentences import Reading
+        from ngramdb.text.reading import ReadOptions
 
         self._create_on_close = False
-        paths, reading = _listed(sources), Reading("text", encoding, field, sentences, language)
+        paths, options = _listed(sources), ReadOptions(format, encoding, field, column, sentences, language)
         counting: AbstractContextManager[FileCounter | None] = nullcontext()
         if cluster is not None:
             from ngramdb.cluster.client import counting_on
 
             counting = counting_on(cluster)
         with counting as counter, self._writing() as session:
-            return ingest(session, paths, _listed(exclude), reading, format, again, counter)
+            return ingest(session, paths, _listed(exclude), options, again, counter)
 
     def add(self, sentences: Iterable[Sentence]) -> Change:
         """Count sentences, each text or a list of tokens. A bare string is one sentence."""

@@ -18,6 +18,14 @@ class InputError(NgramdbError, ValueError):
     """Text, counts or a file that cannot be read."""
 
 
+class NotTextError(InputError):
+    """A model or a file of counts, such as ngramdb exports, where text was expected."""
+
+    def __init__(self, message: str, kind: str = "") -> None:
+        super().__init__(message)
+        self.kind = kind  # as in "an ARPA model"
+
+
 class StoreError(NgramdbError):
     """A store that is missing, damaged, or cannot take this change."""
 

@@ -2,7 +2,7 @@
 
     stage        what leaves it                                          where the details are
     1. find      the parts of files that the store has not counted       text/finding.py, changes/ledger.py
-    2. read      chunks of text, with a sentence on each line            text/sentences.py
+    2. read      chunks of text, with a sentence on each line            text/reading.py
     3. tokenize  batches of token ids                                    text/token_ids.py
     4. pad       the same, with <s> before each sentence and </s> after  text/padding.py
     5. count     each n-gram once, with its count, sorted by key         counting/counter.py
@@ -30,7 +30,7 @@ from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
 from ngramdb.text.files import File
 from ngramdb.text.padding import pad_stream
-from ngramdb.text.sentences import Reading, read_chunks
+from ngramdb.text.reading import ReadOptions, decide, read_chunks
 from ngramdb.text.token_ids import encode_chunks, encode_stream
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 
@@ -45,15 +45,14 @@ def ingest(
     session: Session,
     sources: Iterable[AnyPath],
     exclude: Sequence[str],
-    reading: Reading,
-    format: str | None,
+    options: ReadOptions,
     again: bool,
     counter: FileCounter | None = None,
 ) -> Change:
     """Count files. Each group of files is one transaction, which also records them as sources."""
     tokenizer = session.store.tokenizer
     with files_to_change(session, sources, exclude) as files:
-        jobs = _find_new_text(session, files, reading, format, again)  # 1. find
+        jobs = _find_new_text(session, files, options, again)  # 1. find
         change = Change(skipped=len(files) - len(jobs))
         for group in _groups(jobs, session.store):
             with session.transaction(tokenizer.settings) as transaction:
@@ -73,7 +72,7 @@ def count_files(
     return count(padded, order, budget)  # 5. count
 
 
-def _find_new_text(session: Session, files: list[File], reading: Reading, format: str | None, again: bool) -> list[Job]:
+def _find_new_text(session: Session, files: list[File], options: ReadOptions, again: bool) -> list[Job]:
     """Compare the files with what the store has counted. Every file that cannot be read is reported before any work."""
     tokenizer, ledger, surveyor = (
         session.store.tokenizer,
@@ -82,7 +81,7 @@ def _find_new_text(session: Session, files: list[File], reading: Reading, format
     )
 
     def look_at(file: File) -> Job:
-        job = surveyor.survey(file, "text", reading.of(file, format))
+        job = surveyor.survey(file, "text", decide(replace(file, encoding=options.encoding), options, tokenizer))
         if again or not ledger.knows(job):
             job = job.with_dialect()
             next(read_chunks(job.file, job.reading, tokenizer), None)

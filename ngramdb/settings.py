@@ -9,6 +9,9 @@ from ngramdb.errors import UsageError
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
 MAX_ORDER = 12
+RULES = 2
+"""The edition of the rules by which new text is read and tokenized. Release 0.1.0 had edition 1."""
+
 MAX_COUNT = 2**63 - 1
 FROZEN_MAGIC = b"ngramdb frozen\r\n"
 MEGABYTE = 2**20
@@ -30,6 +33,7 @@ class Settings:
     tokenizer: str = "words"
     lowercase: bool = False
     fingerprint: str = ""  # of the tokenizer's behaviour when the store was made
+    rules: int = RULES  # a store keeps the edition that it was made with
 
     def __post_init__(self) -> None:
         if not 1 <= self.order <= MAX_ORDER:

@@ -9,7 +9,7 @@ import pytest
 from ngramdb.errors import InputError
 from ngramdb.settings import Settings
 from ngramdb.text.files import File
-from ngramdb.text.sentences import Reading, read_chunks, with_dialect
+from ngramdb.text.reading import Reading, read_chunks, with_dialect
 from ngramdb.text.tokenizers import load_tokenizer
 
 TSV = Reading("tsv")

@@ -40,8 +40,9 @@ def revision(path="old.db"):
 def schema(path):
     """All that SQLite knows of each table and view, apart from the layout of the SQL that made it."""
     objects = select(path, "SELECT name, sql FROM sqlite_master")
-    described = {name: "".join((sql or "").split()) for name, sql in objects if name != "sources"}
-    described["sources"] = select(path, "SELECT * FROM pragma_table_info('sources')")  # ALTER TABLE words it otherwise
+    described = {name: "".join((sql or "").split()) for name, sql in objects}
+    for name in ("settings", "sources"):  # ALTER TABLE words their SQL otherwise
+        described[name] = select(path, "SELECT * FROM pragma_table_info(?)", name)
     return described, select(path, "SELECT * FROM sqlite_stat1, alembic_version, pragma_application_id")
 
 

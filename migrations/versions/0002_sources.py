@@ -9,3 +9,5 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.add_column("sources", sa.Column("dialect", sa.Text, nullable=False, server_default=""))
+    for table in ("settings", "sources"):
+        op.add_column(table, sa.Column("rules", sa.Integer, nullable=False, server_default="1"))

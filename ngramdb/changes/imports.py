@@ -11,7 +11,7 @@ from ngramdb.store.write.session import Session
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
 from ngramdb.text.files import File
-from ngramdb.text.sentences import Reading
+from ngramdb.text.reading import Reading
 
 # Counted text is already tokenized. A new store has room for any order, until the files have shown which they hold.
 _NEW_STORE = Settings(MAX_ORDER, "whitespace")

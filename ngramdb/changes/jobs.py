@@ -13,7 +13,7 @@ from ngramdb.store.read.sources import SourceRow, now
 from ngramdb.store.write.session import Session
 from ngramdb.text.files import File
 from ngramdb.text.finding import find_files
-from ngramdb.text.sentences import Reading, with_dialect
+from ngramdb.text.reading import Reading, with_dialect
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -14,7 +14,7 @@ from ngramdb.settings import AnyPath
 from ngramdb.store.write.session import Session
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
-from ngramdb.text.sentences import Reading
+from ngramdb.text.reading import Reading
 
 
 def remove(

@@ -42,10 +42,10 @@ def read_lines(
 ) -> Iterator[str]:
     """The sentences of an input file, in any form that `ingest` reads."""
     from ngramdb.text.files import named_file
-    from ngramdb.text.sentences import Reading, read_sentences
+    from ngramdb.text.reading import ReadOptions, decide, read_sentences
 
     source = named_file(file, encoding)
-    return read_sentences(source, Reading("text", encoding, field, sentences, language).of(source))
+    return read_sentences(source, decide(source, ReadOptions(None, encoding, field, None, sentences, language)))
 
 
 def thresholds(text: str | None) -> list[int]:

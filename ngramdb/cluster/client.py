@@ -22,7 +22,7 @@ from ngramdb.errors import InputError, NgramdbError, require
 from ngramdb.ingest import FileCounter
 from ngramdb.settings import Progress
 from ngramdb.text.files import STDIN
-from ngramdb.text.sentences import read_chunks
+from ngramdb.text.reading import read_chunks
 from ngramdb.text.tokenizers import Tokenizer
 from ngramdb.threads import ahead
 from ngramdb.version import __version__

@@ -16,7 +16,7 @@ from ngramdb.counting.rows import NgramArray, concatenate, position_after, sum_r
 from ngramdb.errors import NgramdbError
 from ngramdb.settings import Settings
 from ngramdb.text.padding import pad_stream
-from ngramdb.text.sentences import read_chunks
+from ngramdb.text.reading import read_chunks
 from ngramdb.text.token_ids import encode_chunks
 from ngramdb.text.tokenizers import load_tokenizer
 

@@ -72,7 +72,11 @@ class FrozenModel(Model):
             header = json.loads(content[_PREAMBLE.size : _PREAMBLE.size + header_size])
             self._slots = np.frombuffer(content, hash_tables.SLOT, offset=_PREAMBLE.size + header_size)
             self._edges = np.array(header["edges"], np.int64)
-            self._settings, self._has_unknown, text = header["model"], header["has_unknown"], Settings(**header["text"])
+            self._settings, self._has_unknown, text = (
+                header["model"],
+                header["has_unknown"],
+                Settings(**{"rules": 1} | header["text"]),
+            )
             # The compiled search does not check its indices, so wrong edges would make it read outside the file.
             if self._edges[0] != 0 or self._edges[-1] != len(self._slots) or not _are_buckets(np.diff(self._edges)):
                 raise ValueError("its tables do not fit")

@@ -13,7 +13,7 @@ from ngramdb.errors import InputError, ModelError
 from ngramdb.settings import AnyPath
 from ngramdb.text.files import named_file
 from ngramdb.text.padding import pad, pad_stream
-from ngramdb.text.sentences import Reading, read_chunks
+from ngramdb.text.reading import ReadOptions, decide, read_chunks
 from ngramdb.text.token_ids import (
     LINE_END_ID,
     START_ID,
@@ -162,7 +162,11 @@ class Model(ABC):
     ) -> Perplexity:
         """Over a file of any size, read as `ingest` reads it."""
         file = named_file(path, encoding)
-        chunks = read_chunks(file, Reading("text", encoding, field, sentences, language).of(file), self.tokenizer)
+        chunks = read_chunks(
+            file,
+            decide(file, ReadOptions(None, encoding, field, None, sentences, language), self.tokenizer),
+            self.tokenizer,
+        )
         return self._perplexity(encode_chunks(chunks, self.tokenizer), file.label)
 
     def _perplexity(self, batches: Iterable[TokenIds], name: str) -> Perplexity:

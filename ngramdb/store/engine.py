@@ -127,9 +127,8 @@ class StoreFile:
                 )
             unwatched_wal = None if can_take_locks(self.path) else side_file(self.path, "wal")
             with self.reader() as connection:
-                self._description = Description(
-                    stamp, read_revision(connection), read_settings(connection), unwatched_wal
-                )
+                revision = read_revision(connection)
+                self._description = Description(stamp, revision, read_settings(connection, revision), unwatched_wal)
             return self._description
 
     def _leave_old_file(self) -> None:

@@ -64,6 +64,7 @@ settings = Table(
     *_required(Integer, "lowercase"),
     *_required(Text, "fingerprint"),
     *_required(Integer, "generation", "scrub_pending"),
+    _added("0002", "rules", Integer, "1"),
 )
 
 sources = Table(
@@ -74,6 +75,7 @@ sources = Table(
     *_required(Integer, "bytes"),
     *_required(Text, "format", "encoding", "field", "sentences", "language", "counted_at", "earlier_digests"),
     _added("0002", "dialect", Text, ""),
+    _added("0002", "rules", Integer, "1"),
 )
 
 # The next three tables hold the statistics of smoothing. Each can be worked out again from `ngrams`.

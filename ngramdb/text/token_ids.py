@@ -16,9 +16,9 @@ from ngramdb.arrays import TEXT, Ints, Mask, Strings, as_mask, distinct, strings
 from ngramdb.batching import batched
 from ngramdb.budget import Budget
 from ngramdb.settings import END, START, UNKNOWN
+from ngramdb.text.chunks import whole_tokens
 from ngramdb.text.given_sentences import checked_sentences
 from ngramdb.text.markers import BOUNDARY_SIGNAL, LINE_END, UNKNOWN_SIGNAL, mark
-from ngramdb.text.sentences import whole_tokens
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 from ngramdb.threads import THREADS, parallel_map
 

@@ -1,6 +1,6 @@
 """Read what a store says about itself: its format, its settings, and which commit it is at."""
 
-from dataclasses import fields
+from typing import Any
 
 from sqlalchemy import Connection, select
 
@@ -12,7 +12,9 @@ from ngramdb.store.sql import AnyConnection, Precompiled, driver_of
 
 # Each commit makes readers open the file again, so all three of these are on a hot path.
 _REVISION = Precompiled(select(tables.alembic_version))
-_SETTINGS = Precompiled(select(*(tables.settings.c[field.name] for field in fields(Settings))))
+_SETTINGS = {
+    revision: Precompiled(select(*tables.columns_at(revision, tables.settings))) for revision in tables.REVISIONS
+}
 _GENERATION = Precompiled(select(tables.settings.c.generation))
 
 
@@ -29,10 +31,12 @@ def read_revision(connection: Connection) -> str:
     return revision
 
 
-def read_settings(connection: Connection) -> Settings:
+def read_settings(connection: Connection, revision: str) -> Settings:
+    names = [column.name for column in tables.columns_at(revision, tables.settings)]
     try:
-        ((order, tokenizer, lowercase, fingerprint),) = _SETTINGS.rows(connection, {})
-        return Settings(order, str(tokenizer), bool(lowercase), fingerprint)
+        (values,) = _SETTINGS[revision].rows(connection, {})
+        row: dict[str, Any] = {"rules": 1} | dict(zip(names, values))
+        return Settings(row["order"], str(row["tokenizer"]), bool(row["lowercase"]), row["fingerprint"], row["rules"])
     except (ValueError, TypeError, UsageError):
         raise damaged(driver_of(connection).path, "its settings are gone") from None
 

@@ -25,6 +25,7 @@ class SourceRow:
     counted_at: str = ""
     earlier_digests: str = ""  # of what the source held before it grew, with spaces between them
     dialect: str = ""
+    rules: int = 1
 
     @property
     def versions(self) -> list[str]:
@@ -50,6 +51,7 @@ class Source(_SourceTuple):
     """A row as the API gives it. Programs unpack it, so its length is fixed, and any further column is an attribute."""
 
     dialect: str
+    rules: int
 
     @classmethod
     def of(cls, row: SourceRow) -> "Source":
