@@ -19,10 +19,11 @@ from uuid import uuid4
 
 from ngramdb.batching import batched
 from ngramdb.budget import Budget
-from ngramdb.changes.jobs import Job, Surveyor, each_or_list_faults, files_to_change, with_progress
-from ngramdb.changes.ledger import Ledger
+from ngramdb.changes.jobs import Job, files_to_change, with_progress
+from ngramdb.changes.ledger import Ledger, Plan, report
 from ngramdb.counting.counter import SortedCounts, count
-from ngramdb.settings import AnyPath, Progress
+from ngramdb.errors import NotTextError, StoreError
+from ngramdb.settings import Progress, log
 from ngramdb.store.read.sources import SourceRow, now
 from ngramdb.store.store import Store
 from ngramdb.store.write.session import Session, writing
@@ -30,7 +31,7 @@ from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
 from ngramdb.text.files import File
 from ngramdb.text.padding import pad_stream
-from ngramdb.text.reading import ReadOptions, decide, read_chunks
+from ngramdb.text.reading import Reading, ReadOptions, decide, read_chunks
 from ngramdb.text.token_ids import encode_chunks, encode_stream
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 
@@ -43,21 +44,25 @@ FileCounter = Callable[[Sequence[Job], Tokenizer, Budget, Progress], Iterable[So
 
 def ingest(
     session: Session,
-    sources: Iterable[AnyPath],
+    sources: Sequence[str],
     exclude: Sequence[str],
     options: ReadOptions,
     again: bool,
     counter: FileCounter | None = None,
 ) -> Change:
     """Count files. Each group of files is one transaction, which also records them as sources."""
-    tokenizer = session.store.tokenizer
+    tokenizer, budget, progress = session.store.tokenizer, session.budget, session.progress
     with files_to_change(session, sources, exclude) as files:
-        jobs = _find_new_text(session, files, options, again)  # 1. find
-        change = Change(skipped=len(files) - len(jobs))
-        for group in _groups(jobs, session.store):
+        plan = _find_new_text(session, files, set(sources), options, again)  # 1. find
+        session.update_sources(plan.updates)
+        change = Change(skipped=plan.skipped)
+        for group in _groups(plan.jobs, session.store):
             with session.transaction(tokenizer.settings) as transaction:
-                counts = (counter or count_files)(group, tokenizer, session.budget, session.progress)
-                upsert(transaction, counts, session.progress)  # 6. upsert
+                counts = (counter or count_files)(group, tokenizer, budget, progress)  # stages 2 to 5
+                upsert(transaction, counts, progress)  # 6. upsert
+                # If a file has grown in mid-line, that line has just been counted whole. Take back its old start.
+                undone = count_files([job.undo for job in group if job.undo], tokenizer, budget, progress)
+                upsert(transaction, undone, progress, sign=-1)
                 change = change.plus(transaction.finish(save=[job.source for job in group]))
         return change
 
@@ -72,24 +77,36 @@ def count_files(
     return count(padded, order, budget)  # 5. count
 
 
-def _find_new_text(session: Session, files: list[File], options: ReadOptions, again: bool) -> list[Job]:
+def _find_new_text(session: Session, files: list[File], named: set[str], options: ReadOptions, again: bool) -> Plan:
     """Compare the files with what the store has counted. Every file that cannot be read is reported before any work."""
-    tokenizer, ledger, surveyor = (
-        session.store.tokenizer,
-        Ledger(session.sources()),
-        Surveyor(session.budget.small_files),
+    tokenizer = session.store.tokenizer
+
+    def fits(source: SourceRow, file: File) -> bool:
+        """Each field of a table is a source of its own. Plain text has no field, and a renamed file may show none."""
+        fields = {source.field.casefold(), source.field and options.field_of(file).casefold()}
+        return source.kind == "text" and len(fields - {""}) <= 1
+
+    def read_start(job: Job) -> None:
+        next(read_chunks(job.file, job.reading, tokenizer), None)
+
+    ledger = Ledger(session, files, fits)
+    plan = ledger.plan_to_add("text", lambda file: reading_if_text(file, options, tokenizer, named), read_start, again)
+    report(
+        [file.name for file, old in plan.known if old.format == "text" and options.format_of(file) != "text"],
+        "it was counted as plain text, and still is. To count it by its format, `remove` it and ingest it again",
     )
+    return plan
 
-    def look_at(file: File) -> Job:
-        job = surveyor.survey(file, "text", decide(replace(file, encoding=options.encoding), options, tokenizer))
-        if again or not ledger.knows(job):
-            job = job.with_dialect()
-            next(read_chunks(job.file, job.reading, tokenizer), None)
-        return job
 
-    jobs, moved = ledger.to_add(each_or_list_faults(look_at, files), again)
-    session.update_sources(moved)
-    return [job.with_dialect() for job in jobs]
+def reading_if_text(file: File, options: ReadOptions, tokenizer: Tokenizer | None, named: set[str]) -> Reading | None:
+    """How to read a new file. An export is left out if it only lies in a folder, and is an error if it is `named`."""
+    try:
+        return decide(replace(file, encoding=options.encoding), options, tokenizer)
+    except NotTextError as error:
+        if file.name in named:
+            raise
+        log.warning("%s: left out, since it is %s and not text", file.name, error.kind)
+        return None
 
 
 def _groups(jobs: Sequence[Job], store: Store) -> Iterator[list[Job]]:
@@ -114,6 +131,8 @@ def add_sentences(
     # only one, is counted before the lock is taken.
     counts = chain(iter(list(islice(counts, 1))), counts)
     with writing(store, budget, progress) as session, session.transaction(tokenizer.settings, scrub) as transaction:
+        if sign < 0 and not session.sources("added") and not session.sources("merged"):
+            raise StoreError(f"{store.path}: nothing was ever given to `add`. Take a file's text out with `remove`")
         upsert(transaction, counts, progress, sign)  # 6. upsert
         # One source stands for all such text. Its digest is only a version, so that a merge can tell what it has.
         (source,) = session.sources("added") or [SourceRow(None, "added", f"api:{uuid4()}", "", 0)]

@@ -93,18 +93,18 @@ def test_a_moved_file_is_still_known_when_it_grows(store, write):
     assert holds(["a b", "c d"])
 
 
-def test_files_changed_in_other_ways_are_all_listed_before_counting(cli, write):
+def test_edited_files_are_all_listed_before_counting(cli, write):
     write("corpus/edited.txt", "a b\n")
-    write("corpus/longer-line.txt", "c d")
+    write("corpus/shortened.txt", "c d e")
     cli("ingest", "test.db", "corpus")
     write("corpus/edited.txt", "a x\nmore\n")
-    write("corpus/longer-line.txt", "c dog")
+    write("corpus/shortened.txt", "c d")
     write("corpus/new.txt", "e f")
-    assert cli("ingest", "test.db", "corpus").failed("edited.txt", "longer-line.txt", "--again", "--exclude")
-    assert holds(["a b", "c d"])
+    assert cli("ingest", "test.db", "corpus").failed("edited.txt", "shortened.txt", "--again", "--exclude")
+    assert holds(["a b", "c d e"])
     cli("ingest", "test.db", "corpus/edited.txt", "--again")
-    assert cli("ingest", "test.db", "corpus", "--exclude", "corpus/longer-line.txt").status == 0
-    assert holds(["a b", "c d", "a x", "more", "e f"])
+    assert cli("ingest", "test.db", "corpus", "--exclude", "corpus/shortened.txt").status == 0
+    assert holds(["a b", "c d e", "a x", "more", "e f"])
 
 
 @pytest.mark.parametrize(("later", "counted"), [("a b\nappended\n", True), ("x y\n", False)])
@@ -112,7 +112,7 @@ def test_a_file_that_changes_during_an_ingest(store, write, monkeypatch, later, 
     monkeypatch.setattr("ngramdb.budget.Budget.read_bytes", 2)  # a file of one block is read only once
     database = store(["c d"])
     upsert = ingest.upsert
-    monkeypatch.setattr(ingest, "upsert", lambda *given: write("a.txt", later) and upsert(*given))
+    monkeypatch.setattr(ingest, "upsert", lambda *given, **named: write("a.txt", later) and upsert(*given, **named))
     if counted:
         database.ingest(write("a.txt", "a b\n"))
     else:
@@ -195,7 +195,8 @@ def test_merging_a_store_that_is_partly_known(store, cli, write):
     database.ingest(write("a.txt", "a b\n"))
     shutil.copy("a.db", "test.db")
     database.ingest(write("a.txt", "a b\nc d\n"))
-    assert cli("merge", "test.db", "a.db").failed("only some", "a.txt")
+    outcome = cli("merge", "test.db", "a.db")
+    assert outcome.failed("only some", "a.txt", "Ingest its files") and "--again" not in outcome.err
     assert cli("merge", "a.db", "test.db").status == 0
     assert holds(["a b", "c d"], "a.db")
     assert cli("merge", "test.db", "a.db", "--again").status == 0

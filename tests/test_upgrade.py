@@ -133,3 +133,34 @@ def test_a_frozen_model_of_each_format_still_scores(write, packed):
     model = ngramdb.load_frozen(write("old.lm", gzip.decompress(packed.read_bytes())))
     expected = reference.Model(SENTENCES * 8, 3).probability("sat", ["The", "cat"])
     assert model.probability("sat", "The cat") == pytest.approx(expected, rel=1e-5)
+
+
+# What release 0.1.0 counted into stores/0001-sources.db.gz: the book as prose, and the rest with the default settings.
+OLD_SOURCES = {
+    "a.json": '{"text": "a b"}\n',
+    "a.html": "<p>Fish &amp; chips don’t fry</p>\n",
+    "a.tsv": 'id\ttext\n1\t"yes"\n',
+    "book.txt": "We got 'em all. The gar-\nden came. It was rainin' hard.\n",
+    "log.txt": "the first line of a log that grows\n",
+}
+
+
+def test_old_sources_are_skipped_grown_and_removed_as_they_were_counted(cli, write):
+    write("old.db", gzip.decompress((STORES / "0001-sources.db.gz").read_bytes()))
+    before = table("old.db")
+    for name, text in OLD_SOURCES.items():
+        write(f"moved/{name}", text)
+    write("moved/log.txt", OLD_SOURCES["log.txt"] + "grew\n")
+    outcome = cli("ingest", "old.db", "moved")
+    assert all(f"{name}: it was counted as plain text" in outcome.err for name in ("a.json", "a.html"))
+    assert table("old.db").keys() - before.keys() == reference.count([["grew"]], 3).keys() - before.keys()
+
+    for name, more in (("a.json", '{"text": "c"}\n'), ("a.tsv", '2\t"no" he said\n')):
+        write(f"moved/{name}", OLD_SOURCES[name] + more)
+    assert cli("ingest", "old.db", "moved").status == 0
+    assert table("old.db")[1, "", "text"] == 2
+    assert cli("remove", "old.db", "moved").status == 0
+    assert table("old.db") == {}
+
+    assert cli("ingest", "old.db", "moved/a.json").status == 0
+    assert table("old.db") == reference.count([["a", "b"], ["c"]], 3)

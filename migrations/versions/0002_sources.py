@@ -1,4 +1,4 @@
-"""Record more of how each source was read. The counts are not touched."""
+"""Record how each source was read and how to know it again, and the edition of the rules."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,8 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    op.add_column("sources", sa.Column("dialect", sa.Text, nullable=False, server_default=""))
+    for name in ("dialect", "head", "stamp", "twins"):
+        op.add_column("sources", sa.Column(name, sa.Text, nullable=False, server_default=""))
+    op.add_column("sources", sa.Column("displaced", sa.Integer, nullable=False, server_default="0"))
     for table in ("settings", "sources"):
         op.add_column(table, sa.Column("rules", sa.Integer, nullable=False, server_default="1"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ngramdb.changes.jobs import Job, Surveyor, each_or_list_faults, files_to_change, with_progress
+from ngramdb.changes.jobs import Job, files_to_change, with_progress
 from ngramdb.changes.ledger import Ledger
 from ngramdb.counting.counter import SortedCounts, count
 from ngramdb.exchange.count_reader import CountReader, counts_format
@@ -20,26 +20,26 @@ _NEW_STORE = Settings(MAX_ORDER, "whitespace")
 def import_counts(
     session: Session, sources: Iterable[AnyPath], exclude: Sequence[str], format: str | None, encoding: str, again: bool
 ) -> Change:
-    store, ledger = session.store, Ledger(session.sources())
+    store = session.store
     tokenizer = store.new_tokenizer(_NEW_STORE) if store.is_new else store.tokenizer
     fixed_order = None if store.is_new and "order" not in store.wanted else tokenizer.settings.order
     reader = CountReader(tokenizer, fixed_order, session.budget.temp_dir)
 
-    def look_at(file: File) -> Job:
-        job = Surveyor().survey(file, "counts", Reading(counts_format(file, format), encoding, field=""))
-        if again or not ledger.knows(job):
-            reader.look_at(job.file, job.source.format)
-        return job
+    def decide(file: File) -> Reading:
+        return Reading(counts_format(file, format), encoding, field="")
+
+    def read_start(job: Job) -> None:
+        reader.look_at(job.file, job.source.format)
 
     with files_to_change(session, sources, exclude) as files:
-        jobs, moved = ledger.to_add(each_or_list_faults(look_at, files), again)
-        session.update_sources(moved)
-        skipped = Change(skipped=len(files) - len(jobs))
+        ledger = Ledger(session, files, fits=lambda source, file: source.kind == "counts")
+        jobs, updates, _, skipped = ledger.plan_to_add("counts", decide, read_start, again)
+        session.update_sources(updates)
         if not jobs:
-            return skipped
+            return Change(skipped=skipped)
         with session.transaction(tokenizer.settings) as transaction:
             upsert(transaction, sum_counts(session, jobs, reader, tokenizer.settings.order), session.progress)
-            return skipped.plus(transaction.finish(save=[job.source for job in jobs], order=reader.order))
+            return transaction.finish(save=[job.source for job in jobs], order=reader.order)._replace(skipped=skipped)
 
 
 def sum_counts(session: Session, jobs: Sequence[Job], reader: CountReader, order: int) -> Iterator[SortedCounts]:

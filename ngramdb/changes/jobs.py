@@ -1,51 +1,50 @@
 """A job is the part of a file that a command will read, together with the row of `sources` that stands for it."""
 
-import hashlib
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields, replace
+from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
+from ngramdb.changes.survey import part_of, stamp_text
 from ngramdb.errors import InputError
 from ngramdb.settings import AnyPath, Progress
-from ngramdb.store.read.sources import SourceRow, now
+from ngramdb.store.read.sources import SourceRow
 from ngramdb.store.write.session import Session
 from ngramdb.text.files import File
 from ngramdb.text.finding import find_files
-from ngramdb.text.reading import Reading, with_dialect
+from ngramdb.text.reading import Reading
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_READING_COLUMNS = [field.name for field in fields(Reading)]
+_reading_columns = attrgetter(*(field.name for field in fields(Reading)))
+_cached_reading = lru_cache(Reading)  # a folder can hold a great many small files that are all read alike
+
+
+def reading_of(source: SourceRow) -> Reading:
+    return _cached_reading(*_reading_columns(source))
 
 
 class Job(NamedTuple):
-    file: File
+    file: File  # whose `stop` is the source's size
     source: SourceRow
-    stamp: tuple[int, int] | None = None  # the file's size and time before it was digested
+    stamp: str  # the file's, from before it was digested
+    undo: "Job | None" = None  # text that was counted before and that this job reads again, so it must be subtracted
 
     @property
     def reading(self) -> Reading:
-        return Reading(**{name: getattr(self.source, name) for name in _READING_COLUMNS})
+        return reading_of(self.source)
 
     @property
     def size(self) -> int:
         return self.source.bytes - self.file.start
 
-    def with_dialect(self) -> "Job":
-        """Decide a table's dialect, unless it is recorded. If a part was counted before, that part decides."""
-        reading = self.reading
-        if self.file.start:
-            reading = with_dialect(replace(self.file, stop=self.file.start), reading)
-        dialect = with_dialect(self.file, reading).dialect
-        return self._replace(source=replace(self.source, dialect=dialect)) if dialect else self
-
     def confirm_unchanged(self) -> None:
         """Appending to the file meanwhile is harmless, since reading stops where the digest did."""
-        may_have_changed = self.file.content is None and _stamp(self.file) != self.stamp
-        if may_have_changed and _digest(self.file)[0] != self.source.digest:
+        may_have_changed = self.file.content is None and stamp_text(self.file) != self.stamp
+        if may_have_changed and part_of(self.file, self.source.bytes).digest != self.source.digest:
             raise self.file.error("it changed while it was being read. Run the command again when it is finished")
 
 
@@ -55,39 +54,6 @@ def files_to_change(session: Session, sources: Iterable[AnyPath], exclude: Seque
         yield find_files(
             sources, exclude=exclude, store=session.store.path, temp_dir=session.budget.temp_dir, stack=stack
         )
-
-
-class Surveyor:
-    """Reads files through for their digests. It keeps the content of small ones, up to `memory` bytes in all."""
-
-    def __init__(self, memory: int = 0) -> None:
-        self._room, self._now = memory, now()
-
-    def survey(self, file: File, kind: str, reading: Reading) -> Job:
-        stamp = _stamp(file)
-        digest, size, block = _digest(file)
-        content = block if size == len(block) <= self._room else None
-        self._room -= len(content or b"")
-        path = file.path.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
-        source = SourceRow(None, kind, path, digest, size, **vars(reading), counted_at=self._now)
-        return Job(replace(file, encoding=reading.encoding, stop=size, content=content), source, stamp)
-
-
-def _stamp(file: File) -> tuple[int, int] | None:
-    try:
-        status = os.stat(file.path)
-    except OSError:  # it is a stream, or reading it will say what is wrong
-        return None
-    return status.st_size, status.st_mtime_ns
-
-
-def _digest(file: File) -> tuple[str, int, bytes]:
-    """The content's digest, its size, and its last block."""
-    digest, size, block = hashlib.sha256(), 0, b""
-    for _, block in file.blocks():
-        digest.update(block)
-        size += len(block)
-    return digest.hexdigest(), size, block
 
 
 def with_progress(jobs: Sequence[Job], progress: Progress) -> Iterator[Job]:
@@ -104,16 +70,26 @@ def with_progress(jobs: Sequence[Job], progress: Progress) -> Iterator[Job]:
         job.confirm_unchanged()
 
 
-def each_or_list_faults(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Try all the items before failing, so that one run reports every bad file."""
-    results, faults = [], []
-    for item in items:
-        try:
-            results.append(action(item))
-        except InputError as error:
-            faults.append(str(error))
-    if len(faults) > 1:
-        raise InputError("\n  ".join([f"{len(faults)} files cannot be used, so nothing was changed:", *faults]))
-    if faults:
-        raise InputError(faults[0])
-    return results
+class Faults:
+    """Gathers the errors of many files, so that one run reports every file that cannot be used."""
+
+    def __init__(self) -> None:
+        self._errors: list[InputError] = []
+
+    def each(self, action: Callable[[T], R | None], items: Iterable[T]) -> list[R]:
+        """The results of the items that did not fail, apart from None."""
+        results = []
+        for item in items:
+            try:
+                if (result := action(item)) is not None:
+                    results.append(result)
+            except InputError as error:
+                self._errors.append(error)
+        return results
+
+    def raise_any(self) -> None:
+        if len(self._errors) > 1:
+            heading = f"{len(self._errors)} files cannot be used, so nothing was changed:"
+            raise InputError("\n  ".join([heading, *map(str, self._errors)]))
+        if self._errors:
+            raise self._errors[0]

@@ -1,148 +1,187 @@
-"""Count each source once: compare the files of a command with what the store has already counted."""
+"""Count each source once: decide what a command must read, given its files and what the store has counted."""
 
-import hashlib
-import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
-from ngramdb.changes.jobs import Job, each_or_list_faults
+from ngramdb.changes.growth import finished_size, resume_at
+from ngramdb.changes.jobs import Faults, Job, reading_of
+from ngramdb.changes.recognize import Fits, Pair, Recognition, without_compression
+from ngramdb.changes.survey import Survey, Surveyor, recorded_path
 from ngramdb.settings import log
-from ngramdb.store.read.sources import SourceRow
-from ngramdb.text.files import STDIN
+from ngramdb.store.read.sources import SourceRow, now
+from ngramdb.store.write.session import Session
+from ngramdb.text.files import STDIN, File
+from ngramdb.text.reading import Reading, with_dialect
+
+Decide = Callable[[File], Reading | None]
+"""Says how to read a new file, or gives None to leave it out. It raises an error for one that cannot be read."""
 
 _MOST_NOTICES = 10
+_ROTATION_NUMBER = re.compile(r"\.\d+(?=\.|$)")  # as in a.log.1 and a.1.log
+_CHANGED = (
+    "it was counted before, and now has other content. If the old file was renamed, as a rotated log is, give that "
+    "too. If it was edited, first `remove` a copy of its old version. If all of this is new text, give this one file "
+    "with --again. Or leave it out with --exclude"
+)
 
 
-def _has_grown_from(job: Job, old: SourceRow) -> bool:
-    """Whether the file is the old source's content and then whole lines."""
-    if old.kind != "text" or old.sentences != "line" or old.format == "parquet" or old.bytes >= job.source.bytes:
-        return False
-    digest, before, after = hashlib.sha256(), b"\n", b""
-    for offset, block in replace(job.file, start=old.bytes, stop=old.bytes + 4).blocks():
-        if offset < old.bytes:
-            digest.update(block)
-            before = block
-        else:
-            after += block
-    edge = before.rstrip(b"\0")[-1:] + after.lstrip(b"\0")[:1]  # UTF-16 has NULs beside its line ends
-    return digest.hexdigest() == old.digest and (b"\n" in edge or b"\r" in edge)
-
-
-def _content(source: SourceRow, digest: str | None = None) -> tuple[str, str, str]:
-    return source.kind, source.field.casefold(), digest or source.digest
+class Plan(NamedTuple):
+    jobs: list[Job]
+    updates: list[SourceRow]  # sources whose counts stay as they are but whose rows change, as when a file has moved
+    known: list[tuple[File, SourceRow]]  # the files that were counted before, whether or not they have grown since
+    skipped: int
 
 
 class Ledger:
-    def __init__(self, known: Sequence[SourceRow]) -> None:
-        self._by_content: dict[tuple[str, str, str], list[SourceRow]] = defaultdict(list)
-        self._by_path: dict[str, list[SourceRow]] = defaultdict(list)
-        self._by_digest: dict[str, list[SourceRow]] = defaultdict(list)
-        self.extend(known)
+    """The files of one command, surveyed, beside the sources of the store."""
 
-    def extend(self, sources: Iterable[SourceRow]) -> None:
-        for source in sources:
-            if source.path != STDIN:
-                self._by_path[source.path].append(source)
-            for digest in source.versions:
-                self._by_content[_content(source, digest)].append(source)
-                self._by_digest[digest].append(source)
+    def __init__(self, session: Session, files: Sequence[File], fits: Fits) -> None:
+        self.sources, self.faults = session.sources(), Faults()
+        self._fits, self._now, self._surveyor = fits, now(), Surveyor(session.budget.small_files)
+        by_path = defaultdict(list)
+        for source in self.sources:
+            by_path[source.path].append(source)
 
-    def knows(self, job: Job) -> bool:
-        """Whether the store has read this content, or the start of this file, before."""
-        return bool(self._by_content.get(_content(job.source)) or self._at_path(job.source))
+        def survey(file: File) -> Survey:
+            return self._surveyor.survey(file, (old for old in by_path[recorded_path(file)] if fits(old, file)))
 
-    def _at_path(self, source: SourceRow) -> list[SourceRow]:
-        """What was counted from the same file and field, largest first."""
-        same = (old for old in self._by_path.get(source.path, ()) if _content(old)[:2] == _content(source)[:2])
-        return sorted(same, key=lambda old: -old.bytes)
+        self.surveys = self.faults.each(survey, files)
 
-    def to_add(self, jobs: Sequence[Job], again: bool) -> tuple[list[Job], list[SourceRow]]:
-        """The jobs that hold something new, and known sources whose files have moved."""
-        copies = Counter({content: len(sources) for content, sources in self._by_content.items()})
-        skipped = set()
-        moved: dict[int | None, SourceRow] = {}
-        candidates = [] if again else [job for job in jobs if job.file.path != STDIN]
-        # A file in its old place claims a counted copy before its twins can.
-        for job in sorted(candidates, key=lambda job: not self._at_path(job.source)):
-            content = _content(job.source)
-            if copies[content]:
-                copies[content] -= 1
-                skipped.add(job.file.path)
-                if not self._at_path(job.source):  # so that it is still known when it grows
-                    gone = (old for old in self._by_content[content] if old.digest == job.source.digest)
-                    old = next((old for old in gone if old.id not in moved and not os.path.exists(old.path)), None)
-                    moved |= {old.id: replace(old, path=job.source.path)} if old else {}
-        report_skipped([job.file.name for job in jobs if job.file.path in skipped])
-        new = [job for job in jobs if job.file.path not in skipped]
-        return new if again else each_or_list_faults(self._new_part, new), list(moved.values())
+    def plan_to_add(self, kind: str, decide: Decide, try_out: Callable[[Job], None], again: bool) -> Plan:
+        """Streams are always counted, and with `again` so is everything.
 
-    def _new_part(self, job: Job) -> Job:
-        earlier = self._at_path(job.source)
-        if not earlier or any(old.digest == job.source.digest for old in earlier):
-            return job
-        for old in earlier:
-            if job.source.sentences == "line" and _has_grown_from(job, old):
-                grown = replace(
-                    old,
-                    digest=job.source.digest,
-                    bytes=job.source.bytes,
-                    counted_at=job.source.counted_at,
-                    earlier_digests=" ".join(old.versions),
-                )
-                return Job(replace(job.file, start=old.bytes, encoding=old.encoding), grown, job.stamp)
-        raise job.file.error(
-            "it was counted before, and has changed other than by new lines at its end. "
-            "Count it as a further text with --again, leave it out with --exclude, or first `remove` its old version"
-        )
+        `try_out` reads the start of a new file. If any file fails, all the failures are reported together.
+        """
+        streams = [survey for survey in self.surveys if survey.file.path == STDIN]
+        files = [survey for survey in self.surveys if survey.file.path != STDIN]
+        seen = Recognition(files, [] if again else self.sources, self._fits)
+        rows = {pair.source.id: _located(survey, pair) for survey, pair in seen.pairs.items()}
+        rows |= {source.id: source for source in self._left_behind(seen, self.sources if again else seen.unpaired)}
+        edited = set() if again else _edited(seen, rows)
+        skipped = []
 
-    def to_remove(self, jobs: Sequence[Job], field: str | None) -> list[Job]:
-        """Each job as its source was counted. Of a file that has grown since, only the counted part."""
-        taken: set[int | None] = set()
+        def job_for(survey: Survey) -> Job | None:
+            pair = seen.pairs.get(survey)
+            if survey in seen.earlier_versions or (pair and pair.counted.size == survey.whole.size):
+                skipped.append(survey.file.name)
+                return None
+            if survey in edited:
+                raise survey.file.error(_CHANGED)
+            if pair and pair.source.bytes:
+                return self._grown(survey, rows[pair.source.id], pair)
+            return self._new(survey, kind, decide, pair.source.id if pair else None)
 
-        def available(sources: Iterable[SourceRow]) -> list[SourceRow]:
-            return [
-                old
-                for old in sources
-                if old.id not in taken and (field or old.field).casefold() == old.field.casefold()
-            ]
+        jobs = self.faults.each(job_for, [*seen.files, *streams])
+        self.faults.each(try_out, (job for job in jobs if not job.file.start))
+        self.faults.raise_any()
+        report(skipped, "skipped, since the store has already counted it")
+        report([twin.file.name for survey in seen.files for twin in survey.twins], "skipped, as another file's twin")
+        jobs.sort(key=lambda job: job.source.id is None)  # old sources first, so that a rerun finds none out of place
+        known = [(survey.file, pair.source) for survey, pair in seen.pairs.items()]
+        return Plan(jobs, self._updates(seen, rows, jobs), known, len(self.surveys) - len(jobs))
 
-        def match(job: Job) -> Job:
-            versions = available(self._by_digest.get(job.source.digest, ()))
-            at_path = sorted(available(self._by_path.get(job.source.path, ())), key=lambda old: -old.bytes)
-            found = [old for old in versions if old.digest == job.source.digest]
-            found = found or [old for old in at_path if _has_grown_from(job, old)]
-            if len(fields := sorted({old.field.casefold() for old in found})) > 1:
-                raise job.file.error(f"it was counted by several fields ({', '.join(fields)}). Choose one with --field")
-            if not found and versions:
-                raise job.file.error(f"this is an earlier version of {versions[0].path}. Give the file as it is now")
-            if not found:
-                raise job.file.error("the store has not counted this content. `ngramdb sources` lists what it has")
-            old = min(found, key=lambda old: old.path != job.source.path)
-            taken.add(old.id)
-            return Job(replace(job.file, stop=old.bytes, encoding=old.encoding), old, job.stamp)
+    def _new(self, survey: Survey, kind: str, decide: Decide, replaces: int | None) -> Job | None:
+        """`replaces` is the id of the file's source, if it was empty when it was counted."""
+        if not (reading := decide(survey.file)):
+            return None
+        survey = self._finished_part(survey, reading, is_known=False) if kind == "text" else survey
+        if replaces and not survey.whole.size:
+            return None
+        source = SourceRow(replaces, kind, survey.path, twins=_twins(survey), **self._content(survey), **vars(reading))
+        return Job(replace(survey.file, encoding=reading.encoding), source, survey.stamp)
 
-        return each_or_list_faults(match, jobs)
+    def _grown(self, survey: Survey, old: SourceRow, pair: Pair) -> Job | None:
+        """The new part is read as the old part was."""
+        reading = reading_of(old)
+        survey = self._finished_part(survey, reading, is_known=True)
+        if survey.whole.size <= old.bytes:
+            return None
+        file = replace(survey.file, encoding=reading.encoding)
+        counted = replace(file, stop=old.bytes)
+        dialect = with_dialect(file, with_dialect(counted, reading)).dialect  # unless recorded, the old part decides
+        grown = replace(old, earlier_digests=" ".join(old.versions), dialect=dialect, **self._content(survey))
+        start = resume_at(file, pair.counted, reading)
+        undo = Job(replace(counted, start=start), old, survey.stamp) if start < old.bytes else None
+        return Job(replace(file, start=start), grown, survey.stamp, undo)
 
-    def overlap(self, sources: Sequence[SourceRow]) -> tuple[list[SourceRow], list[SourceRow]]:
-        """Of another store's sources: those that this store has counted whole, and those it has counted any part of."""
-        used: Counter[tuple[str, str, str]] = Counter()
-        whole, touched = [], []
-        for source in sources:
-            if source.kind in ("added", "merged"):  # their path is their identity, and their digest a version
-                same = self._by_path.get(source.path, [])
-                known = any(old.digest == source.digest for old in same)
-            else:
-                same = [old for digest in source.versions for old in self._by_content.get(_content(source, digest), ())]
-                used[_content(source)] += 1
-                known = used[_content(source)] <= len(self._by_content.get(_content(source), ()))
-            whole += [source] * known
-            touched += [source] * bool(same)
-        return whole, touched
+    def _finished_part(self, survey: Survey, reading: Reading, is_known: bool) -> Survey:
+        size = finished_size(survey, reading, is_known)
+        if size == survey.whole.size:
+            return survey
+        log.warning("%s: its last line is unfinished, so that line is left for a later run", survey.file.name)
+        finished = self._surveyor.survey(replace(survey.file, stop=size))
+        return replace(finished, stamp="", twins=survey.twins)  # with no stamp, the next run reads the file again
+
+    def _content(self, survey: Survey) -> dict[str, Any]:
+        size, digest, _ = survey.whole
+        stamp = self._surveyor.lasting_stamp(survey)
+        return {"digest": digest, "bytes": size, "head": survey.head, "stamp": stamp, "counted_at": self._now}
+
+    def _left_behind(self, seen: Recognition, unpaired: Sequence[SourceRow]) -> Iterator[SourceRow]:
+        """The new rows of sources that no file continues, but whose paths no longer hold them."""
+        by_old_path = {pair.source.path: (survey, pair) for survey, pair in seen.pairs.items() if not pair.is_copy}
+        for source in (source for source in unpaired if not source.displaced):
+            survey, pair = by_old_path.get(source.path, (None, None))
+            if survey and pair and source.digest in pair.source.versions:  # one file that was counted several times
+                yield replace(source, path=survey.path)
+                continue
+            there = seen.at_path.get(source.path)
+            holds_it = there and (there.whole.digest == source.digest or there in seen.earlier_versions)
+            if there and not holds_it and self._fits(source, there.file):
+                yield replace(source, displaced=1)
+
+    def _updates(self, seen: Recognition, rows: dict[int | None, SourceRow], jobs: Sequence[Job]) -> list[SourceRow]:
+        """The rows that have changed, apart from those that the jobs will save."""
+        saved, in_jobs = {source.id: source for source in self.sources}, {job.source.id for job in jobs}
+        if jobs or any(row != saved[id_] for id_, row in rows.items()):  # new stamps alone are not worth a write
+            for survey, (source, counted, is_copy) in seen.pairs.items():
+                stamp = self._surveyor.lasting_stamp(survey)
+                if stamp != source.stamp and counted.size == survey.whole.size and not is_copy:
+                    rows[source.id] = replace(rows[source.id], stamp=stamp)
+        return [row for id_, row in rows.items() if id_ not in in_jobs and row != saved[id_]]
 
 
-def report_skipped(names: Sequence[str]) -> None:
+def _located(survey: Survey, pair: Pair) -> SourceRow:
+    """The source's row, with the place where its file is now."""
+    source = pair.source
+    head = survey.head if pair.counted.size == survey.whole.size else source.head  # release 0.1.0 recorded none
+    found = {"path": survey.path, "twins": _twins(survey, source.twins), "head": head, "displaced": 0}
+    unchanged = pair.is_copy or found.items() <= vars(source).items()
+    return source if unchanged else replace(source, **found)  # type: ignore[arg-type]
+
+
+def _twins(survey: Survey, earlier: str = "") -> str:
+    return " ".join(sorted({*earlier.split(), *survey.compressed_twins()}))
+
+
+def _edited(seen: Recognition, rows: dict[int | None, SourceRow]) -> set[Survey]:
+    """The files that have taken a source's place, and that may hold some of its lines.
+
+    A numbered log in a series that has just been rotated is not among them. The oldest in the series has dropped off.
+    """
+
+    def series(path: str) -> str:
+        return _ROTATION_NUMBER.sub("", without_compression(path))
+
+    displaced = [
+        source for source in rows.values() if source.displaced and source.bytes and source.path in seen.at_path
+    ]
+    if not displaced:
+        return set()
+    rotated = {series(survey.path) for survey, pair in seen.pairs.items() if pair.source.path != survey.path}
+    return {
+        seen.at_path[source.path]
+        for source in displaced
+        if seen.at_path[source.path] not in seen.pairs
+        and not (_ROTATION_NUMBER.search(source.path.rpartition("/")[2]) and series(source.path) in rotated)
+    }
+
+
+def report(names: Sequence[str], what_happened: str) -> None:
     for name in names[:_MOST_NOTICES]:
-        log.warning("%s: skipped, since the store has already counted it (--again counts it again)", name)
+        log.warning("%s: %s", name, what_happened)
     if len(names) > _MOST_NOTICES:
-        log.warning("%s more files skipped for the same reason", f"{len(names) - _MOST_NOTICES:,}")
+        log.warning("The same goes for %s more files", f"{len(names) - _MOST_NOTICES:,}")

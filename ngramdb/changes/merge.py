@@ -1,12 +1,13 @@
 """Add other stores to a store."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from ngramdb.changes.ledger import Ledger, report_skipped
+from ngramdb.changes.ledger import report
 from ngramdb.counting.counter import count
 from ngramdb.errors import StoreError, UsageError
 from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings
@@ -19,27 +20,31 @@ from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import too_large, upsert
 from ngramdb.threads import parallel_map
 
+_FROM_API = ("added", "merged")
+
 
 def merge(session: Session, paths: Iterable[AnyPath], again: bool) -> Change:
-    store, others = session.store, list({other.path: other for other in map(Store, paths)}.values())
+    store, others = session.store, list(map(Store, paths))
+    if not again:
+        others = list({other.path: other for other in others}.values())
     if not others:
         raise UsageError("name at least one store to merge")
     with ExitStack() as stack:
         for other in others:
             stack.enter_context(closing(other))
         settings = replace(others[0].settings, **store.wanted) if store.is_new else store.settings
-        ledger = Ledger(session.sources())
+        counted = _Counted(session.sources())
         new: dict[Store, Connection] = {}
         sources: list[SourceRow] = []
         for other in others:
             _check_alike(store, settings, other)
             connection = stack.enter_context(other.snapshot())
             theirs = read_sources(connection)
-            if again or _is_new(ledger, other, theirs):
+            if again or counted.lacks(other, theirs):
                 new[other] = connection
-                ledger.extend(theirs)
+                counted.extend(theirs)
                 sources += [replace(old, id=None, kind=old.kind.replace("added", "merged")) for old in theirs]
-        report_skipped([str(other.path) for other in others if other not in new])
+        report([str(other.path) for other in others if other not in new], "skipped, since the store has all its text")
         change = Change()
         if new:
             batches = parallel_map(Page.ngrams, _pages(new, settings.order, session.progress), threads=1)
@@ -59,15 +64,41 @@ def _check_alike(store: Store, settings: Settings, other: Store) -> None:
         raise StoreError(f"{other.path} cannot be merged into {store.path}: {mismatch}. Ingest its text instead")
 
 
-def _is_new(ledger: Ledger, other: Store, sources: Sequence[SourceRow]) -> bool:
-    sources = [source for source in sources if source.bytes or source.kind in ("added", "merged")]
-    whole, touched = ledger.overlap(sources)
-    if touched and len(whole) < len(sources):
-        raise StoreError(
-            f"{other.path}: only some of its text is already in the target, such as {touched[0].path}, so merging "
-            "would count that twice. Ingest the rest as files, remove what they share from one of them, or give --again"
-        )
-    return not touched
+class _Counted:
+    """Every version of every source that the target has, with its number of copies."""
+
+    def __init__(self, sources: Iterable[SourceRow]) -> None:
+        self._copies: Counter[tuple[str, ...]] = Counter()
+        self._paths: set[str] = set()
+        self.extend(sources)
+
+    def extend(self, sources: Iterable[SourceRow]) -> None:
+        for source in sources:
+            self._copies.update(_versions(source))
+            self._paths.add(source.path)
+
+    def lacks(self, other: Store, sources: Sequence[SourceRow]) -> bool:
+        """Whether the target has none of another store's text. If it has only a part, that is an error."""
+        sources = [source for source in sources if source.bytes or source.kind in _FROM_API]
+        shared = [source for source in sources if self._has_some_of(source)]
+        if shared and not Counter(_versions(source)[0] for source in sources) <= self._copies:
+            raise StoreError(
+                f"{other.path}: only some of its text is already in the target, such as {shared[0].path}, so merging "
+                "would count that twice. Ingest its files into the target, which skips what that has. Or merge all "
+                "the parts, as they are now, into a new store"
+            )
+        return not shared
+
+    def _has_some_of(self, source: SourceRow) -> bool:
+        if source.kind in _FROM_API:  # such a source is known by its path, and its digest is only a version
+            return source.path in self._paths
+        return any(version in self._copies for version in _versions(source))
+
+
+def _versions(source: SourceRow) -> list[tuple[str, ...]]:
+    """What identifies the source's content: as it is now, and then as it was before each time that it grew."""
+    kind = source.path if source.kind in _FROM_API else source.kind
+    return [(kind, source.field.casefold(), digest) for digest in source.versions]
 
 
 def _pages(stores: dict[Store, Connection], order: int, progress: Progress) -> Iterator[Page]:

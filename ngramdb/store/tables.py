@@ -74,7 +74,8 @@ sources = Table(
     *_required(Text, "kind", "path", "digest"),
     *_required(Integer, "bytes"),
     *_required(Text, "format", "encoding", "field", "sentences", "language", "counted_at", "earlier_digests"),
-    _added("0002", "dialect", Text, ""),
+    *(_added("0002", name, Text, "") for name in ("dialect", "head", "stamp", "twins")),
+    _added("0002", "displaced", Integer, "0"),
     _added("0002", "rules", Integer, "1"),
 )
 

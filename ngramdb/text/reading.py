@@ -35,6 +35,9 @@ class ReadOptions:
         if self.sentences not in (None, "line", "prose"):
             raise UsageError(f"sentences must be 'line' or 'prose', not {self.sentences!r}")
 
+    def format_of(self, file: File) -> str:
+        return self.format or text_format(file.name)
+
     def field_of(self, file: File) -> str:
         """The field that would be recorded for the file, judged by its name alone. It is "" if the file has none."""
         if self.column:

@@ -25,6 +25,10 @@ class SourceRow:
     counted_at: str = ""
     earlier_digests: str = ""  # of what the source held before it grew, with spaces between them
     dialect: str = ""
+    head: str = ""  # a digest of the content's start, which finds the file again if it grows and moves
+    stamp: str = ""  # what the file system said of the file; while that holds, the file need not be read
+    twins: str = ""  # the digests of compressed copies that lay beside the file, with spaces between them
+    displaced: int = 0  # 1 if another text has since been seen at its path
     rules: int = 1
 
     @property
@@ -51,6 +55,10 @@ class Source(_SourceTuple):
     """A row as the API gives it. Programs unpack it, so its length is fixed, and any further column is an attribute."""
 
     dialect: str
+    head: str
+    stamp: str
+    twins: str
+    displaced: int
     rules: int
 
     @classmethod
