@@ -54,9 +54,10 @@ def test_the_same_store_as_one_machine(store, cluster, corpus, monkeypatch, part
 
 def test_the_command_and_a_grown_file(store, cli, cluster, corpus):
     assert cli("ingest", "test.db", corpus, "--cluster", cluster.scheduler.address).status == 0
-    with open("corpus/large.txt", "a") as file:
-        file.write(as_text(random_sentences(5, 3000)))
-    assert cli("ingest", "test.db", corpus, "--cluster", cluster.scheduler.address).status == 0
+    for more in ("half a wo", "rd\n" + as_text(random_sentences(5, 3000))):
+        with open("corpus/large.txt", "a") as file:
+            file.write(more)
+        assert cli("ingest", "test.db", corpus, "--cluster", cluster.scheduler.address).status == 0
     store(name="local.db").ingest(corpus)
     assert contents("test.db") == contents("local.db")
 

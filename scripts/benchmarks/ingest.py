@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import sqlite3
 import sys
 from collections.abc import Iterator
@@ -82,22 +83,30 @@ def _variations(bench: Bench) -> Iterator[Row]:
     forms["corpus.gz"].write_bytes(gzip.compress(corpus.read_bytes(), 3))
     forms["corpus.jsonl"].write_text("".join(json.dumps({"text": line}) + "\n" for line in lines))
     pq.write_table(pa.table({"text": lines}), forms["corpus.parquet"])
-    forms["files"].mkdir(exist_ok=True)
+    shutil.rmtree(forms["files"], ignore_errors=True)
+    forms["files"].mkdir()
     for number in range(10_000):
         part = lines[number * len(lines) // 10_000 : (number + 1) * len(lines) // 10_000]
         (forms["files"] / f"{number}.txt").write_text("\n".join(part), encoding="utf-8")
 
-    plain, words, *others, rerun = bench.best(
+    def rerun_after_renaming() -> Run:
+        for path in list(forms["files"].iterdir()):
+            path.rename(path.with_name(f"x{path.name}"))
+        return run(*NGRAMDB, "ingest", bench.scratch / "files.db", forms["files"])
+
+    plain, words, *others, rerun, renamed = bench.best(
         lambda: bench.ingest(corpus, *WHITESPACE, name="plain.db"),
         lambda: bench.ingest(corpus),
         *(partial(bench.ingest, path, *WHITESPACE, name=f"{name}.db") for name, path in forms.items()),
         lambda: run(*NGRAMDB, "ingest", bench.scratch / "files.db", forms["files"]),
+        rerun_after_renaming,
     )
     yield within("the `words` tokenizer", words, "`whitespace`", plain, 1.25)
     for name, what, ours in zip(forms, ("gzip", "JSON Lines", "Parquet", "10,000 small files"), others):
         must_be_same_store(bench.scratch / "plain.db", bench.scratch / f"{name}.db")
         yield within(what, ours, "one plain file", plain, 1.5 if name == "files" else 1.3)
     yield within("a rerun over those 10,000 files", rerun, "the first run", others[-1], 0.25)
+    yield within("a rerun after all are renamed", renamed, "the first run", others[-1], 0.5)
     if options.other:
         (ours,) = bench.best(lambda: run(*NGRAMDB, "ingest", bench.copy(bench.store(options.other)), corpus))
         yield within("into a store of other text", ours, "into a new one", plain, 2.5)
