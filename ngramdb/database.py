@@ -197,13 +197,14 @@ class Database:
         encoding: str = "utf-8",
         exclude: PathOrPaths = (),
         again: bool = False,
+        skip_bad_words: bool = False,
     ) -> Change:
-        """Add files of counts. A new store takes its order from them, and the `whitespace` tokenizer."""
+        """Add files of counts. A new store takes a Parquet export's settings, or else their order and `whitespace`."""
         from ngramdb.changes.imports import import_counts
 
         paths = _listed(files)
         with self._writing() as session:
-            return import_counts(session, paths, _listed(exclude), format, encoding, again)
+            return import_counts(session, paths, _listed(exclude), format, encoding, again, skip_bad_words)
 
     def check(self, *, repair: bool = False) -> list[str]:
         """What is wrong with the store, if anything. `repair` first rebuilds all that is derived from the counts."""

@@ -1,37 +1,45 @@
 """Add files of counts to a store."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from ngramdb.changes.jobs import Job, Surveyor, each_or_list_faults, files_to_change, with_progress
 from ngramdb.changes.ledger import Ledger
 from ngramdb.counting.counter import SortedCounts, count
-from ngramdb.exchange.count_reader import CountReader, counts_format
-from ngramdb.settings import MAX_ORDER, AnyPath, Settings
+from ngramdb.exchange.count_formats import counts_format
+from ngramdb.exchange.count_reader import CountReader
+from ngramdb.exchange.exported_settings import tokenizer_to_import
+from ngramdb.settings import AnyPath, log
 from ngramdb.store.write.session import Session
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
 from ngramdb.text.files import File
 from ngramdb.text.reading import Reading
 
-# Counted text is already tokenized. A new store has room for any order, until the files have shown which they hold.
-_NEW_STORE = Settings(MAX_ORDER, "whitespace")
-
 
 def import_counts(
-    session: Session, sources: Iterable[AnyPath], exclude: Sequence[str], format: str | None, encoding: str, again: bool
+    session: Session,
+    sources: Iterable[AnyPath],
+    exclude: Sequence[str],
+    format: str | None,
+    encoding: str,
+    again: bool,
+    skip_bad_words: bool,
 ) -> Change:
     store, ledger = session.store, Ledger(session.sources())
-    tokenizer = store.new_tokenizer(_NEW_STORE) if store.is_new else store.tokenizer
-    fixed_order = None if store.is_new and "order" not in store.wanted else tokenizer.settings.order
-    reader = CountReader(tokenizer, fixed_order, session.budget.temp_dir)
 
     def look_at(file: File) -> Job:
-        job = Surveyor().survey(file, "counts", Reading(counts_format(file, format), encoding, field=""))
+        job = Surveyor().survey(
+            file, "counts", Reading(counts_format(replace(file, encoding=encoding), format), encoding, field="")
+        )
         if again or not ledger.knows(job):
-            reader.look_at(job.file, job.source.format)
+            reader.look_at(job.file, job.source.format, store.wanted)
         return job
 
     with files_to_change(session, sources, exclude) as files:
+        tokenizer = tokenizer_to_import(store, files, format)
+        fixed_order = None if store.is_new and "order" not in store.wanted else tokenizer.settings.order
+        reader = CountReader(tokenizer, fixed_order, session.budget.temp_dir, skip_bad_words)
         jobs, moved = ledger.to_add(each_or_list_faults(look_at, files), again)
         session.update_sources(moved)
         skipped = Change(skipped=len(files) - len(jobs))
@@ -39,6 +47,8 @@ def import_counts(
             return skipped
         with session.transaction(tokenizer.settings) as transaction:
             upsert(transaction, sum_counts(session, jobs, reader, tokenizer.settings.order), session.progress)
+            if reader.skipped_rows:
+                log.warning("rows skipped for their bad words: %s", f"{reader.skipped_rows:,}")
             return skipped.plus(transaction.finish(save=[job.source for job in jobs], order=reader.order))
 
 

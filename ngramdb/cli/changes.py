@@ -136,7 +136,7 @@ def import_counts(
     db: Db,
     sources: Sources,
     format: Annotated[
-        str | None, Option(help="counts, csv, parquet, web1t or google-books. By default, by name.")
+        str | None, Option(help="counts, csv, parquet, web1t, google-books or uniq. By default, by name.")
     ] = None,
     order: Order = None,
     tokenizer: Tokenizer = None,
@@ -144,13 +144,16 @@ def import_counts(
     encoding: Encoding = "utf-8",
     exclude: Exclude = None,
     again: Again = False,
+    skip_bad_words: Annotated[bool, Option("--skip-bad-words", help="Skip rows whose words cannot be tokens.")] = False,
     memory: Memory = "1G",
     temp_dir: TempDir = None,
 ) -> None:
     """Add files of counts to a store, creating it if need be."""
 
     def action(database: ngramdb.Database) -> "Change":
-        return database.import_counts(sources, format=format, encoding=encoding, exclude=exclude or (), again=again)
+        return database.import_counts(
+            sources, format=format, encoding=encoding, exclude=exclude or (), again=again, skip_bad_words=skip_bad_words
+        )
 
     settings = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
     _change(db, "Imported", action, create=True, memory=memory, temp_dir=temp_dir, **settings)

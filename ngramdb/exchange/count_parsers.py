@@ -1,4 +1,4 @@
-"""Parse files of counts into columns: SRILM, Web 1T, Google Books, and tables in CSV or Parquet."""
+"""Parse files of counts into columns: SRILM, Web 1T, Google Books, `uniq -c`, and tables in CSV or Parquet."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ngramdb.arrays import TEXT, Ints, Mask, Strings, as_mask, join, replace_where, strings, text_bytes
+from ngramdb.arrays import TEXT, Ints, Mask, Strings, as_mask, exact_sum, join, replace_where, strings, text_bytes
 from ngramdb.batching import batched
 from ngramdb.budget import Budget
+from ngramdb.errors import InputError
 from ngramdb.settings import MAX_COUNT
 from ngramdb.spreadsheets import GUARDED, UNGUARD
 from ngramdb.text.delimited import EMPTY_ROW_CHARACTERS, Dialect, Header, decide_dialect, read_header
@@ -18,6 +19,7 @@ from ngramdb.text.files import File
 from ngramdb.text.records import parquet_batches
 
 _COLUMNS = ("order", "context", "word", "count")
+COUNT_FIRST = "the columns are in the wrong order: the count comes first, as from `uniq -c`. Give --format uniq"
 
 
 class Place(NamedTuple):
@@ -54,7 +56,7 @@ def parsers(file: File, format: str) -> Iterator[Callable[[], Parsed]]:
             yield partial(_parquet, Place(file, np.arange(row, row + len(batch))), batch)
             row += len(batch)
     elif format != "csv":
-        yield from _line_parsers(file, _google_books if format == "google-books" else _srilm)
+        yield from _line_parsers(file, {"google-books": _google_books, "uniq": _uniq}.get(format, _srilm))
     elif dialect := decide_dialect(file, format, _COLUMNS[0]):
         parse = partial(_csv, dialect=dialect, header=read_header(file, dialect, _COLUMNS))
         yield from _line_parsers(file, parse, EMPTY_ROW_CHARACTERS, dialect.header_line)
@@ -93,7 +95,24 @@ def _srilm(place: Place, lines: Strings) -> Parsed:
     """Each line is the words of an n-gram, and then its count. Web 1T is written the same way."""
     tokens, ends, lengths = _split_words(lines)
     place.refuse(lengths < 2, "{} is not an n-gram, a tab and a count", lines)
-    return Parsed(place, tokens, ends - 1, lengths - 1, _integers(place, tokens.take(ends - 1)))
+    try:
+        return Parsed(place, tokens, ends - 1, lengths - 1, _integers(place, tokens.take(ends - 1)))
+    except InputError:
+        if _are_digits(tokens.take(ends - lengths)).all():
+            place.refuse(~_are_digits(tokens.take(ends - 1)), f"in {{}}, {COUNT_FIRST}", lines)
+        raise
+
+
+def _are_digits(texts: Strings) -> Mask:
+    return as_mask(pc.ascii_is_decimal(texts))
+
+
+def _uniq(place: Place, lines: Strings) -> Parsed:
+    """Each line is a count, and then the words of an n-gram. A count alone is that of empty lines, and is dropped."""
+    tokens, ends, lengths = _split_words(lines)
+    counts = _integers(place, tokens.take(ends - lengths))
+    rows = lengths > 1
+    return Parsed(Place(place.file, place.lines[rows]), tokens, ends[rows], lengths[rows] - 1, counts[rows])
 
 
 def _google_books(place: Place, lines: Strings) -> Parsed:
@@ -112,7 +131,11 @@ def _google_books(place: Place, lines: Strings) -> Parsed:
         by_year = Place(place.file, place.lines.repeat(years_in_row))
         by_year.refuse(pc.list_value_length(years).to_numpy() != 3, expected, years)
         first_year_of_row = np.cumsum(years_in_row) - years_in_row
-        counts = np.add.reduceat(_integers(by_year, pc.list_element(years, 1)), first_year_of_row)
+        year_counts = _integers(by_year, pc.list_element(years, 1))
+        if exact_sum(year_counts) > MAX_COUNT:  # a row's sum may wrap round, so check with Python's integers
+            too_large = np.add.reduceat(year_counts.astype(object), first_year_of_row) > MAX_COUNT
+            place.refuse(too_large, f"the counts in {{}} sum to over {MAX_COUNT:,}. Correct or delete the line", lines)
+        counts = np.add.reduceat(year_counts, first_year_of_row)
     else:
         place.refuse(widths < 4, expected, lines)
         counts = _integers(place, pc.list_element(cells, 2))
@@ -167,7 +190,7 @@ def _integers(place: Place, texts: Strings, name: str = "count") -> Ints:
     if pc.any(pc.ends_with(texts, ".0")).as_py():  # a program that holds counts as floats writes 3 as 3.0
         texts = pc.replace_substring_regex(texts, r"\.0$", "")
     digits = pc.binary_length(texts).to_numpy()
-    bad = ~as_mask(pc.ascii_is_decimal(texts)) | (digits > len(str(MAX_COUNT)))
+    bad = ~_are_digits(texts) | (digits > len(str(MAX_COUNT)))
     if not bad.any():
         numbers = texts.cast(pa.uint64()).to_numpy()
         bad = numbers > MAX_COUNT

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from sqlalchemy import Connection, and_, true
 
 from ngramdb.arrays import TEXT, Strings, join, text_bytes
-from ngramdb.settings import END, START
+from ngramdb.exchange.exported_settings import as_metadata
+from ngramdb.settings import END, START, Settings
 from ngramdb.spreadsheets import GUARD, NEEDS_GUARD
 from ngramdb.store.read.counts import count_of
 from ngramdb.store.read.scan import ONE_START, Page, scan
@@ -20,8 +21,11 @@ from ngramdb.threads import parallel_map
 _SCHEMA = pa.schema([("order", pa.int64()), ("context", TEXT), ("word", TEXT), ("count", pa.int64())])
 
 
-def write_counts(connection: Connection, stream: IO[bytes], format: str, orders: range, min_count: int) -> None:
-    """Write the orders from low to high, each in key order. Other threads format a page while the next is read."""
+def write_counts(
+    connection: Connection, stream: IO[bytes], format: str, settings: Settings, min_order: int, min_count: int
+) -> None:
+    """Write the orders up to `settings.order`, each in key order. Threads format a page while the next is read."""
+    orders = range(min_order, settings.order + 1)
 
     def pages(*tests: Expression) -> Iterator[Page]:
         where = and_(true(), *tests, ngrams.c.count >= min_count if min_count > 1 else true())
@@ -40,7 +44,7 @@ def write_counts(connection: Connection, stream: IO[bytes], format: str, orders:
     else:
         import pyarrow.parquet as pq
 
-        with pq.ParquetWriter(stream, _SCHEMA, compression="zstd") as writer:
+        with pq.ParquetWriter(stream, _SCHEMA.with_metadata(as_metadata(settings)), compression="zstd") as writer:
             for table in parallel_map(_table, pages(), 1):
                 writer.write_table(table)
 

@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ngramdb.errors import InputError, UsageError, at_least
 from ngramdb.exchange.arpa import write_arpa
 from ngramdb.exchange.count_writer import write_counts
+from ngramdb.exchange.exported_settings import import_options
 from ngramdb.exchange.output import output_file, output_path, refuse_store
 from ngramdb.models.backoff import BackoffModel, estimate
 from ngramdb.models.kinds import is_frozen
 from ngramdb.models.live import LiveModel
 from ngramdb.query import order_or_default
-from ngramdb.settings import MAX_COUNT, AnyPath
+from ngramdb.settings import MAX_COUNT, AnyPath, log
 from ngramdb.store.store import Store
 from ngramdb.text.files import STDIN, format_suffix, named_file
 from ngramdb.text.markers import WORD
@@ -43,8 +45,11 @@ def export_counts(store: Store, file: AnyPath, format: str, min_order: int, orde
         raise UsageError(f"min-count must be at most {MAX_COUNT:,}, the largest count that a store can hold")
     at_least(1, min_order=min_order, min_count=min_count)
     at_least(min_order, order=order)
+    settings = replace(store.settings, order=order)
     with output_file(file, store) as stream, store.snapshot() as connection:
-        write_counts(connection, stream, format, range(min_order, order + 1), min_count)
+        write_counts(connection, stream, format, settings, min_order, min_count)
+    if format != "parquet" and (options := import_options(settings)):
+        log.warning("this format cannot hold the store's settings, as Parquet does. Import it with %s", options)
 
 
 def export_arpa(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath | None) -> None:

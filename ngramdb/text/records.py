@@ -83,6 +83,13 @@ def parquet_batches(file: File, fields: Sequence[str]) -> Iterator[Any]:
             yield batch.select(columns)
 
 
+def parquet_metadata(file: File) -> dict[bytes, bytes]:
+    import pyarrow.parquet as pq
+
+    with file.open() as stream, _parquet_errors(file):
+        return pq.read_schema(stream).metadata or {}
+
+
 def _column_texts(file: File, column: Any) -> list[str]:
     import pyarrow as pa
 
