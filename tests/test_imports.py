@@ -39,7 +39,9 @@ def test_years_that_sum_to_the_largest_count(cli, write):
 def test_zipped_counts(cli, options):
     with zipfile.ZipFile("1gram.csv.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("1gram.csv", "a\t1999\t7\t3\t2\n")
-    assert cli("import", "a.db", "1gram.csv.zip", *options).failed("1gram.csv.zip", "ZIP archive")
+    outcome = cli("import", "a.db", "1gram.csv.zip", *options)
+    assert outcome.failed("1gram.csv.zip")
+    assert "zip archive" in outcome.err.lower()
 
 
 @pytest.mark.parametrize("word", ["10\xa0000", "\u3000", "a\x01b", "x" * 1_000_001], ids=len)

@@ -135,12 +135,12 @@ class CountReader:
     def _normalized(self, words: Strings, markers: dict[str, str]) -> Strings:
         """The words with the store's case and markers.
 
-        They are handled as one string, with a newline after each, since a loop over them would be slow.
+        They are handled as one string, with a space after each, since a loop over them would be slow.
         """
-        text = str(text_bytes(join(words, "\n")), "utf-8")
+        text = str(text_bytes(join(words, " ")), "utf-8")
         for theirs, ours in markers.items():
-            text = f"\n{text}".replace(f"\n{theirs}\n", f"\n{ours}\n")[1:]
-        return pc.split_pattern(strings([self._tokenizer.normalize(text)]), "\n").values[:-1]
+            text = f" {text}".replace(f" {theirs} ", f" {ours} ")[1:]
+        return pc.split_pattern(strings([self._tokenizer.normalize(text)]), " ").values[:-1]
 
 
 def _are_bad(words: Strings) -> Mask:
