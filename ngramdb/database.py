@@ -19,7 +19,6 @@ from ngramdb.errors import StoreError, UsageError, at_least, require
 from ngramdb.settings import AnyPath, Progress, Settings, no_progress
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.store import Store
-from ngramdb.text.markers import WORD
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 
 if TYPE_CHECKING:
@@ -226,8 +225,7 @@ class Database:
 
     def query(self, words: Sentence, *, smoothing: str = "mle", order: int | None = None, k: float = 1) -> Answer:
         """The probability of the last word given those before it, with the counts behind it."""
-        split = WORD.findall(words) if isinstance(words, str) else list(words)
-        word, given = (" ".join(part) if isinstance(words, str) else part for part in (split[-1:], split[:-1]))
+        word, given = self._existing().tokenizer.last_word_apart(words)
         answer = query.probability(self._existing(), word, given, order)
         if smoothing == "mle":
             return answer

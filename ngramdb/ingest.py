@@ -31,7 +31,7 @@ from ngramdb.store.write.upsert import upsert
 from ngramdb.text.files import File
 from ngramdb.text.padding import pad_stream
 from ngramdb.text.reading import ReadOptions, decide, read_chunks
-from ngramdb.text.token_ids import encode_chunks, encode_stream
+from ngramdb.text.token_ids import encode_chunks, encode_to_count
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 
 GROUP_BYTES = 2**30  # a longer ingest commits as it goes, so that a rerun resumes
@@ -108,7 +108,7 @@ def add_sentences(
     """Count sentences that a program hands over, from stage 3 on. A sign of -1 takes them back."""
     tokenizer = store.tokenizer
     order = tokenizer.settings.order
-    tokens = encode_stream(sentences, tokenizer, budget.batch_characters)  # 3. tokenize
+    tokens = encode_to_count(sentences, tokenizer, budget.batch_characters)  # 3. tokenize
     counts = count(pad_stream(tokens, order), order, budget)  # 4. pad, and 5. count
     # The code that makes the sentences may be slow, or use the store. So the first pass, which is nearly always the
     # only one, is counted before the lock is taken.

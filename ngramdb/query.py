@@ -121,7 +121,7 @@ _FOLLOWERS = _commonest(_total, ngrams.c.word, ngrams.c.count, _ratio(ngrams.c.c
 
 
 def followers(store: Store, given: Sentence, k: int, order: int | None) -> Followers:
-    context = last(store.tokenizer.phrase(given), order_or_default(store, order) - 1)
+    context = last(store.tokenizer.context(given), order_or_default(store, order) - 1)
     with store.snapshot() as connection:
         rows = _FOLLOWERS.rows(connection, context_parameters(context) | {"k": min(k, MAX_COUNT)})
     return Followers(" ".join(context), rows[0][0] if rows else 0, [Follower._make(row[1:]) for row in rows])
@@ -142,7 +142,7 @@ def top(store: Store, k: int, order: int | None, given: Sentence | None) -> list
     n = order_or_default(store, order)
     statement, parameters = _TOP_OF_ORDER, dict[str, object](n=n)
     if given is not None:
-        context = last(store.tokenizer.phrase(given), n - 1)
+        context = last(store.tokenizer.context(given), n - 1)
         if order and len(context) < n - 1:
             raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
         statement, parameters = _TOP_IN_CONTEXT, context_parameters(context)
@@ -160,6 +160,7 @@ def stats(store: Store) -> dict[str, Any]:
             "order": settings.order,
             "tokenizer": settings.tokenizer,
             "lowercase": settings.lowercase,
+            "rules": settings.rules,
             "sentences": sentences,
             "tokens": orders[0].total - sentences,
             "vocabulary": orders[0].rows - (sentences > 0),

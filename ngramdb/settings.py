@@ -2,15 +2,19 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
+from typing import Any
 
 from ngramdb.errors import UsageError
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
-MAX_ORDER = 12
+MAX_ORDER = 16
+MAX_TOKEN = 1_000_000  # characters
 RULES = 2
 """The edition of the rules by which new text is read and tokenized. Release 0.1.0 had edition 1."""
+FIRST_EDITION = "-1"
+"""Added to a tokenizer's name, as in `words-1`, this asks for the rules of edition 1."""
 
 MAX_COUNT = 2**63 - 1
 FROZEN_MAGIC = b"ngramdb frozen\r\n"
@@ -38,13 +42,36 @@ class Settings:
     def __post_init__(self) -> None:
         if not 1 <= self.order <= MAX_ORDER:
             raise UsageError(f"the order must be from 1 to {MAX_ORDER}, not {self.order}")
+        if self.tokenizer.partition(":")[0].endswith(FIRST_EDITION):
+            object.__setattr__(self, "rules", 1)
+
+    @property
+    def tokenizer_kind(self) -> str:
+        """The tokenizer's name, without any edition or model: `words` for `words-1`, and `hf` for `hf:gpt2`."""
+        return self.tokenizer.partition(":")[0].removesuffix(FIRST_EDITION)
+
+    @property
+    def _first_edition_name(self) -> str:
+        return self.tokenizer_kind + FIRST_EDITION + "".join(self.tokenizer.partition(":")[1:])
+
+    def has(self, name: str, value: object) -> bool:
+        """Whether a setting is as the user asked. A store that 0.1.0 made answers to both `words` and `words-1`."""
+        return getattr(self, name) == value or (self.rules == 1 and value == self._first_edition_name)
+
+    def overridden(self, **wanted: Any) -> "Settings":
+        """These settings with the user's in their place. A fingerprint does not carry over to another edition."""
+        settings = replace(self, **wanted)
+        return settings if settings.rules == self.rules else replace(settings, fingerprint="")
 
     def text_mismatch(self, other: "Settings") -> str | None:
         """Why the two would not turn the same text into the same tokens, if they would not."""
         if self.lowercase != other.lowercase:
             return "only one is lowercase"
-        if self.tokenizer.partition(":")[0] != other.tokenizer.partition(":")[0]:
+        if self.tokenizer_kind != other.tokenizer_kind:
             return f"the tokenizers differ ({self.tokenizer} and {other.tokenizer})"
-        if self.fingerprint != other.fingerprint:
-            return f"the tokenizers ({self.tokenizer} and {other.tokenizer}) split text differently"
-        return None
+        if self.fingerprint == other.fingerprint:
+            return None
+        if self.rules != other.rules:
+            name = (self if self.rules == 1 else other)._first_edition_name
+            return f"only one splits text by the rules of release 0.1.0, which a new store gets from --tokenizer {name}"
+        return f"the tokenizers ({self.tokenizer} and {other.tokenizer}) split text differently"

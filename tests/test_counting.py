@@ -108,10 +108,10 @@ def test_tables_align_wide_characters_and_escape_controls(store, cli):
     assert "\\x1b[31m" in cli("sql", "test.db", "SELECT char(27) || '[31m'").out
 
 
-def test_a_huge_token_is_refused(cli, write):
+def test_a_huge_token_is_the_unknown_word(cli, write):
     write("blob.txt", "fine\n" + "x" * 10_000_000)
-    assert cli("ingest", "a.db", "blob.txt").failed("blob.txt", "1,000,000 characters")
-    assert [path.name for path in Path().iterdir()] == ["blob.txt"]
+    assert "blob.txt: a run of over 1,000,000 characters" in cli("ingest", "a.db", "blob.txt").err
+    assert {word for _, _, word in table("a.db")} == {"fine", "<unk>", "</s>"}
 
 
 def test_long_tokens_and_long_gaps_are_counted(store, write):
@@ -173,7 +173,7 @@ def test_the_store_fixes_its_settings(cli):
     "option",
     [
         ["--order", 0],
-        ["--order", 13],
+        ["--order", 17],
         ["--tokenizer", "x"],
         ["--memory", "lots"],
         ["--encoding", "x"],

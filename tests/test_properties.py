@@ -1,20 +1,23 @@
 """Seeded random corpora and changes, against the plain reference."""
 
 import random
+from itertools import groupby
 
 import pytest
 import reference
 from helpers import as_text, contents, random_sentences, table
+
+from ngramdb.text.token_ids import encode_sentences
 
 ROOMY, SPILLING, VOCABULARY_OVERFLOWS = 10**9, 36_000, 9_000
 BUDGETS = [ROOMY, SPILLING, VOCABULARY_OVERFLOWS]
 
 
 @pytest.mark.parametrize("budget", BUDGETS)
-@pytest.mark.parametrize("order", [1, 2, 3, 5, 12])
+@pytest.mark.parametrize("order", [1, 2, 3, 5, 16])
 def test_any_memory_and_any_split_into_files_give_the_reference_counts(store, write, squeeze, order, budget):
     squeeze(budget)
-    sentences = random_sentences(order, sentences=80 if order == 12 else 200)
+    sentences = random_sentences(order, sentences=80 if order == 16 else 200)
     sentences.append([word for tokens in sentences[:40] for word in tokens])  # a line longer than a batch
     cuts = sorted(random.Random(budget).sample(range(len(sentences)), 3))
     for start, stop in zip([0, *cuts], [*cuts, None]):
@@ -46,8 +49,8 @@ def test_a_squeezed_budget_does_spill_and_overflow(store, write, squeeze, monkey
 
 def test_ngrams_too_long_for_one_integer(store):
     sentences = random_sentences(1, sentences=400, vocabulary=5000, longest=20) * 2
-    database = store(sentences, order=12)
-    assert table(database.path) == reference.count(sentences, 12)
+    database = store(sentences, order=16)
+    assert table(database.path) == reference.count(sentences, 16)
 
 
 @pytest.mark.parametrize("budget", BUDGETS)
@@ -99,13 +102,16 @@ def test_statistics_hold_while_counts_arrive_an_order_at_a_time(store, squeeze, 
     assert contents(database.path) == contents(whole.path)
 
 
-@pytest.mark.parametrize("tokenizer", ["words", "whitespace", "chars", "jieba"])
+@pytest.mark.parametrize("tokenizer", ["words", "words-1", "whitespace", "chars", "icu", "jieba"])
 @pytest.mark.parametrize("lowercase", [False, True])
 def test_files_and_single_sentences_are_tokenized_alike(store, write, squeeze, tokenizer, lowercase):
     squeeze(SPILLING)
     generator = random.Random(7)
     parts = [*"aB1.,'- \t\0\xa0\u3000我爱猫。\u0301\u200d👍Σ", "  ", " <s> ", " </s> ", " <unk> ", "<s>", "</S>"]
+    parts += [*"’_#@:İแมกิコーをｶﾞﬁ\u00ad\u0640\u200b\r\x1b", "\r\n", "\x1b[31m", "http://", "a@b.", "e.g.", "<unk>"]
     lines = ["".join(generator.choices(parts, k=generator.randint(0, 14))) for _ in range(400)]
+    unspaced = [part for part in parts if not set(part) & set(" \t\0\xa0\u3000\r")]
+    lines += ["".join(generator.choices(unspaced, k=900)) for _ in range(5)]  # these are cut into several chunks
     database = store(tokenizer=tokenizer, lowercase=lowercase)
     database.ingest(write("a.txt", "\n".join(lines)))
     sentences = [[]]
@@ -113,3 +119,9 @@ def test_files_and_single_sentences_are_tokenized_alike(store, write, squeeze, t
         sentences.append([]) if token == "</s>" else sentences[-1].append(token)
     assert table(database.path) == reference.count(sentences, 3)
     assert database.check() == []
+
+    words, ids = encode_sentences(lines, database.tokenizer)
+    scored = groupby(words.take(ids).to_pylist(), "</s>".__eq__)
+    assert [list(tokens) for is_end, tokens in scored if not is_end] == [tokens for tokens in sentences if tokens]
+    if tokenizer != "words-1":  # which takes a line break in a string for a space
+        assert table(store(lines, "added.db", tokenizer=tokenizer, lowercase=lowercase).path) == table(database.path)

@@ -13,12 +13,12 @@ from ngramdb.text.tokenizers import load_tokenizer
 @pytest.mark.parametrize(
     ("name", "text", "tokens"),
     [
-        ("words", "It's a well-known fact--isn’t it?", "It's a well-known fact - - isn’t it ?"),
+        ("words", "It's a well-known fact--isn’t it?", "It's a well-known fact - - isn't it ?"),
         ("words", "'Pay $3.14, or 1,000.' 5. snake_case", "' Pay $ 3.14 , or 1,000 . ' 5 . snake_case"),
         ("words", "我爱cats和3只狗。", "我 爱 cats 和 3 只 狗 。"),
         ("words", "e\u0301te\u0301 हिन्दी می\u200cخواهم", "été हिन्दी می\u200cخواهم"),
         ("words", "hi👍🏽👨\u200d👩\u200d👧🇫🇷🇩🇪❤️", "hi 👍🏽 👨\u200d👩\u200d👧 🇫🇷 🇩🇪 ❤️"),
-        ("words", "a\u200bb \u200e c\x85d", "a b c d"),
+        ("words", "a\u200bb \u200e c\x85d", "ab c d"),
         ("words", "a <unk> b<unk> x<s>y", "a <unk> b < unk > x < s > y"),
         ("whitespace", "e\u0301 a,b\u2003c\0d", "e\u0301 a,b c d"),
         ("chars", " a b\xa0 c ", "a ▁ b ▁ c"),
@@ -56,13 +56,13 @@ PADDING = {"strategy": {"Fixed": 8}, "direction": "Right", "pad_id": 0, "pad_typ
 @pytest.mark.parametrize("options", [{}, {"truncation": TRUNCATION}, {"padding": PADDING}])
 def test_a_hugging_face_tokenizer_neither_cuts_nor_pads_and_keeps_its_fingerprint(write, options):
     write("pieces.json", word_pieces("un", "##do", "it", **options))
-    tokenizer = load_tokenizer(Settings(tokenizer="hf:pieces.json"))
+    tokenizer = load_tokenizer(Settings(tokenizer="hf:pieces.json", rules=1))
     assert tokenizer.tokens("undo it now") == ["un", "##do", "it", "[UNK]"]
-    assert tokenizer.fingerprint == "f3eb41c7095cc89b"  # as in stores made by 0.1.0, with tokenizers 1.0
+    assert tokenizer.fingerprint() == "f3eb41c7095cc89b"  # as in stores made by 0.1.0, with tokenizers 1.0
 
 
 def test_every_allowed_rjieba_has_the_fingerprint_of_existing_stores():
-    assert load_tokenizer(Settings(tokenizer="jieba")).fingerprint == "83661f9c46c9db11"
+    assert load_tokenizer(Settings(tokenizer="jieba")).fingerprint() == "83661f9c46c9db11"
 
 
 def test_a_hugging_face_tokenizer_and_a_change_to_it(cli, write, monkeypatch):
@@ -79,7 +79,10 @@ def test_a_hugging_face_tokenizer_and_a_change_to_it(cli, write, monkeypatch):
     assert cli("ingest", "b.db", "-", "--tokenizer", "hf:broken.json").failed("cannot load the tokenizer")
 
 
-@pytest.mark.parametrize(("module", "name", "extra"), [("rjieba", "jieba", "jieba"), ("tokenizers", "hf:gpt2", "hf")])
+@pytest.mark.parametrize(
+    ("module", "name", "extra"),
+    [("rjieba", "jieba", "jieba"), ("tokenizers", "hf:gpt2", "hf"), ("icu4py.breakers", "icu", "icu")],
+)
 def test_a_missing_extra_gives_the_install_command(cli, monkeypatch, module, name, extra):
     monkeypatch.setitem(sys.modules, module, None)
     assert cli("ingest", "a.db", "-", "--tokenizer", name).failed(f'pip install ".[{extra}]"')

@@ -27,7 +27,7 @@ def merge(session: Session, paths: Iterable[AnyPath], again: bool) -> Change:
     with ExitStack() as stack:
         for other in others:
             stack.enter_context(closing(other))
-        settings = replace(others[0].settings, **store.wanted) if store.is_new else store.settings
+        settings = others[0].settings.overridden(**store.wanted) if store.is_new else store.settings
         ledger = Ledger(session.sources())
         new: dict[Store, Connection] = {}
         sources: list[SourceRow] = []

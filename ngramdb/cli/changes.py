@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 GROUP = "Build a store"
 
 Sources = Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders, or - for standard input.")]
-Order = Annotated[int | None, Option(help="A new store's longest n-gram, from 1 to 12.")]
-Tokenizer = Annotated[str | None, Option(help="A new store's tokenizer: words, whitespace, chars, jieba or hf:NAME.")]
+Order = Annotated[int | None, Option(help="A new store's longest n-gram, from 1 to 16.")]
+Tokenizer = Annotated[
+    str | None, Option(help="A new store's tokenizer: words, whitespace, chars, icu, jieba, hf:NAME or words-1.")
+]
 Lowercase = Annotated[bool | None, Option("--lowercase/--no-lowercase", help="Whether a new store folds case.")]
 Exclude = Annotated[list[str] | None, Option(help="A path or glob to leave out. Repeat it for more.")]
 Again = Annotated[bool, Option("--again", help="Count even what the store has already counted.")]

@@ -20,7 +20,6 @@ from ngramdb.settings import END, UNKNOWN
 from ngramdb.store.read.counts import count_of
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.store import Store
-from ngramdb.text.cleaning import clean
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 
 
@@ -76,7 +75,7 @@ class LiveModel(Model):
     def predict(self, text: Sentence = "", k: int = 5, prefix: str = "") -> list[Prediction]:
         """The k most probable next words after the start of a sentence, among those that begin with `prefix`."""
         at_least(1, k=k)
-        tokens, prefix = self.tokenizer.tokens(text), clean(self.tokenizer.normalize(prefix))
+        tokens, prefix = self.tokenizer.opening(text), self.tokenizer.normalize_part(prefix)
         with self.view() as view:
             return predict(view, view.context(tokens), k, prefix)
 
@@ -93,7 +92,7 @@ class LiveModel(Model):
         """Sample n sentences. A temperature of 0 always takes the most probable word."""
         at_least(0, n=n, temperature=temperature, seed=seed or 0)
         at_least(1, max_tokens=max_tokens, top_k=1 if top_k is None else top_k)
-        opening = self.tokenizer.tokens(start)
+        opening = self.tokenizer.opening(start)
         with self.view() as view:
             sentences = generate(view, opening, n, seed, temperature, top_k, max_tokens)
             return [self.tokenizer.detokenize(word for word in words if word != END) for words in sentences]

@@ -24,13 +24,13 @@ def parse(pattern: str, tokenizer: Tokenizer) -> list[TokenPattern]:
     if len(pattern) > MAX_PATTERN:
         raise UsageError(f"a pattern may have {MAX_PATTERN:,} characters, not {len(pattern):,}. Shorten it")
     token_patterns: list[TokenPattern] = []
-    previous = START  # some tokenizers encode a word differently at the start of a sentence
+    previous = " " if pattern.startswith(" ") else START  # some tokenizers encode a sentence's first word differently
     for word in WORD.findall(pattern):
-        literals = [literal.replace("\\*", "*") for literal in _WILDCARD.split(word)]
-        if len(literals) == 1:
-            token_patterns += [(token,) for token in tokenizer.phrase(literals[0], previous)]
+        if _WILDCARD.search(word):
+            literals = _WILDCARD.split(tokenizer.normalize_part(word))
+            token_patterns.append(tuple(literal.replace("\\*", "*") for literal in literals))
         else:
-            token_patterns.append(tuple(literal and tokenizer.ready([literal])[0] for literal in literals))
+            token_patterns += [(token,) for token in tokenizer.phrase(word.replace("\\*", "*"), previous)]
         previous = word
     return token_patterns
 

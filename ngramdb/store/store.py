@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -87,7 +86,8 @@ class Store:
 
     def _agreed(self, description: Description) -> Description:
         for name, value in self.wanted.items():
-            if (actual := getattr(description.settings, name)) != value:
+            if not description.settings.has(name, value):
+                actual = getattr(description.settings, name)
                 cause, way_out = "and cannot change", "Leave the option out, or use a new store"
                 if self._opened:
                     cause, way_out = "since the file was replaced", "Reopen it with the new settings"
@@ -114,7 +114,7 @@ class Store:
 
     def new_tokenizer(self, defaults: Settings) -> Tokenizer:
         """The tokenizer for a new store, with the user's settings in place of these defaults."""
-        return load_tokenizer(replace(defaults, **self.wanted))
+        return load_tokenizer(defaults.overridden(**self.wanted))
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

@@ -12,6 +12,7 @@ from ngramdb.models.predict import Prediction
 from ngramdb.query import last
 from ngramdb.settings import END
 from ngramdb.store.store import Store
+from ngramdb.text.markers import lines_of
 from ngramdb.text.tokenizers import SPACE_TOKEN
 
 
@@ -40,7 +41,7 @@ class Surprise(NamedTuple):
 def suggest(store: Store, text: str, k: int) -> Suggestions:
     """Offer longer words than the one being typed or, where there are none, next words."""
     tokenizer, order = store.tokenizer, store.settings.order
-    line = text.rpartition("\n")[2]
+    line = lines_of(text)[-1]
     typed, inside_word = tokenizer.tokens(line), bool(line[-1:].strip())
     if typed and not inside_word and tokenizer.detokenize([SPACE_TOKEN]) == " ":  # here a space is a token too
         typed.append(SPACE_TOKEN)
@@ -72,7 +73,7 @@ def _next_words(store: Store, context: Sequence[str], prefix: str, k: int) -> li
 
 def surprise(store: Store, text: str) -> Surprise:
     model = _best_model(store)
-    lines = [line for line in text.split("\n") if line.strip()]
+    lines = [line for line in lines_of(text) if line.strip()]
     sentences: list[list[SurprisingToken]] = [[] for _ in lines]
     for token in model.token_scores(lines):
         bits = abs(token.log10_prob) / math.log10(2) if math.isfinite(token.log10_prob) else None

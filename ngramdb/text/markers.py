@@ -6,6 +6,7 @@ spaces beforehand, so they cannot be mistaken for signals. The result is called 
 """
 
 import re
+from functools import cache
 
 from ngramdb.settings import END, START, UNKNOWN
 from ngramdb.text.cleaning import clean_utf8
@@ -28,7 +29,13 @@ _ASCII_CONTROLS = bytes([*range(0x20), 0x7F]).replace(LINE_END.encode(), b"")
 _CONTROLS_TO_SPACES = bytes.maketrans(_ASCII_CONTROLS, b" " * len(_ASCII_CONTROLS))
 
 
-def _marker_rules(flags: int) -> list[tuple[re.Pattern[str], str]]:
+def lines_of(text: str) -> list[str]:
+    """LF, CRLF and CR each end a line, as they do in a file. `str.splitlines` would also cut at a form feed."""
+    return text.replace("\r\n", LINE_END).replace("\r", LINE_END).split(LINE_END)
+
+
+@cache
+def _marker_rules(lowercase: bool) -> list[tuple[re.Pattern[str], str]]:
     """Patterns and their replacements, to apply in this order.
 
     Each pattern starts with a literal character, which lets the search skip ahead quickly. That is why the test for
@@ -49,11 +56,10 @@ def _marker_rules(flags: int) -> list[tuple[re.Pattern[str], str]]:
         # The unknown word must stand alone too, wherever it is.
         (rf"{starts_word}unk>{ends_word}", UNKNOWN_SIGNAL),
     ]
+    flags = re.IGNORECASE if lowercase else 0  # <S> would later become <s>, so it must count as a marker
     return [(re.compile(pattern, flags), signal) for pattern, signal in rules]
 
 
-# The key says whether the store is lower-cased. If it is, <S> would later become <s>, so it must count as a marker.
-_RULES = {False: _marker_rules(0), True: _marker_rules(re.IGNORECASE)}
 _ANY_MARKER = re.compile(rb"<(?:/?s|unk)>", re.IGNORECASE)
 
 
@@ -68,6 +74,6 @@ def mark(text: str, lowercase: bool) -> bytes:
     if not _ANY_MARKER.search(data):  # most text has none, and one search is cheaper than four
         return data
     text = data.decode()
-    for pattern, signal in _RULES[lowercase]:
+    for pattern, signal in _marker_rules(lowercase):
         text = pattern.sub(signal, text)
     return text.encode()

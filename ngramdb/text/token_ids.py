@@ -15,10 +15,11 @@ import pyarrow.compute as pc
 from ngramdb.arrays import TEXT, Ints, Mask, Strings, as_mask, distinct, strings, text_bytes
 from ngramdb.batching import batched
 from ngramdb.budget import Budget
-from ngramdb.settings import END, START, UNKNOWN
+from ngramdb.settings import END, MAX_TOKEN, START, UNKNOWN
 from ngramdb.text.chunks import whole_tokens
+from ngramdb.text.debris import ESCAPE
 from ngramdb.text.given_sentences import checked_sentences
-from ngramdb.text.markers import BOUNDARY_SIGNAL, LINE_END, UNKNOWN_SIGNAL, mark
+from ngramdb.text.markers import BOUNDARY_SIGNAL, LINE_END, UNKNOWN_SIGNAL, lines_of, mark
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 from ngramdb.threads import THREADS, parallel_map
 
@@ -60,14 +61,24 @@ def encode_chunks(
     return parallel_map(partial(encode_text, tokenizer=tokenizer), batches, threads)
 
 
+def encode_to_count(sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int) -> Iterator[TokenIds]:
+    """Encode sentences to add or subtract. Edition 1 took a line break in one for a space, and its stores still do."""
+    if tokenizer.settings.rules == 1:
+        sentences = (
+            " ".join(lines_of(each)) if isinstance(each, str) else each for each in checked_sentences(sentences)
+        )
+    return encode_stream(sentences, tokenizer, characters)
+
+
 def encode_stream(sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int) -> Iterator[TokenIds]:
-    """Encode sentences of any number and length, to count them or to take their perplexity.
+    """Encode sentences of any number and length. Text is read as the lines of a file are.
 
     Their order is not kept, since those given as text are encoded apart from those given as tokens.
     """
     for batch in sentence_batches(sentences, tokenizer, _BATCHES_READ_TOGETHER * characters):
-        if texts := [sentence.replace(LINE_END, " ") for sentence in batch if isinstance(sentence, str)]:
-            yield from encode_chunks(whole_tokens([LINE_END.join(texts)], tokenizer, "the text"), tokenizer, characters)
+        if texts := [sentence for sentence in batch if isinstance(sentence, str)]:
+            text = LINE_END.join(texts).replace("\r", LINE_END)  # the empty sentence that CRLF leaves is never counted
+            yield from encode_chunks(whole_tokens([text], tokenizer, "the text"), tokenizer, characters)
         ready = (sentence for sentence in batch if not isinstance(sentence, str))
         yield from (encode_sentences(some, tokenizer) for some in sentence_batches(ready, tokenizer, characters))
 
@@ -89,16 +100,41 @@ def _size_in_characters(sentences: list[str | list[str]]) -> int:
 
 
 def encode_sentences(sentences: Sequence[Sentence], tokenizer: Tokenizer) -> TokenIds:
-    """Encode one batch in order, with exactly one line end after each sentence, even an empty one."""
+    """Encode one batch in order, with exactly one line end after each sentence, even an empty one.
+
+    Where one of them holds several, parted by line breaks or markers, a boundary stands between each two.
+    """
     if all(issubclass(kind, str) for kind in set(map(type, sentences))):
-        texts = cast(Sequence[str], sentences)
-        text = LINE_END.join(["", *texts, ""])
-        if text.count(LINE_END) > len(texts) + 1:  # some sentence has a line break of its own
-            text = LINE_END.join(["", *(line.replace(LINE_END, " ") for line in texts), ""])
-        words, ids = encode_text(text, tokenizer)
-        return TokenIds(words, ids[1:])  # without the line end before the first sentence
+        return _encode_texts(cast(Sequence[str], sentences), tokenizer)
     tokens = chain.from_iterable([*tokenizer.tokens(sentence), LINE_END] for sentence in sentences)
     return _number(strings([BOUNDARY_SIGNAL if token == END else token for token in tokens]))
+
+
+def _encode_texts(texts: Sequence[str], tokenizer: Tokenizer) -> TokenIds:
+    text, line_counts = LINE_END.join(["", *texts, ""]), None
+    has_breaks = text.count(LINE_END) > len(texts) + 1 or "\r" in text
+    if has_breaks or ESCAPE in text or (len(text) > MAX_TOKEN and max(map(len, texts)) > MAX_TOKEN):
+        lines = list(map(tokenizer.lines, texts))
+        text, line_counts = LINE_END.join(["", *chain.from_iterable(lines), ""]), list(map(len, lines))
+    words, ids = encode_text(text, tokenizer)
+    ids = ids[1:]  # without the line end before the first sentence
+    return TokenIds(words, _with_boundaries(ids, line_counts) if line_counts else ids)
+
+
+def _with_boundaries(ids: Ints, line_counts: Sequence[int]) -> Ints:
+    r"""Keep only each text's last line end. The others become boundaries, where they have tokens on both sides.
+
+    Here a line end is 0, a boundary is 1, and the texts are "a\n\nb\n" and "\nc":
+
+    >>> _with_boundaries(np.array([7, 0, 0, 8, 0, 0, 0, 9, 0]), line_counts=[4, 2]).tolist()
+    [7, 1, 8, 0, 9, 0]
+    """
+    last_line_ends = np.flatnonzero(ids == LINE_END_ID)[np.cumsum(line_counts) - 1]
+    ids = np.where(ids == LINE_END_ID, BOUNDARY_ID, ids)
+    ids[last_line_ends] = LINE_END_ID
+    # The last id is a line end, so rolling it round to the front also drops a boundary at the very start.
+    ids = ids[(ids != BOUNDARY_ID) | ~ends_sentence(np.roll(ids, 1))]
+    return ids[(ids != BOUNDARY_ID) | ~ends_sentence(np.roll(ids, -1))]
 
 
 def encode_text(text: str, tokenizer: Tokenizer) -> TokenIds:

@@ -24,6 +24,7 @@ from ngramdb.settings import END, START
 from ngramdb.store.read.followers import all_followers
 from ngramdb.tasks.correct.dictionary import SPELLED_WORD, Dictionary, Respelling, fold
 from ngramdb.tasks.shared.choose import Arc, choose
+from ngramdb.text.markers import lines_of
 from ngramdb.text.token_ids import sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
@@ -65,13 +66,14 @@ class _Part(NamedTuple):
 
 def _ends_sentence(word: str, gap: str) -> bool:
     """Say whether a sentence ends in the gap. A stop after a short word with a capital, as in `Mr.`, ends none."""
-    return bool(_STOP.search(gap)) and (len(word) > _LONGEST_ABBREVIATION or word.islower())
+    has_stop = bool(_STOP.search(gap)) and (len(word) > _LONGEST_ABBREVIATION or word.islower())
+    return has_stop or len(lines_of(gap)) > 1
 
 
 class Corrector:
     def __init__(self, model: LiveModel) -> None:
         self._model = model
-        if model.tokenizer.settings.tokenizer.partition(":")[0] in ("chars", "hf"):
+        if model.tokenizer.settings.tokenizer_kind in ("chars", "hf"):
             raise ModelError(
                 f"{model.store.path}: its tokens are parts of words, so it cannot correct whole ones. "
                 "Ingest the text with the default tokenizer, or use `decode`"
@@ -88,7 +90,8 @@ class Corrector:
         for batch in sentence_batches(sentences, self._model.tokenizer, _BATCH_CHARACTERS):
             texts = [sentence if isinstance(sentence, str) else " ".join(sentence) for sentence in batch]
             split = [_FREE_WORD.split(text) for text in texts]  # a gap, a word, a gap and so on
-            respellings = self._respellings({fold(word) for line in split for word in line[1::2]})
+            words = {word for line in split for word in line[1::2]}
+            respellings = self._respellings({fold(self._model.tokenizer.normalize(word)) for word in words})
             word_part = cache(partial(self._make_word_part, respellings, caution))
             lines = [list(self._parts(line, word_part)) for line in split]
             self._shortlist(lines)
@@ -118,14 +121,18 @@ class Corrector:
                 yield word_part(text, starts_sentence)
 
     def _make_gap_part(self, gap: str) -> _Part:
-        return _Part([gap], [Arc(self._model.tokenizer.tokens(gap))])
+        """A line break in the gap ends a sentence."""
+        tokens = [token for line in lines_of(gap) for token in [END, *self._model.tokenizer.tokens(line)]]
+        return _Part([gap], [Arc(tokens[1:])])
 
     def _make_word_part(self, respellings: _Respellings, caution: float, typed: str, starts_sentence: bool) -> _Part:
         """Offer the typed word and its respellings, which take on its capital and its kind of apostrophe."""
-        texts, weights = [typed], [0.0]
+        normalize, texts, weights = self._model.tokenizer.normalize, [typed], [0.0]
+        if len(self._model.tokenizer.phrase(typed)) != 1:  # such as Thai, where the store has only single letters
+            return self._gap_part(typed)
         if typed[1:] == typed[1:].lower():  # A later capital marks an acronym or a brand, which is left alone.
             has_capital = typed != typed.lower()
-            for word, cost, odds in respellings[fold(typed)]:
+            for word, cost, odds in respellings[fold(normalize(typed))]:
                 written = word.replace("'", "’") if "’" in typed else word
                 weight = odds - caution
                 if has_capital:
@@ -133,7 +140,8 @@ class Corrector:
                     weight -= _CAPITAL_COST_SHARE * cost + (0 if starts_sentence else _MID_SENTENCE_COST)
                 texts.append(written)
                 weights.append(weight)
-        return _Part(texts, [Arc([self._dictionary.token(text)], weight) for text, weight in zip(texts, weights)])
+        tokens = (self._dictionary.token(normalize(text)) for text in texts)
+        return _Part(texts, [Arc([token], weight) for token, weight in zip(tokens, weights)])
 
     def _shortlist(self, lines: list[list[_Part]]) -> None:
         """Drop, in place, the respellings that fit badly between the tokens as typed, which is most of them."""
@@ -144,7 +152,8 @@ class Corrector:
             for place, (_, arcs) in enumerate(line):
                 if len(arcs) > 1:
                     doubtful.append((line, place))
-                    trigrams += [(typed[at - 1], arc.tokens[0], typed[at + 1]) for arc in arcs]
+                    before = START if typed[at - 1] == END else typed[at - 1]
+                    trigrams += [(before, arc.tokens[0], typed[at + 1]) for arc in arcs]
                     weights += [arc.weight for arc in arcs]
                 at += len(arcs[0].tokens)
         all_fits = iter((self._fits(trigrams) + weights).tolist())

@@ -1,6 +1,5 @@
 """A store's words as a spelling checker sees them: without their case, and with the respellings of any typed word."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -11,6 +10,7 @@ import regex
 from ngramdb.tasks.correct.letters import LONGEST_WORD, Alphabet, SpellingModel
 from ngramdb.tasks.correct.slips import SlipModel
 from ngramdb.tasks.shared.ragged import top_of_each
+from ngramdb.text.tokenizers.normal_forms import composed
 
 # Chinese and Japanese characters are left out, since their words are not spelled letter by letter.
 _LETTERS = r"[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]++"
@@ -33,7 +33,7 @@ _HOPELESS = 3.5  # A respelling that is this far behind the typed word is droppe
 
 def fold(word: str) -> str:
     """Remove the differences that are not spelling: case, Unicode form and the kind of apostrophe."""
-    return unicodedata.normalize("NFC", word.lower()).replace("’", "'")
+    return composed(word.lower()).replace("’", "'")
 
 
 class Respelling(NamedTuple):

@@ -36,7 +36,7 @@ def choose(model: Model, sentences: Iterable[Iterable[Sequence[Arc]]]) -> Iterat
         position_slots.append([])
         for arcs in sentence:
             position_slots[-1].append(len(slots) if len(arcs) > 1 else _NO_CHOICE)
-            slots += _slots_for(arcs)
+            slots += _slots_for([_padded(arc, model.order) if END in arc.tokens else arc for arc in arcs])
         sentence_edges.append(len(slots))
     words, lattice = _as_lattice(slots, np.diff(sentence_edges))
 
@@ -48,6 +48,12 @@ def choose(model: Model, sentences: Iterable[Iterable[Sequence[Arc]]]) -> Iterat
     best = search(lattice, scorer, model.order, call_cost=_CALL_COST)
     choices = np.append(best.choices, 0)  # _NO_CHOICE indexes this last 0.
     return (Chosen(choices[own].tolist(), score) for own, score in zip(position_slots, best.scores.tolist()))
+
+
+def _padded(arc: Arc, order: int) -> Arc:
+    """Where a sentence ends inside an arc, the next one gets its `<s>` markers."""
+    boundary = [END, *[START] * (order - 1)]
+    return arc._replace(tokens=[each for token in arc.tokens for each in (boundary if token == END else [token])])
 
 
 def _slots_for(arcs: Sequence[Arc]) -> list[Sequence[Arc]]:

@@ -5,12 +5,13 @@ the tags around it depend on the word too (Pla and Molina 2004).
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
-from ngramdb.arrays import Ints, strings
+from ngramdb.arrays import strings
 from ngramdb.counting.rows import NgramArray, concatenate, sum_rows
 from ngramdb.errors import ModelError
 from ngramdb.settings import END, START
@@ -23,7 +24,7 @@ from ngramdb.tasks.shared.ragged import edges_of, spread
 from ngramdb.tasks.shared.viterbi import search
 from ngramdb.tasks.tag.lexicon import Lexicon
 from ngramdb.tasks.tag.transitions import Transitions
-from ngramdb.text.markers import MARKERS, WORD
+from ngramdb.text.markers import MARKERS, WORD, lines_of
 from ngramdb.text.token_ids import sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
@@ -61,14 +62,15 @@ class Tagger:
         return concatenate(list(sum_rows([NgramArray(trigrams, counts)], state_bits)))
 
     def tag(self, sentences: Iterable[Sentence]) -> Iterator[Tagging]:
-        """Tag each sentence: a list of words, or text with white space between them."""
+        """Tag each sentence: a list of words, or text with white space between them. Each line is tagged apart."""
         for batch in sentence_batches(sentences, self._tokenizer, _BATCH_CHARACTERS):
-            split = [WORD.findall(sentence) if isinstance(sentence, str) else sentence for sentence in batch]
-            sizes = np.array([len(words) for words in split])
-            tags, edges = self._tags(split, sizes), edges_of(sizes).tolist()
-            yield from (Tagging(words, tags[start:stop]) for words, start, stop in zip(split, edges, edges[1:]))
+            split = [list(map(WORD.findall, lines_of(each))) if isinstance(each, str) else [each] for each in batch]
+            tags = iter(self._tags(list(chain.from_iterable(split))))
+            for lines in split:
+                words = list(chain.from_iterable(lines))
+                yield Tagging(words, list(islice(tags, len(words))))
 
-    def _tags(self, sentences: list[list[str]], sizes: Ints) -> list[str]:
+    def _tags(self, sentences: list[list[str]]) -> list[str]:
         """Return the tags of all the sentences, end to end. In the lattice a word is a slot, and a state is an arc."""
         numbers: dict[str, int] = {}
         ids = np.array([numbers.setdefault(word, len(numbers)) for sentence in sentences for word in sentence], int)
@@ -76,7 +78,7 @@ class Tagger:
         edges = edges_of(emissions.sizes)
         _, arcs = spread(edges[ids], edges[ids + 1])
         lattice = Lattice(
-            sentence_sizes=sizes,
+            sentence_sizes=np.array([len(words) for words in sentences]),
             slot_sizes=emissions.sizes[ids],
             arc_sizes=np.ones(len(arcs), int),
             weights=emissions.log10[arcs],

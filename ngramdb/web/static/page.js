@@ -101,7 +101,7 @@ function follow(ngram) {
 function accept(typed, append) {
   if (typed !== text.value) return; // the suggestion is for older text
   const { tokenizer } = state.stats;
-  const spacesAreTokens = !["words", "whitespace", "jieba"].includes(tokenizer);
+  const spacesAreTokens = /^(chars|hf)/.test(tokenizer);
   if (spacesAreTokens) text.value += append;
   else if (tokenizer !== "whitespace" && CHINESE.test(append)) text.value += append.trimStart();
   else text.value += `${append} `;
