@@ -27,6 +27,7 @@ MAX_BARS = 200
 _LONGEST_LABEL = 40  # characters
 _BASE_FONT = "DejaVu Sans"  # ships with Matplotlib
 _COLOURS = ["#2563a8", "#d9730d", "#2e8b6a", "#b0396b", "#7057b8", "#6b7280"]
+_DASHES = ["-", "--", ":"]  # one for each round of the colours, which is enough for the highest order
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a token is a dollar
     "svg.fonttype": "none",  # labels stay text, which can be searched and edited
@@ -55,7 +56,7 @@ class _Curves(NamedTuple):
         for place, (name, points) in enumerate(self.rows):
             lap, colour = divmod(place, len(_COLOURS))
             marker = "o" if len(points) == 1 else ""
-            axes.loglog(*zip(*points), label=name, color=_COLOURS[colour], linestyle=("-", "--")[lap], marker=marker)
+            axes.loglog(*zip(*points), label=name, color=_COLOURS[colour], linestyle=_DASHES[lap], marker=marker)
         axes.update_datalim([(1, 1), (10, 10)])  # so that even a tiny store's axes have two labels
         axes.autoscale_view()
         for axis in (axes.xaxis, axes.yaxis):

@@ -158,7 +158,7 @@ class Database:
             return ingest(session, paths, _listed(exclude), options, again, counter)
 
     def add(self, sentences: Iterable[Sentence]) -> Change:
-        """Count sentences, each text or a list of tokens. A bare string is one sentence."""
+        """Count sentences, each text or a list of tokens. In text, a line break ends a sentence."""
         from ngramdb.ingest import add_sentences
 
         self._create_on_close = False

@@ -70,7 +70,7 @@ def test_add_takes_generators_and_bare_strings(store):
     database.add("red\nfox")
     change = database.add([iter(["<s>", "blue", "jay", "</s>"]), "", []])
     assert (change.sentences, change.tokens) == (1, 2)
-    assert table("test.db") == reference.count(split([*SAM, "red fox", "blue jay"]), 3)
+    assert table("test.db") == reference.count(split([*SAM, "red", "fox", "blue jay"]), 3)
 
 
 @pytest.mark.parametrize("sentence", [["New York", "is"], ["a", ""], ["a\0b"], ["a\xa0b"], [7], None, b"bytes"])
@@ -165,7 +165,7 @@ def test_the_store_fixes_its_settings(cli):
     assert cli("stats", "a.db", "--json").rows[0] == {
         **{"order": 2, "tokenizer": "whitespace", "lowercase": True, "sentences": 2, "tokens": 4, "vocabulary": 2},
         **{"rows": 6, "rows_by_order": {"1": 3, "2": 3}, "complete": True, "sources": 2},
-        "bytes": Path("a.db").stat().st_size,
+        **{"rules": 2, "bytes": Path("a.db").stat().st_size},
     }
 
 

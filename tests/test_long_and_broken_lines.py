@@ -55,7 +55,7 @@ def test_the_applications_end_a_sentence_at_a_line_break(store):
     tagged = store(["go/V", "to/P go/N"] * 9, "tagged.db", tokenizer="whitespace")
     assert [each.tags for each in tagged.tag(["to go", "to\ngo\n"])] == [["P", "N"], ["P", "V"]]
     spelled = store(["bottle", "we like battle", "we like"] * 30, "spelled.db")
-    corrections = spelled.correct(["we like bittle", "we like\nbittle"])
+    corrections = spelled.correct(["we like bittle", "we like\nbittle"], caution=-3)
     assert [each.corrected for each in corrections] == ["we like battle", "we like\nbottle"]
 
 
@@ -114,3 +114,5 @@ def test_the_highest_order(store):
     )
     database.export("a.arpa")
     assert "\\16-grams:" in Path("a.arpa").read_text()
+    database.plot("a.svg")
+    assert "16-grams" in Path("a.svg").read_text()

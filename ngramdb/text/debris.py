@@ -82,4 +82,4 @@ def _shortened(blocks: Iterable[str]) -> Iterator[str]:
 def _edges(safe_cut: str, direction: int) -> regex.Pattern[str]:
     """Matches between two characters where one stretch ends and the next starts."""
     edge = f"(?<=[{SEPARATORS}])|(?=[{SEPARATORS}])|{safe_cut}"
-    return regex.compile(f"(?<=.)(?=.)(?:{edge})", regex.DOTALL | regex.VERSION1 | direction)
+    return regex.compile(f"(?:{edge})(?<=.)(?=.)", regex.DOTALL | regex.VERSION1 | direction)

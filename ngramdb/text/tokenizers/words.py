@@ -22,7 +22,10 @@ _LINK = rf"""
     (?: (?: [.,;:!?'*] | \[[a-z\d:]*+\] )*+                 # these belong to a link only if more of it follows
         (?: [{_IN_LINK}]++ | \([{_IN_LINK}.,']*+\) )        # and round brackets only in pairs
     )++"""
-_EMAIL = rf"[{_IN_ADDRESS}]++ (?: [._%+'\-] [{_IN_ADDRESS}]++ ){{0,8}}+ @ (?: [{_IN_ADDRESS}\-]++ \. )+ \p{{Cased}}++"
+# The repeats are bounded, or a long text that only starts like an address would take quadratic time.
+_EMAIL = rf"""
+    [{_IN_ADDRESS}]++ (?: [._%+'\-] [{_IN_ADDRESS}]++ ){{0,8}}+
+    @ (?: [{_IN_ADDRESS}\-]++ \. ){{1,8}} \p{{Cased}}++"""
 
 # Dotted initials (U.S., e.g., Ph.D., U.S.A), or else plain letters.
 _PART = rf"(?: \p{{Cased}}{{1,2}}+ \. (?: \p{{Cased}} \. )++ (?: \p{{Cased}} (?!\p{{Cased}}) )? | {_LETTER}++ )"

@@ -46,6 +46,7 @@ export function zipfChart(curves) {
   const x = logScale(Math.max(...curves.map(({ points }) => points.at(-1)[0])), left, right);
   const y = logScale(Math.max(...curves.map(({ points }) => points[0][1])), bottom, top);
   const colour = (order) => COLOURS[(order - 1) % COLOURS.length];
+  const lap = (order) => Math.floor((order - 1) / COLOURS.length); // each round of the colours has its own dashes
   const text = (label, x, y, anchor, more) => shape("text", { x, y, "text-anchor": anchor, ...more }, label);
   const chart = shape(
     "svg",
@@ -64,12 +65,12 @@ export function zipfChart(curves) {
       shape("polyline", {
         points: [points[0], ...points].map(([rank, count]) => `${x.at(rank)},${y.at(count)}`).join(" "),
         stroke: colour(order),
-        "stroke-dasharray": order > COLOURS.length ? "4 4" : "none",
+        "stroke-dasharray": ["none", "4 4", "1 3"][lap(order)],
       }),
     ),
   );
   const keys = curves.map(({ order }) => {
-    const style = { "border-top": `3px ${order > COLOURS.length ? "dotted" : "solid"} ${colour(order)}` };
+    const style = { "border-top": `3px ${["solid", "dashed", "dotted"][lap(order)]} ${colour(order)}` };
     return element("span", {}, element("i", { style }), `${order}-grams`);
   });
   return [chart, element("p", { className: "note" }, ...keys)];
