@@ -70,7 +70,7 @@ def test_add_takes_generators_and_bare_strings(store):
     database.add("red\nfox")
     change = database.add([iter(["<s>", "blue", "jay", "</s>"]), "", []])
     assert (change.sentences, change.tokens) == (1, 2)
-    assert table("test.db") == reference.count(split([*SAM, "red fox", "blue jay"]), 3)
+    assert table("test.db") == reference.count(split([*SAM, "red", "fox", "blue jay"]), 3)
 
 
 @pytest.mark.parametrize("sentence", [["New York", "is"], ["a", ""], ["a\0b"], ["a\xa0b"], [7], None, b"bytes"])
@@ -108,10 +108,10 @@ def test_tables_align_wide_characters_and_escape_controls(store, cli):
     assert "\\x1b[31m" in cli("sql", "test.db", "SELECT char(27) || '[31m'").out
 
 
-def test_a_huge_token_is_refused(cli, write):
+def test_a_huge_token_is_the_unknown_word(cli, write):
     write("blob.txt", "fine\n" + "x" * 10_000_000)
-    assert cli("ingest", "a.db", "blob.txt").failed("blob.txt", "1,000,000 characters")
-    assert [path.name for path in Path().iterdir()] == ["blob.txt"]
+    assert "blob.txt: a run of over 1,000,000 characters" in cli("ingest", "a.db", "blob.txt").err
+    assert {word for _, _, word in table("a.db")} == {"fine", "<unk>", "</s>"}
 
 
 def test_long_tokens_and_long_gaps_are_counted(store, write):
@@ -165,7 +165,7 @@ def test_the_store_fixes_its_settings(cli):
     assert cli("stats", "a.db", "--json").rows[0] == {
         **{"order": 2, "tokenizer": "whitespace", "lowercase": True, "sentences": 2, "tokens": 4, "vocabulary": 2},
         **{"rows": 6, "rows_by_order": {"1": 3, "2": 3}, "complete": True, "sources": 2},
-        "bytes": Path("a.db").stat().st_size,
+        **{"rules": 2, "bytes": Path("a.db").stat().st_size},
     }
 
 
@@ -173,7 +173,7 @@ def test_the_store_fixes_its_settings(cli):
     "option",
     [
         ["--order", 0],
-        ["--order", 13],
+        ["--order", 17],
         ["--tokenizer", "x"],
         ["--memory", "lots"],
         ["--encoding", "x"],
