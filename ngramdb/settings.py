@@ -51,12 +51,12 @@ class Settings:
         return self.tokenizer.partition(":")[0].removesuffix(FIRST_EDITION)
 
     @property
-    def _first_edition_name(self) -> str:
+    def first_edition_name(self) -> str:
         return self.tokenizer_kind + FIRST_EDITION + "".join(self.tokenizer.partition(":")[1:])
 
     def has(self, name: str, value: object) -> bool:
         """Whether a setting is as the user asked. A store that 0.1.0 made answers to both `words` and `words-1`."""
-        return getattr(self, name) == value or (self.rules == 1 and value == self._first_edition_name)
+        return getattr(self, name) == value or (self.rules == 1 and value == self.first_edition_name)
 
     def overridden(self, **wanted: Any) -> "Settings":
         """These settings with the user's in their place. A fingerprint does not carry over to another edition."""
@@ -72,6 +72,6 @@ class Settings:
         if self.fingerprint == other.fingerprint:
             return None
         if self.rules != other.rules:
-            name = (self if self.rules == 1 else other)._first_edition_name
+            name = (self if self.rules == 1 else other).first_edition_name
             return f"only one splits text by the rules of release 0.1.0, which a new store gets from --tokenizer {name}"
         return f"the tokenizers ({self.tokenizer} and {other.tokenizer}) split text differently"

@@ -24,7 +24,7 @@ def as_metadata(settings: Settings) -> dict[bytes, str]:
 
 def import_options(settings: Settings) -> str:
     """The options that make a new store read text as these settings do. It is "" if `import` needs none."""
-    name = "words-1" if (settings.tokenizer, settings.rules) == ("words", 1) else settings.tokenizer
+    name = settings.first_edition_name if settings.rules == 1 and settings.tokenizer_kind != "whitespace" else settings.tokenizer
     options = ["--tokenizer", name] if name != _NEW_STORE.tokenizer else []
     return shlex.join([*options, "--lowercase"] if settings.lowercase else options)
 
