@@ -88,8 +88,7 @@ def test_the_whole_is_the_sum_of_the_parts(first):
         try:
             by_part, whole = as_it_grows(first, *(f"2\t{cell}\n" for cell in added))
         except InputError:
-            assert first == WITH_LINE_BREAK
-            assert {'"a', '"'} & set(added)
+            assert {'"a', '"'} & set(added) if first == WITH_LINE_BREAK else '"a\nb"' in added
         else:
             assert [sentence for part in by_part for sentence in part] == whole, added
 

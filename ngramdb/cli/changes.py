@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.options import AsCsv, AsJson, Db, Encoding, Field, Language, Memory, Sentences, command
+from ngramdb.cli.options import AsCsv, AsJson, Db, Encoding, Memory, TextOptions, command, reads_text
 from ngramdb.cli.output import show
 from ngramdb.settings import Progress, log
 
@@ -58,37 +58,25 @@ def _number(count: int, noun: str) -> str:
 
 
 @command(GROUP, "ingest corpus.db books/ --order 4 --lowercase")
+@reads_text
 def ingest(
     db: Db,
     sources: Sources,
     order: Order = None,
     tokenizer: Tokenizer = None,
     lowercase: Lowercase = None,
-    sentences: Sentences = "line",
-    language: Language = "en",
-    format: Annotated[str | None, Option(help="text, jsonl, csv, tsv or parquet. By default, by suffix.")] = None,
-    field: Field = "text",
-    encoding: Encoding = "utf-8",
     exclude: Exclude = None,
     again: Again = False,
     memory: Memory = "1G",
     temp_dir: TempDir = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Count on this Dask scheduler's workers.")] = None,
+    *,
+    reading: TextOptions,
 ) -> None:
     """Count text into a store, creating it if need be."""
 
     def action(database: ngramdb.Database) -> "Change":
-        return database.ingest(
-            sources,
-            format=format,
-            encoding=encoding,
-            field=field,
-            sentences=sentences,
-            language=language,
-            exclude=exclude or (),
-            again=again,
-            cluster=cluster,
-        )
+        return database.ingest(sources, **reading, exclude=exclude or (), again=again, cluster=cluster)
 
     settings = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
     _change(db, "Counted", action, create=True, memory=memory, temp_dir=temp_dir, **settings)
@@ -99,12 +87,16 @@ def remove(
     db: Db,
     sources: Sources,
     field: Annotated[str | None, Option(help="Which field, if the file was counted by several.")] = None,
+    column: Annotated[int | None, Option(help="Likewise, which column of a table with no header.")] = None,
     exclude: Exclude = None,
     scrub: Annotated[bool, Option(help="Rewrite the file, so that its bytes keep no trace of the text.")] = True,
     memory: Memory = "1G",
     temp_dir: TempDir = None,
 ) -> None:
     """Subtract files that were counted, given their content again."""
+    from ngramdb.text.fields import column_field
+
+    field = field if column is None else column_field(column)
 
     def action(database: ngramdb.Database) -> "Change":
         return database.remove(sources, field=field, exclude=exclude or (), scrub=scrub)

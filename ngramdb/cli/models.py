@@ -12,16 +12,14 @@ from ngramdb.cli.options import (
     AsCsv,
     AsJson,
     Db,
-    Encoding,
-    Field,
     InputFile,
-    Language,
     ModelOrder,
-    Sentences,
     Smoothing,
+    TextOptions,
     TopK,
     command,
     read_lines,
+    reads_text,
     thresholds,
 )
 from ngramdb.cli.output import show, show_record
@@ -73,6 +71,7 @@ def open_model(path: str, smoothing: str | None, order: int | None, add_k: float
 
 
 @command(GROUP, "score corpus.db sentences.txt --tokens")
+@reads_text
 def score(
     model: AnyModel,
     file: InputFile = "-",
@@ -80,17 +79,15 @@ def score(
     smoothing: AnySmoothing = None,
     order: ModelOrder = None,
     add_k: AddK = 1,
-    sentences: Sentences = "line",
-    language: Language = "en",
-    field: Field = "text",
-    encoding: Encoding = "utf-8",
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    reading: TextOptions,
 ) -> None:
     """The log10 probability of each sentence."""
     from ngramdb.models.model import Score, TokenScore
 
-    lines = read_lines(file, encoding, field, sentences, language)
+    lines = read_lines(file, reading)
     with open_model(model, smoothing, order, add_k) as scorer:
         if tokens:
             show(TokenScore._fields, scorer.token_scores(lines), as_json, as_csv)
@@ -99,22 +96,21 @@ def score(
 
 
 @command(GROUP, "perplexity corpus.db held-out.txt")
+@reads_text
 def perplexity(
     model: AnyModel,
     file: InputFile = "-",
     smoothing: AnySmoothing = None,
     order: ModelOrder = None,
     add_k: AddK = 1,
-    sentences: Sentences = "line",
-    language: Language = "en",
-    field: Field = "text",
-    encoding: Encoding = "utf-8",
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    reading: TextOptions,
 ) -> None:
     """How well the model predicts a text, with and without its unknown words."""
     with open_model(model, smoothing, order, add_k) as scorer:
-        result = scorer.file_perplexity(file, encoding=encoding, field=field, sentences=sentences, language=language)
+        result = scorer.file_perplexity(file, **reading)
     record = result._asdict()
     settings = record.pop("settings")
     show_record(record | settings, as_json, as_csv)

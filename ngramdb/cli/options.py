@@ -1,6 +1,8 @@
 """Arguments and options that several commands share, so that each has one name and one meaning."""
 
+import inspect
 from collections.abc import Callable, Iterator
+from functools import wraps
 from typing import Annotated, Any, TypeVar
 
 import typer
@@ -27,9 +29,6 @@ AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]
 TopK = Annotated[int, Option("-k", help="How many rows to show.")]
 
 Encoding = Annotated[str, Option(help="The text's encoding, if not UTF-8 or marked UTF-16: latin-1, gbk, ...")]
-Field = Annotated[str, Option(help="The field that holds the text in JSON Lines, CSV, TSV or Parquet.")]
-Sentences = Annotated[str, Option(help="line: each line is a sentence. prose: join wrapped lines, then split them.")]
-Language = Annotated[str, Option(help="The language whose rules split prose.")]
 Memory = Annotated[str, Option(help="The most memory that the whole process may use.")]
 
 Smoothing = Annotated[str, Option(help="kneser-ney, witten-bell, add-k, stupid-backoff or mle.")]
@@ -37,15 +36,52 @@ ModelOrder = Annotated[int | None, Option("--order", help="Use orders up to this
 AddK = Annotated[float, Option("--add-k", help="What add-k smoothing adds to each count.")]
 
 
-def read_lines(
-    file: str, encoding: str, field: str = "text", sentences: str = "line", language: str = "en"
-) -> Iterator[str]:
-    """The sentences of an input file, in any form that `ingest` reads."""
-    from ngramdb.text.files import named_file
-    from ngramdb.text.reading import ReadOptions, decide, read_sentences
+TextOptions = dict[str, Any]
+"""The values of the options below, under the names that the API has for them."""
 
-    source = named_file(file, encoding)
-    return read_sentences(source, decide(source, ReadOptions(None, encoding, field, None, sentences, language)))
+
+def _text_options(
+    format: Annotated[
+        str | None,
+        Option(help="text, jsonl, json, csv, tsv, parquet, html, xml, srt, vtt or conllu. By default, by suffix."),
+    ] = None,
+    field: Annotated[str, Option(help="The field that holds the text in JSON, CSV, TSV or Parquet.")] = "text",
+    column: Annotated[int | None, Option(help="The text's column, from 1, in a table with no header.")] = None,
+    encoding: Encoding = "utf-8",
+    sentences: Annotated[
+        str | None,
+        Option(
+            help="line: each line is one. prose: join wrapped lines, then split. document: a record or file is one."
+        ),
+    ] = None,
+    language: Annotated[str, Option(help="The language whose rules split prose.")] = "en",
+) -> None:
+    """Its parameters are the options of every command that reads text."""
+
+
+def reads_text(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options for reading text, in place of its parameter `reading`, which gets their values."""
+    shared = inspect.signature(_text_options).parameters
+
+    @wraps(function)
+    def with_options(**arguments: Any) -> None:
+        reading = {name: arguments.pop(name) for name in shared}
+        function(**arguments, reading=reading)
+
+    own = [parameter for parameter in inspect.signature(function).parameters.values() if parameter.name != "reading"]
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
+    # Typer finds a command's options in these two.
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_options
+
+
+def read_lines(name: str, reading: TextOptions) -> Iterator[str]:
+    """The sentences of an input file, in any form that `ingest` reads."""
+    from ngramdb.text.reading import ReadOptions, open_text, read_sentences
+
+    with open_text(name, ReadOptions(**reading)) as (file, decided):
+        yield from read_sentences(file, decided)
 
 
 def thresholds(text: str | None) -> list[int]:

@@ -12,13 +12,14 @@ from ngramdb.cli.options import (
     AsJson,
     Db,
     Encoding,
-    Field,
     InputFile,
     ModelOrder,
     Smoothing,
+    TextOptions,
     TopK,
     command,
     read_lines,
+    reads_text,
 )
 from ngramdb.cli.output import show
 from ngramdb.errors import UsageError
@@ -27,21 +28,22 @@ GROUP = "Put the model to work"
 
 
 @command(GROUP, "correct corpus.db draft.txt")
+@reads_text
 def correct(
     db: Db,
     file: InputFile = "-",
     caution: Annotated[float, Option(help="Each unit asks for ten times the evidence; below 0 is bolder.")] = 0,
     smoothing: Smoothing = "kneser-ney",
-    field: Field = "text",
-    encoding: Encoding = "utf-8",
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    reading: TextOptions,
 ) -> None:
     """Correct spelling in context, keeping case, spacing and punctuation."""
     from ngramdb.tasks.correct import Correction
 
     with ngramdb.open(db) as database:
-        rows = database.correct(read_lines(file, encoding, field), caution=caution, smoothing=smoothing)
+        rows = database.correct(read_lines(file, reading), caution=caution, smoothing=smoothing)
         if as_json or as_csv:
             show(Correction._fields, rows, as_json, as_csv)
         else:
@@ -50,6 +52,7 @@ def correct(
 
 
 @command(GROUP, "rerank corpus.db hypotheses.txt --grouped --weight 0.5")
+@reads_text
 def rerank(
     db: Db,
     file: InputFile = "-",
@@ -61,10 +64,10 @@ def rerank(
     length_power: Annotated[float, Option(help="Divide by the length to this power; 0 leaves the total.")] = 1,
     k: Annotated[int | None, Option("-k", min=1, help="Show only the best so many of each group.")] = None,
     smoothing: Smoothing = "kneser-ney",
-    field: Field = "text",
-    encoding: Encoding = "utf-8",
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    reading: TextOptions,
 ) -> None:
     """Order candidate sentences, the most fluent first."""
     from ngramdb.tasks.columns import read_candidates
@@ -72,10 +75,13 @@ def rerank(
     from ngramdb.text.files import named_file
 
     scored = weight is not None
+    is_plain = reading["format"] in (None, "text", "tsv") and reading["sentences"] in (None, "line")
+    if (grouped or scored) and (reading["column"] or not is_plain):
+        raise UsageError("--grouped and --weight fix what a line holds. Leave out --format, --column and --sentences")
     candidates = (
-        read_candidates(named_file(file, encoding), grouped, scored)
+        read_candidates(named_file(file, reading["encoding"]), grouped, scored)
         if grouped or scored
-        else read_lines(file, encoding, field)
+        else read_lines(file, reading)
     )
     unused = {"group": not grouped, "outside": not scored}
     columns = [name for name in Ranked._fields if not unused.get(name)]
@@ -88,57 +94,60 @@ def rerank(
 
 
 @command(GROUP, "decode corpus.db alternatives.txt")
+@reads_text
 def decode(
     model: AnyModel,
     file: InputFile = "-",
     smoothing: AnySmoothing = None,
     order: ModelOrder = None,
-    field: Field = "text",
-    encoding: Encoding = "utf-8",
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    reading: TextOptions,
 ) -> None:
     """The best sentence through alternatives, with optional weights: I {sea|see:2} you."""
     from ngramdb.tasks.decode import Decoding
     from ngramdb.text.files import named_file
 
     with open_model(model, smoothing, order) as scorer:
-        rows = ngramdb.decode(scorer, read_lines(file, encoding, field), named_file(file).label)
+        rows = ngramdb.decode(scorer, read_lines(file, reading), named_file(file).label)
         show(Decoding._fields, rows, as_json, as_csv)
 
 
 @command(GROUP, "classify disputed.txt hamilton.db madison.db")
+@reads_text
 def classify(
     file: Annotated[str, Argument(metavar="FILE", help="A text on each line; - is standard input.")],
     dbs: Annotated[list[str], Argument(metavar="DB...", help="A store for each label, which is its file's stem.")],
     evidence: Annotated[int, Option(help="How many of the deciding n-grams to show.")] = 5,
     order: ModelOrder = None,
-    field: Field = "text",
-    encoding: Encoding = "utf-8",
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    reading: TextOptions,
 ) -> None:
     """Which store each line is most like: its author, sentiment or language."""
     from ngramdb.tasks.classify import Classification
 
     with ExitStack() as stack:
         stores = [stack.enter_context(ngramdb.open(db)) for db in dbs]
-        rows = ngramdb.classify(read_lines(file, encoding, field), stores, order=order, evidence=evidence)
+        rows = ngramdb.classify(read_lines(file, reading), stores, order=order, evidence=evidence)
         show(Classification._fields, rows, as_json, as_csv)
 
 
 @command(GROUP, "tag treebank.db sentences.txt")
+@reads_text
 def tag(
     db: Annotated[str, Argument(metavar="DB", help="A store of word/TAG text, made with --tokenizer whitespace.")],
     file: InputFile = "-",
-    field: Field = "text",
-    encoding: Encoding = "utf-8",
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    reading: TextOptions,
 ) -> None:
     """Tag the words of tokenized sentences with their parts of speech."""
     with ngramdb.open(db) as database:
-        rows = database.tag(read_lines(file, encoding, field))
+        rows = database.tag(read_lines(file, reading))
         if as_json or as_csv:
             show(("words", "tags"), rows, as_json, as_csv)
         else:

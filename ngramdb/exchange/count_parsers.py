@@ -15,7 +15,7 @@ from ngramdb.settings import MAX_COUNT
 from ngramdb.spreadsheets import GUARDED, UNGUARD
 from ngramdb.text.delimited import EMPTY_ROW_CHARACTERS, Dialect, Header, decide_dialect, read_header
 from ngramdb.text.files import File
-from ngramdb.text.records import parquet_batches
+from ngramdb.text.formats.tables import parquet_batches
 
 _COLUMNS = ("order", "context", "word", "count")
 

@@ -11,9 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ngramdb.arrays import Floats, Ints, Mask, Strings, strings
 from ngramdb.errors import InputError, ModelError
 from ngramdb.settings import AnyPath
-from ngramdb.text.files import named_file
 from ngramdb.text.padding import pad, pad_stream
-from ngramdb.text.reading import ReadOptions, decide, read_chunks
+from ngramdb.text.reading import ReadOptions, open_text, read_chunks
 from ngramdb.text.token_ids import (
     LINE_END_ID,
     START_ID,
@@ -155,19 +154,18 @@ class Model(ABC):
         self,
         path: AnyPath,
         *,
+        format: str | None = None,
         encoding: str = "utf-8",
         field: str = "text",
-        sentences: str = "line",
+        column: int | None = None,
+        sentences: str | None = None,
         language: str = "en",
     ) -> Perplexity:
         """Over a file of any size, read as `ingest` reads it."""
-        file = named_file(path, encoding)
-        chunks = read_chunks(
-            file,
-            decide(file, ReadOptions(None, encoding, field, None, sentences, language), self.tokenizer),
-            self.tokenizer,
-        )
-        return self._perplexity(encode_chunks(chunks, self.tokenizer), file.label)
+        options = ReadOptions(format, encoding, field, column, sentences, language)
+        with open_text(path, options, self.tokenizer) as (file, reading):
+            chunks = read_chunks(file, reading, self.tokenizer)
+            return self._perplexity(encode_chunks(chunks, self.tokenizer), file.label)
 
     def _perplexity(self, batches: Iterable[TokenIds], name: str) -> Perplexity:
         if not self.proper:

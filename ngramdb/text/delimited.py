@@ -8,21 +8,24 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
 from functools import cache
 from itertools import islice, tee
 from typing import Any, NamedTuple
 
-from ngramdb.text.fields import find_field, locate_fields
+from ngramdb.settings import RULES
+from ngramdb.text.fields import field_column, find_field, locate_fields
 from ngramdb.text.files import MAX_RECORD, File
 
-USUAL_DELIMITERS = {"csv": ",", "tsv": "\t"}  # by format
 EMPTY_ROW_CHARACTERS = ' \t,;"'  # a spreadsheet writes an empty row as nothing but these
 
+_USUAL_DELIMITERS = {"csv": ",", "tsv": "\t"}  # by format
 _DELIMITERS = ",;\t"
 _NO_DELIMITER = "\x1f"  # for a table of one column: `csv` needs a delimiter, and text does not use this control
 _MAX_HEADER_CHARACTERS = 100_000
+_MOST_TOP_LINES = 200  # the header and all that is above it must be within so many lines
 _QUOTED_CELL = re.compile('"[^"]*+(?:""[^"]*+)*+"')  # inside the quotes, a quote is written twice
 _QUOTE_LEFT_OPEN = "unexpected end of data"  # the `csv` module has one class of error, so only its message tells
 
@@ -50,14 +53,18 @@ class Dialect(NamedTuple):
     delimiter: str
     quoting: Quoting
     header_line: int  # counted from 1, or 0 if there is no header; the rows start on the next line
+    header_breaks: int = 0  # how many line breaks the header's cells hold; `header_line` is its last line
 
     def to_json(self) -> str:
-        return json.dumps(self._asdict())
+        recorded = self._asdict()
+        if not self.header_breaks:
+            del recorded["header_breaks"]
+        return json.dumps(recorded)
 
     @classmethod
     def from_json(cls, text: str) -> "Dialect":
         recorded = json.loads(text)
-        return cls(recorded["delimiter"], Quoting(recorded["quoting"]), recorded["header_line"])
+        return cls(**recorded | {"quoting": Quoting(recorded["quoting"])})
 
 
 class Header(NamedTuple):
@@ -69,47 +76,151 @@ Row = tuple[int, list[str]]
 """The number of the line on which a row starts, and its cells."""
 
 
-def decide_dialect(file: File, format: str, field: str) -> Dialect | None:
+class _Candidate(NamedTuple):
+    """A row near the top of a file, which may be its header."""
+
+    first_line: int  # counted from 1
+    last_line: int
+    text: str  # of its first line
+    delimiter: str
+    names: list[str]
+
+
+def decide_dialect(file: File, format: str, field: str, rules: int = RULES) -> Dialect | None:
     """The dialect of a "csv" or "tsv" file that should have `field`, or None if it has no header yet.
 
     It looks at the content from the very beginning up to `file.stop`. Release 0.1.0 recorded no dialects, so `remove`
-    relies on these rules giving the cells that it counted.
+    relies on edition 1 of the rules giving the cells that it counted. There, the first line is always the whole header.
     """
-    for number, line in enumerate(_all_lines(file), 1):
-        is_excel_hint = line.lower().startswith("sep=")
-        if line.strip(EMPTY_ROW_CHARACTERS) and not is_excel_hint:
-            delimiter = _decide_delimiter(line, field, USUAL_DELIMITERS[format])
-            quoting = Quoting.STRICT if format == "csv" else _decide_tsv_quoting(file, delimiter)
-            return Dialect(delimiter, quoting, header_line=number)
-    return None
+    lines = ((number, line) for number, line in enumerate(_all_lines(file), 1) if _holds_cells(line))
+    if not (first := next(lines, None)):
+        return None
+    usual, (number, line) = _USUAL_DELIMITERS[format], first
+    if rules == 1:
+        header = _candidate(number, [line], field, usual)
+    elif field_column(field):
+        # A row of TSV is text that may well hold more commas than tabs.
+        delimiter = "\t" if "\t" in line or format == "tsv" else _likeliest_delimiter(file)
+        header = _Candidate(0, 0, "", delimiter, _names([line], delimiter)[0])
+    else:
+        header = _find_header(file, number, field, usual)
+    quoting = Quoting.STRICT if format == "csv" else _decide_tsv_quoting(file, header, rules)
+    return Dialect(header.delimiter, quoting, header.last_line, header.last_line - header.first_line)
 
 
-def _decide_delimiter(header: str, field: str, usual: str) -> str:
-    """Prefer a delimiter that gives the header the field, then one that gives more cells, then the usual one."""
-    names = {delimiter: _header_names(header, delimiter) for delimiter in (usual, *_DELIMITERS)}
-    best = max(names, key=lambda delimiter: (find_field(field, names[delimiter]) is not None, len(names[delimiter])))
-    return best if len(names[best]) > 1 else _NO_DELIMITER
+def _holds_cells(line: str) -> bool:
+    is_excel_hint = line.lower().startswith("sep=")
+    return bool(line.strip(EMPTY_ROW_CHARACTERS)) and not is_excel_hint
 
 
-def _decide_tsv_quoting(file: File, delimiter: str) -> Quoting:
-    """Spreadsheets quote TSV cells as in CSV. Most programs do not, and one badly quoted cell gives them away."""
-    reader = _csv_reader(_all_lines(file), delimiter)
+def _top_lines(file: File, first: int = 1) -> list[str]:
+    return [line[:_MAX_HEADER_CHARACTERS] for line in islice(_all_lines(file), first - 1, first + _MOST_TOP_LINES)]
+
+
+def _likeliest_delimiter(file: File) -> str:
+    """For CSV with no header: semicolons if every row has as many of them, and otherwise commas."""
+    rows = csv.reader(filter(_holds_cells, _top_lines(file)), delimiter=";", skipinitialspace=True)
+    widths = {len(cells) for cells in rows}
+    return ";" if len(widths) == 1 and widths != {1} else ","
+
+
+def _find_header(file: File, first_line: int, field: str, usual: str) -> _Candidate:
+    """The first row that has the field, if only titles and comments are above it.
+
+    A cell of data can spell the field's name too. So if there is no such row, the widest one of those that were looked
+    at stands in, and reading it lists its fields in an error.
+    """
+    lines = _top_lines(file, first_line)
+    above: list[_Candidate] = []
+    for index, line in enumerate(lines):
+        if not _holds_cells(line) or (above and first_line + index <= above[-1].last_line):
+            continue
+        row = _candidate(first_line + index, lines[index:], field, usual)
+        if find_field(field, row.names) is not None and not line.startswith("#"):
+            is_set_apart = not _holds_cells(lines[index - 1]) and any(map(_holds_cells, lines[index + 1 : index + 2]))
+            if not above or _is_header_below(above, row, is_set_apart):
+                return row
+            break
+        above.append(row)
+    commented = (row for row in above if row.text.startswith("#") and find_field(field, row.names) is not None)
+    return next(commented, None) or max(above, key=lambda row: (not row.text.startswith("#"), _filled(row)))
+
+
+def _is_header_below(above: list[_Candidate], row: _Candidate, is_set_apart: bool) -> bool:
+    """Whether the rows above are comments, titles with fewer cells, or notes that a blank line sets apart."""
+    if any(name.strip().isdecimal() for name in row.names) and any(_filled(title) > 1 for title in above):
+        return False
+    return is_set_apart or all(
+        title.text.startswith("#") or _filled(title) < _filled(row) or (", " in title.text and ", " not in row.text)
+        for title in above
+    )
+
+
+def _filled(row: _Candidate) -> int:
+    return sum(1 for name in row.names if name.strip())
+
+
+def _candidate(number: int, lines: list[str], field: str, usual: str) -> _Candidate:
+    """The row at the start of `lines`.
+
+    Prefer a delimiter that gives it the field, then one that gives more cells, then the usual one.
+    """
+    splits = {delimiter: _names(lines, delimiter) for delimiter in (usual, *_DELIMITERS)}
+    best = max(splits, key=lambda mark: (find_field(field, splits[mark][0]) is not None, len(splits[mark][0])))
+    names, breaks = splits[best]
+    return _Candidate(number, number + breaks, lines[0], best if len(names) > 1 else _NO_DELIMITER, names)
+
+
+def _names(lines: list[str], delimiter: str) -> tuple[list[str], int]:
+    """The cells of the first row in `lines`, with a space for each line break in them, and how many those are."""
+    with suppress(csv.Error):
+        cells, lines_used = next(_strict_rows(iter(lines), delimiter))
+        if lines_used > 1:
+            return [cell.replace("\n", " ") for cell in cells], lines_used - 1
+    return next(csv.reader([lines[0][:_MAX_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True)), 0
+
+
+def _decide_tsv_quoting(file: File, header: _Candidate, rules: int) -> Quoting:
+    """Spreadsheets quote TSV cells as in CSV. Most programs do not, and one badly quoted cell gives them away.
+
+    So does a quote that one row opens and a later one closes: both lines then have all the cells of a row.
+    """
+    width = len(header.names)
+    above = 0 if rules == 1 else max(header.first_line - 1, 0)
+    lines, lines_ahead = tee(islice(_all_lines(file), above, None))
+    quoting = Quoting.WITHIN_LINES
     try:
-        rows = sum(1 for _ in reader)
+        for _, lines_used in _strict_rows(lines_ahead, header.delimiter):
+            row = list(islice(lines, lines_used))
+            if lines_used > 1 and quoting != Quoting.ACROSS_LINES:
+                are_rows = width > 1 and all(line.count(header.delimiter) + 1 == width for line in (row[0], row[-1]))
+                quoting = Quoting.NONE if are_rows and rules > 1 else Quoting.ACROSS_LINES
     except csv.Error:
         return Quoting.NONE
-    return Quoting.ACROSS_LINES if reader.line_num > rows else Quoting.WITHIN_LINES
+    return quoting
 
 
 def read_header(file: File, dialect: Dialect, fields: Sequence[str]) -> Header:
-    """Find the fields in the header. A missing one is an error."""
-    line = next(islice(_all_lines(file), dialect.header_line - 1, None), "")
-    names = _header_names(line, dialect.delimiter)
+    """Find the fields in the header. A missing one is an error. With no header, the first row gives the width."""
+    if not dialect.header_line:
+        return _numbered_columns(file, dialect, fields)
+    lines = list(islice(_all_lines(file), dialect.header_line - dialect.header_breaks - 1, dialect.header_line))
+    names, _ = _names(lines or [""], dialect.delimiter)
     return Header(len(names), locate_fields(file, fields, names))
 
 
-def _header_names(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[:_MAX_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True))
+def _numbered_columns(file: File, dialect: Dialect, fields: Sequence[str]) -> Header:
+    columns = [field_column(field) or 0 for field in fields]
+    rows = islice(read_rows(replace(file, start=0, on_read=None), dialect), _MOST_TOP_LINES)
+    widest = 0
+    for _, cells in rows:
+        if len(cells) >= max(columns) and any(cells):
+            return Header(len(cells), [column - 1 for column in columns])
+        widest = max(widest, len(cells))
+    raise file.error(
+        f"there is no column {max(columns)}: split at {dialect.delimiter!r}, its rows have {widest}. "
+        "Choose another with --column, or give --format csv or tsv"
+    )
 
 
 def _all_lines(file: File) -> Iterator[str]:

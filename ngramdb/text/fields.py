@@ -1,10 +1,21 @@
 """Find a field by its name, among a table's columns or a JSON object's keys."""
 
+import re
 from collections.abc import Sequence
 
 from ngramdb.text.files import File
 
 MOST_NAMES_LISTED = 30  # in the error about a missing field
+
+
+def column_field(column: int) -> str:
+    """The field that stands for a column of a table with no header. Columns are counted from 1."""
+    return f"#{column}"
+
+
+def field_column(field: str) -> int | None:
+    """The column that such a field stands for, or None for an ordinary name."""
+    return int(field[1:]) if re.fullmatch("#[1-9][0-9]*", field) else None
 
 
 def find_field(field: str, names: Sequence[str]) -> int | None:
@@ -21,7 +32,11 @@ def locate_fields(file: File, fields: Sequence[str], names: Sequence[str]) -> li
     for field in fields:
         if (position := find_field(field, names)) is None:
             listed = ", ".join(repr(name[:40]) for name in names[:MOST_NAMES_LISTED]) or "none"
-            way_out = "Choose one with --field" if len(fields) == 1 else f"It needs {', '.join(fields)}"
+            way_out = (
+                "Choose one with --field, or in a table with no header, with --column"
+                if len(fields) == 1
+                else f"It needs {', '.join(fields)}"
+            )
             raise file.error(f"there is no field {field!r}. Its fields are: {listed}. {way_out}")
         positions.append(position)
     return positions

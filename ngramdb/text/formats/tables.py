@@ -1,0 +1,89 @@
+"""Read tables: CSV, TSV and Parquet."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from ngramdb.text.delimited import Dialect, Quoting, read_header, read_rows
+from ngramdb.text.fields import locate_fields
+from ngramdb.text.files import File
+
+_PARQUET_BUFFER_BYTES = 2**20
+_PARQUET_BATCH_BYTES = 2**22
+_MOST_PARQUET_BATCH_ROWS = 2**15
+
+
+def delimited_cells(file: File, field: str, dialect: Dialect, rules: int) -> Iterator[str]:
+    """A row may be shorter than the header. Text beyond the header's last column is an error."""
+    width, (position,) = read_header(file, dialect, [field])
+    # What edition 1 has counted must stay readable, but rows that are added to it are checked like any others.
+    checks_short_rows = dialect.quoting in (Quoting.NONE, Quoting.WITHIN_LINES) and (rules > 1 or file.start > 0)
+    for line, cells in read_rows(file, dialect):
+        if len(cells) > width and any(cells[width:]):
+            model = "header" if dialect.header_line else "first"
+            way_out = f"Quote cells that hold {dialect.delimiter!r}"
+            raise file.error(f"this row has {len(cells)} cells and the {model} {width}. {way_out}", line)
+        if len(cells) < width and checks_short_rows and position and _closes_quote(cells[0]):
+            raise file.error(
+                "a quoted cell with a line break ends here, but this file is read with a row on each line. If it has "
+                'grown, `remove` it and ingest it again. Otherwise quote each cell that holds a ", and double that "',
+                line,
+            )
+        if position < len(cells) and cells[position]:
+            yield cells[position]
+
+
+def _closes_quote(cell: str) -> bool:
+    return cell.endswith('"') and cell.count('"') % 2 == 1
+
+
+def parquet_columns(file: File) -> list[str]:
+    with _parquet_table(file) as table:
+        return table.schema_arrow.names
+
+
+def parquet_cells(file: File, field: str) -> Iterator[str]:
+    return (cell for batch in parquet_batches(file, [field]) for cell in _column_texts(file, batch.column(0)))
+
+
+def parquet_batches(file: File, fields: Sequence[str]) -> Iterator[Any]:
+    """Arrow record batches of the chosen columns, in the order given."""
+    with _parquet_table(file) as table:
+        names, layout = table.schema_arrow.names, table.metadata
+        columns = [names[position] for position in locate_fields(file, fields, names)]
+        size = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
+        rows = min(_MOST_PARQUET_BATCH_ROWS, 1 + _PARQUET_BATCH_BYTES * layout.num_rows // (size + 1))
+        for batch in table.iter_batches(rows, columns=columns, use_threads=False):
+            yield batch.select(columns)
+
+
+@contextmanager
+def _parquet_table(file: File) -> Iterator[Any]:
+    import pyarrow.parquet as pq
+
+    with ExitStack() as stack, _parquet_errors(file):
+        stream = stack.enter_context(file.open())
+        if not stream.seekable():  # Parquet is read from its end
+            stream = stack.enter_context(tempfile.TemporaryFile())
+            stream.writelines(block for _, block in file.blocks())
+        yield pq.ParquetFile(stream, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False)
+
+
+def _column_texts(file: File, column: Any) -> list[str]:
+    import pyarrow as pa
+
+    if pa.types.is_nested(column.type):
+        raise file.error(f"the field holds {column.type}, not text. Choose another with --field")
+    with _parquet_errors(file):
+        return [cell for cell in column.cast(pa.large_string()).to_pylist() if cell]
+
+
+@contextmanager
+def _parquet_errors(file: File) -> Iterator[None]:
+    import pyarrow as pa
+
+    try:
+        yield
+    except pa.ArrowException as error:
+        raise file.error(f"it cannot be read as Parquet ({error}). Get a whole copy, or correct its suffix") from None

@@ -1,0 +1,91 @@
+"""Signs, at the start of a file, that it is not the plain text that its name suggests.
+
+Each sign is narrow, since a false alarm on ordinary text would be a fault too.
+"""
+
+import re
+from collections.abc import Sequence
+
+from ngramdb.errors import NotTextError
+from ngramdb.settings import FROZEN_MAGIC
+from ngramdb.text.files import File, format_suffix
+from ngramdb.text.formats.json_records import has_object_on_each_line, starts_as_json
+from ngramdb.text.formats.subtitles import TIMES
+from ngramdb.text.formats.treebanks import WORD_ROW
+
+_EXPORT_COLUMNS = ["order", "context", "word", "count"]
+_TAR = re.compile(rb".{257}ustar(\x0000|  \x00)", re.DOTALL)
+_AS_TEXT = "If it is plain text after all, give --format text"
+
+# What the file is, the format that reads it, and how it starts.
+_OPENINGS = [
+    ("HTML", "html", re.compile(r"\s*+(?><!--.*?-->\s*)*+<(!doctype\s+html|html)[\s>]", re.IGNORECASE | re.DOTALL)),
+    ("XML", "xml", re.compile(r"\s*<\?xml\s")),
+    ("WebVTT subtitles", "vtt", re.compile(r"WEBVTT([ \t].*)?\n")),
+    ("SRT subtitles", "srt", re.compile(rf"\s*+\d+ *\n{TIMES.pattern}")),
+    ("CoNLL-U", "conllu", re.compile(rf"\s*+(#.*\n)*+(?=1[-\t])(?=.*\t_[\t\n]){WORD_ROW.pattern}\n")),
+]
+_ARPA_HEADER = re.compile(r"^\\data\\\s+ngram +1 *= *\d", re.MULTILINE)
+_ARPA_LINE = re.compile(r"\s*(\\end\\|\\\d+-grams:|ngram +\d|-?(\d[\d.e+-]*|inf)\s)")
+_COUNTS_ROW = re.compile(
+    r"""
+      [^\t]+ (\t\d+(,\d+,\d+)?)+ \s*   # an n-gram and then figures, as SRILM, Web 1T and Google Books have them
+    | (?=[ \d]{7}[ ]\S) [ ]*\d+[ ].+   # a count in seven places and then an n-gram, as `uniq -c` writes them
+    """,
+    re.VERBOSE,
+)
+_NUMBERED_ROW = re.compile(r" *\d+\t")
+_FEWEST_ROWS = 2  # one line that looks like a row proves nothing
+
+
+def refuse_binary_kinds(file: File, start: bytes) -> None:
+    if start.startswith(FROZEN_MAGIC):
+        raise _not_text(file, "a frozen model", "Give the text that it was made from")
+    if start.startswith(b"mmap lm http"):
+        raise _not_text(file, "a KenLM model", "Give the text that it was made from")
+    if _TAR.match(start):
+        raise file.error("this is a tar archive, not text. Unpack it, and give the folder")
+
+
+def refuse_export(file: File, columns: Sequence[str], field: str) -> None:
+    """Refuse a table of counts, unless one of its columns was asked for."""
+    if list(columns) == _EXPORT_COLUMNS and field.casefold() not in _EXPORT_COLUMNS:
+        raise _not_text(file, "a file of counts", "Add it to a store with `ngramdb import`")
+
+
+def refuse_other_formats(file: File, start: str) -> None:
+    """`start` is the text at the start of a file whose name tells no format."""
+    if _ARPA_HEADER.search(start) and _ARPA_LINE.match(_rows(start)[-1]):
+        raise _not_text(file, "an ARPA model", f"Give the text that it was made from. {_AS_TEXT}")
+    if starts_as_json(start):
+        kind, format = ("JSON Lines", "jsonl") if has_object_on_each_line(start) else ("JSON", "json")
+        raise file.error(f"this looks like {kind}. Give --format {format}, and perhaps --field. {_AS_TEXT}")
+    for kind, format, opening in _OPENINGS:
+        if opening.match(start):
+            raise file.error(f"this looks like {kind}. Give --format {format}. {_AS_TEXT}")
+
+
+def refuse_rows(file: File, start: str) -> None:
+    """Refuse a table that has no header, whose numbers would be counted as words."""
+    rows = _rows(start)
+    if rows:
+        refuse_export(file, rows[0].split(","), "")
+    is_table = len(rows) >= _FEWEST_ROWS
+    if (rows and format_suffix(file.name) == ".counts") or (is_table and all(map(_COUNTS_ROW.fullmatch, rows))):
+        way_out = "Add it to a store with `ngramdb import`. If it is text with a figure beside it, give --column"
+        raise _not_text(file, "a file of counts", f"{way_out}. {_AS_TEXT}")
+    if is_table and all(map(_NUMBERED_ROW.match, rows)):
+        raise file.error(
+            f"each line starts with a number and a tab. Say which column holds the text, as in --column 2. {_AS_TEXT}"
+        )
+
+
+def _rows(start: str) -> list[str]:
+    """The lines that are not blank. The last may be cut short, so it is left out if there are enough without it."""
+    *finished, last = start.split("\n")
+    rows = [line for line in finished if line.strip()]
+    return [*rows, last] if len(rows) < _FEWEST_ROWS and last.strip() else rows
+
+
+def _not_text(file: File, kind: str, way_out: str) -> NotTextError:
+    return NotTextError(f"{file.label}: this is {kind}, not text. {way_out}", kind)
