@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-SECTIONS = ["ingest", "baseline", "large", "exchange", "scoring", "explore", "cluster", "commands"]
+SECTIONS = ["ingest", "baseline", "large", "readers", "exchange", "scoring", "explore", "cluster", "commands"]
 
 
 def main() -> None:

@@ -24,6 +24,7 @@ from ngramdb.text.files import File, named_file
 from ngramdb.text.formats import json_records, markup
 from ngramdb.text.reading import Reading, ReadOptions, decide, read_chunks
 from ngramdb.text.tokenizers import load_tokenizer
+from ngramdb.text.wrapping import is_hard_wrapped
 
 WORDS = load_tokenizer(Settings())
 LINES = ["Tea & café for two.", "The pond froze.", "1984"]
@@ -411,6 +412,20 @@ def test_an_option_keeps_wrapped_lines(cli, write, option):
 def test_other_line_ends_are_kept(write, shape):
     lines = [shape(number, line) for number, line in enumerate(filter(None, book().split("\n")))]
     assert decide(named_file(write("a.txt", "\n".join(lines))), ReadOptions(), WORDS).sentences == "line"
+
+
+def test_ragged_prose_is_told_from_stanzas_by_its_last_lines():
+    generator, words = random.Random(0), iter(" ".join(prose(300)).split())
+
+    def line(width):
+        text = next(words)
+        while len(text) < width:
+            text += " " + next(words)
+        return text
+
+    paragraphs = ["".join(line(generator.randint(52, 70)) + "\n" for _ in range(8)) for _ in range(20)]
+    assert not is_hard_wrapped("\n".join(paragraphs))
+    assert is_hard_wrapped("\n".join(paragraph + line(generator.randint(1, 60)) + "\n" for paragraph in paragraphs))
 
 
 def test_a_library_gives_only_a_few_notices(cli, write):
