@@ -35,13 +35,14 @@ JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
 HTML = """<!DOCTYPE html>
 <html><head><meta charset="utf-8"><style>p {color: red}</style><script>if (a<b) write("<p>no</p>")</script></head>
 <body><!-- no --><![odd]><p class="a>b">Tea &amp; <b>caf</b>&eacute;
-for <ruby>two<rp>(<rt>no</ruby>.<p>The pond froze.<br>1984<svg><svg></svg><text>no</text></svg><template><p>no</template>
-<a href="cut"""
+for <ruby>two<rp>(<rt>no</ruby>.<p>The pond froze.<br>1984<svg><svg></svg><text>no</text></svg>
+<template><p>no</template><a href="cut"""
 XML = """<?xml version="1.0"?>
 <!DOCTYPE corpus SYSTEM "absent.dtd" [<!ENTITY drink "Tea">]>
 <corpus xmlns="urn:x"><teiHeader><title>no</title></teiHeader><!-- no --><?style no?>
 <note id="no">&drink; <![CDATA[&]]> <hi>caf</hi>&eacute;
-for two.</note><row><s><w>The</w><w>pond</w><w>froze</w><c>.</c></s></row><row><year>1984</year><empty/></row></corpus>"""
+for two.</note><row><s><w>The</w><w>pond</w><w>froze</w><c>.</c></s></row>
+<row><year>1984</year><empty/></row></corpus>"""
 SRT = """1
 00:00:01,000 --> 00:00:02,000
 {\\an8}<i>Tea & café</i>
@@ -119,6 +120,8 @@ SAME_TEXT = {f"a.{format}": content for format, content in DOCUMENTS.items()} | 
     "wide.xml": XML.replace("?>", ' encoding="UTF-16"?>', 1).encode("utf-16"),
     "lines.xml": f'<a xml:space="preserve">{TEXT.replace("&", "&#38;")}</a>',
     "a.xhtml": "<html><style>no</style><script/><p>Tea &amp; café for two.</p><i>The</i> pond froze.<br/>1984</html>",
+    "feed.xml": "<rss><title>Tea &amp; café for two.</title><description><![CDATA[<p>The <b>pond</b> froze.]]>"
+    "&lt;br&gt;1984</description></rss>",
     "windows.srt": SRT.replace("\n", "\r\n").encode("utf-8-sig"),
     "a.jsonl.1": JSON_LINES,
     "a.jsonl.2027-01-01": JSON_LINES,
@@ -204,6 +207,16 @@ def test_looking_at_a_long_stream_loses_none_of_it(store, cli):
     assert [row["text"] for row in scored.rows] == lines
 
 
+def test_a_number_at_the_end_of_a_cue_is_text(write):
+    cues = "WEBVTT\n\n{0}\n \nin\n1984\n\n{0}\nthen\n \nname\n{0}".format("00:01.000 --> 00:02.000")
+    assert sentences(write("a.vtt", cues)) == ["in 1984", "then"]
+
+
+@pytest.mark.parametrize("format", DOCUMENTS)
+def test_an_empty_file_has_no_sentences(write, format):
+    assert sentences(write(f"a.{format}", "")) == []
+
+
 def test_a_link_has_the_format_of_its_file(store, write):
     os.symlink(write("a.jsonl", JSON_LINES), "current")
     assert sentences("current") == LINES
@@ -260,6 +273,8 @@ BAD_FILES = {
     "broken.json": ('[\n{"text": "a"},\n{"id": 1,\n"text": b}]', "line 4"),
     "numbers.json": ("[1, 2]", "not a JSON object"),
     "wrapped.json": (json.dumps({"data": RECORDS}), "'data'"),
+    "number.html": ("&#" + "9" * 5000 + ";", "digits"),
+    "endless.html": ("<a " * 100_000, "does not end"),
     "deep.json": ("[" * 100_000, "nested too deeply"),
     "broken.xml": ("<a>\n<b></a>", "line 2"),
     "deep.xml": ("<a>" * 20_000, "nested"),
@@ -340,6 +355,7 @@ def test_a_column_of_a_table_with_no_header(cli, write):
     assert cli("remove", "a.db", "a.txt", "--column", 3).status == 0
     assert table("a.db") == {}
     assert sentences(write("a.csv", ROWS), column=2) == LINES
+    assert sentences(write("c.csv", "1,a; b\n2,c; d\n"), column=2) == ["a; b", "c; d"]
     assert sentences(write("b.csv", "1;a, b, c\n2;d\n"), column=2) == ["a, b, c", "d"]
 
 
@@ -370,7 +386,28 @@ def test_a_document_is_one_sentence(store, write, cli):
 def prose(count=60, seed=0):
     """Sentences of random words."""
     generator = random.Random(seed)
-    words = "the of and a to in was she he it that had with for morning garden letter walked, thought nothing".split()
+    words = [
+        "the",
+        "of",
+        "and",
+        "a",
+        "to",
+        "in",
+        "was",
+        "she",
+        "he",
+        "it",
+        "that",
+        "had",
+        "with",
+        "for",
+        "morning",
+        "garden",
+        "letter",
+        "walked,",
+        "thought",
+        "nothing",
+    ]
     return [
         " ".join([*generator.choices(words, k=generator.randint(5, 30)), "again."]).capitalize() for _ in range(count)
     ]

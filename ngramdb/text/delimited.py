@@ -118,10 +118,13 @@ def _top_lines(file: File, first: int = 1) -> list[str]:
 
 
 def _likeliest_delimiter(file: File) -> str:
-    """For CSV with no header: semicolons if every row has as many of them, and otherwise commas."""
-    rows = csv.reader(filter(_holds_cells, _top_lines(file)), delimiter=";", skipinitialspace=True)
-    widths = {len(cells) for cells in rows}
-    return ";" if len(widths) == 1 and widths != {1} else ","
+    """For CSV with no header: semicolons if every row has as many, unless they look like punctuation. Else commas."""
+    lines, widths = list(filter(_holds_cells, _top_lines(file))), set()
+    with suppress(csv.Error):
+        for cells, _ in _strict_rows(iter(lines), ";"):
+            widths.add(len(cells))
+    is_punctuation = all("," in line and line.count("; ") == line.count(";") for line in lines)
+    return ";" if len(widths) == 1 and widths != {1} and not is_punctuation else ","
 
 
 def _find_header(file: File, first_line: int, field: str, usual: str) -> _Candidate:

@@ -33,8 +33,6 @@ _BINARY_KINDS = {
     b"\xd0\xcf\x11\xe0": f"an old Office document, not text. {_SAVE_AS_TEXT}",
     b"SQLite format 3\0": f"an SQLite database, not text. {_SAVE_AS_TEXT}",
     b"PK\x03\x04": "a zip archive, not text. First unzip it, and give the files that it holds",
-    b"7z\xbc\xaf\x27\x1c": "a 7z archive, not text. First unpack it, and give the files that it holds",
-    b"PAR1\x15": "a Parquet file. Give --format parquet",
 }
 _ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".epub")
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")  # leaves out tabs, line ends and the escape that starts a colour code

@@ -100,7 +100,7 @@ def decide(file: File, options: ReadOptions, tokenizer: Tokenizer | None = None)
 
     head = file.head()
     if options.format != "text":
-        signs.refuse_binary_kinds(file, head)
+        signs.refuse_binary_kinds(file, head, format)
     file = replace(file, encoding=_encoding(head, format, options.encoding), may_be_unfinished=True)
     start = "" if format == "parquet" else "".join(replace(file, content=head, rest=None, start=0, on_read=None).text())
 

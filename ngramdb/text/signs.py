@@ -14,7 +14,7 @@ from ngramdb.text.formats.subtitles import TIMES
 from ngramdb.text.formats.treebanks import WORD_ROW
 
 _EXPORT_COLUMNS = ["order", "context", "word", "count"]
-_TAR = re.compile(rb".{257}ustar(\x0000|  \x00)", re.DOTALL)
+_ARCHIVE = re.compile(rb".{257}ustar(\x0000|  \x00)|7z\xbc\xaf\x27\x1c|Rar!\x1a\x07", re.DOTALL)
 _AS_TEXT = "If it is plain text after all, give --format text"
 
 # What the file is, the format that reads it, and how it starts.
@@ -38,13 +38,15 @@ _NUMBERED_ROW = re.compile(r" *\d+\t")
 _FEWEST_ROWS = 2  # one line that looks like a row proves nothing
 
 
-def refuse_binary_kinds(file: File, start: bytes) -> None:
+def refuse_binary_kinds(file: File, start: bytes, format: str) -> None:
     if start.startswith(FROZEN_MAGIC):
         raise _not_text(file, "a frozen model", "Give the text that it was made from")
     if start.startswith(b"mmap lm http"):
         raise _not_text(file, "a KenLM model", "Give the text that it was made from")
-    if _TAR.match(start):
-        raise file.error("this is a tar archive, not text. Unpack it, and give the folder")
+    if _ARCHIVE.match(start):
+        raise file.error("this is a tar archive or the like, not text. Unpack it, and give the folder")
+    if start.startswith(b"PAR1\x15") and format != "parquet":
+        raise file.error("this is a Parquet file. Give --format parquet")
 
 
 def refuse_export(file: File, columns: Sequence[str], field: str) -> None:

@@ -49,9 +49,26 @@ def measure(bench: Bench) -> Iterator[Row]:
             file.write(start.encode())
             file.writelines(part for _ in range(LARGE_BYTES // len(part) + 1))
             file.write(end.encode())
-        result = bench.ingest(large, "--order", 1, "--memory", f"{MEMORY_MEGABYTES}M")
-        large.unlink()
-        yield at_most(f"peak memory for 1 GB of `.{suffix}`, in {result}", result.megabytes, MEMORY_MEGABYTES, "MB")
+        yield _peak_memory(bench, large)
+    yield _peak_memory(bench, _large_parquet(bench))
+
+
+def _large_parquet(bench: Bench) -> Path:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    large = bench.scratch / "large.parquet"
+    group = pa.table({"text": list(islice(_lines(bench.options.corpus), 1000)) * 100})
+    with pq.ParquetWriter(large, group.schema, compression="none", use_dictionary=False) as writer:
+        for _ in range(LARGE_BYTES // group.nbytes + 1):
+            writer.write_table(group)
+    return large
+
+
+def _peak_memory(bench: Bench, large: Path) -> Row:
+    result = bench.ingest(large, "--order", 1, "--memory", f"{MEMORY_MEGABYTES}M")
+    large.unlink()
+    return at_most(f"peak memory for 1 GB of `{large.suffix}`, in {result}", result.megabytes, MEMORY_MEGABYTES, "MB")
 
 
 def _lines(corpus: Path) -> Iterator[str]:

@@ -14,6 +14,8 @@ from ngramdb.text.files import MAX_RECORD, File
 
 _BLOCK_END = "\n\n"
 _DEEPEST_NESTING = 10_000
+_LONGEST_BARE_TAG = 100_000  # characters outside quotes, each of which costs the HTML parser hundreds of bytes
+_QUOTED = re.compile("\"[^\"]*\"?|'[^']*'?")
 
 
 def _names(text: str) -> frozenset[str]:
@@ -30,10 +32,12 @@ _HTML_HIDDEN = _names("script style template noscript noembed noframes iframe sv
 _HTML_PREFORMATTED = _names("pre listing textarea")
 
 # XML has no fixed vocabulary. These names are those of TEI, DocBook, JATS and corpora that follow them.
-_XML_PARAGRAPHS = _names("p para s sentence seg l head")  # whatever is inside them is running text
-_XML_BLOCKS = _XML_PARAGRAPHS | _names("div item li")
+_XML_PARAGRAPHS = _names("p para s sentence seg l")  # whatever is inside them is running text
+_XML_BLOCKS = _XML_PARAGRAPHS | _names("div head item li note footnote fn")
 _XML_WORDS = _names("w word tok token lb br")  # these have a space before them, even if none is written
 _XML_HIDDEN = _names("teiheader script")
+_FEEDS = _names("rss rdf feed")  # in documents with these roots,
+_HTML_IN_FEEDS = _names("description encoded content summary")  # the text of these elements is itself HTML
 
 _DECLARED_ENCODING = re.compile(
     rb"""<!--.*?(?:-->|\Z) | <(?:\?xml\s[^<>]*?encoding | meta\s[^<>]*?charset) \s*=\s*["']?\s*([\w.:-]+)""",
@@ -52,14 +56,11 @@ def declared_encoding(start: bytes) -> str | None:
 
 
 def html_text(file: File) -> Iterator[str]:
-    page = _Page()
+    page = _Page([])
     for block in file.text():
-        page.feed(block)
-        if len(page.rawdata) > MAX_RECORD:  # what the parser holds back until its end comes
-            _refuse_long_markup(file, page.getpos()[0])
+        _feed(page, block, file, page.getpos()[0])
         yield _take(page.pieces)
-    if not page.rawdata.startswith("<"):  # browsers drop a tag that is cut off, but the parser would make text of it
-        page.close()
+    page.close()
     yield _take(page.pieces)
 
 
@@ -70,6 +71,18 @@ def xml_text(file: File) -> Iterator[str]:
         yield _take(document.pieces)
     document.feed("", final=True)
     yield _take(document.pieces)
+
+
+def _feed(page: "_Page", text: str, file: File, line: int) -> None:
+    try:
+        page.feed(text)
+    except ValueError:
+        raise file.error("an entity's number has thousands of digits. Take it out") from None
+    if len(page.rawdata) > MAX_RECORD:  # what the parser holds back until its end comes
+        _refuse_long_markup(file, line)
+    is_in_tag = not page.cdata_elem and re.match("<[a-zA-Z]", page.rawdata)
+    if is_in_tag and len(_QUOTED.sub("", page.rawdata)) > _LONGEST_BARE_TAG:
+        raise file.error(f"a tag does not end within {_LONGEST_BARE_TAG:,} characters. Close it with >", line)
 
 
 def _take(pieces: list[str]) -> str:
@@ -85,11 +98,15 @@ def _refuse_long_markup(file: File, line: int) -> NoReturn:
 class _Page(HTMLParser):
     """Gathers the text of HTML in `pieces`. Any element that is not a known block is part of the line it stands in."""
 
-    def __init__(self) -> None:
+    def __init__(self, pieces: list[str]) -> None:
         super().__init__()
-        self.pieces: list[str] = []
+        self.pieces = pieces
         self._hidden_by, self._hidden_depth = "", 0  # the outermost hidden element, and how many of its name are open
         self._preformatted = False
+
+    def close(self) -> None:
+        if not self.rawdata.startswith("<"):  # browsers drop a tag that is cut off, but the parser would make it text
+            super().close()
 
     def handle_starttag(self, tag: str, attrs: Any) -> None:
         self._end_pronunciation(tag)
@@ -143,6 +160,8 @@ class _Document:
         self._shallowest = 1  # the least length of those lists since the last text
         self._hidden_depth = 0
         self._page: _Page | None = None  # which takes over if this is XHTML
+        self._is_feed = False
+        self._feed_entry: _Page | None = None  # which parses the HTML that a feed holds as text
         self._parser = parser = expat.ParserCreate(intern=None)
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
@@ -152,6 +171,8 @@ class _Document:
     def feed(self, text: str, final: bool = False) -> None:
         text = text if self._bytes_fed else text.lstrip()  # XML allows no blank line before its declaration
         self._bytes_fed += len(text.encode())
+        if not self._bytes_fed:  # an empty file is no error in any format
+            return
         self._characters_gained = 0
         try:
             self._parser.Parse(text, final)
@@ -165,9 +186,10 @@ class _Document:
         name = tag.rpartition(":")[2].lower()
         if len(self._running) > _DEEPEST_NESTING:
             self._refuse(f"its elements are nested over {_DEEPEST_NESTING:,} deep. Give --format html")
-        if name == "html" and len(self._running) == 1:
-            self._page = _Page()
-            self.pieces = self._page.pieces
+        if len(self._running) == 1:
+            self._page, self._is_feed = _Page(self.pieces) if name == "html" else None, name in _FEEDS
+        if self._is_feed and name in _HTML_IN_FEEDS:
+            self._feed_entry = _Page(self.pieces)
         self._running.append(name in _XML_PARAGRAPHS or (self._running[-1] and name not in _XML_BLOCKS))
         space = attributes.get("xml:space")
         self._keeps_lines.append(space == "preserve" if space else self._keeps_lines[-1])
@@ -182,6 +204,9 @@ class _Document:
 
     def _end(self, tag: str) -> None:
         name = tag.rpartition(":")[2].lower()
+        if self._feed_entry and name in _HTML_IN_FEEDS:
+            self._feed_entry.close()
+            self._feed_entry = None
         self._running.pop()
         self._keeps_lines.pop()
         self._shallowest = min(self._shallowest, len(self._running))
@@ -204,7 +229,10 @@ class _Document:
                 if not self._running[self._shallowest - 1]:
                     self.pieces.append(_BLOCK_END)
                 self._shallowest = len(self._running)
-            self.pieces.append(text if self._keeps_lines[-1] else text.replace("\n", " "))
+            if self._feed_entry:
+                _feed(self._feed_entry, text, self._file, self._parser.CurrentLineNumber)
+            else:
+                self.pieces.append(text if self._keeps_lines[-1] else text.replace("\n", " "))
 
     def _undeclared_entity(self, name: str, is_parameter: bool) -> None:
         """Its declaration is in another file. Most such files give names the meanings that HTML does."""

@@ -12,6 +12,7 @@ _MARKUP = re.compile(
     r"""
       <rt\b[^<>]*>[^<]*      # the pronunciation that is printed above a word
     | </?[a-zA-Z][^<>]*>     # a tag for a style or a speaker
+    | &\#\d{99,};?           # the number of no character, which may be too long for Python to read
     | <\d+:[\d:.]+>          # the time of a word
     | \{\\[^{}]*\}           # a position or a style, as in {\an8}
     """,
@@ -30,15 +31,20 @@ def _cues(file: File, format: str) -> Iterator[list[str]]:
     """The lines of each cue's text."""
     for number, lines in _between_times(file):
         if format == "vtt":
-            # An empty line ends the text. Notes, styles and the next cue's name may follow, and the header comes first.
+            # A blank line ends the text. Notes, styles and the next cue's name may follow, and the header comes first.
             if number:
-                yield lines[: lines.index("")] if "" in lines else lines
+                yield lines[: next((end for end, line in enumerate(lines) if _ends_text(line, end)), None)]
             elif (header := "".join(lines).strip()) and not header.startswith("WEBVTT"):
                 raise file.error("this is not WebVTT, which starts with the line WEBVTT. Give its --format")
         elif number:
             yield lines
         elif "".join(lines).strip():
             raise file.error("this is not SRT, which starts with a number and a line of times. Give its --format")
+
+
+def _ends_text(line: str, position: int) -> bool:
+    """Automatic captions put a line with one space above their text."""
+    return not line or (line.isspace() and position > 0)
 
 
 def _between_times(file: File) -> Iterator[tuple[int, list[str]]]:
@@ -64,6 +70,6 @@ def _between_times(file: File) -> Iterator[tuple[int, list[str]]]:
 
 
 def _numbers_next_cue(lines: list[str], last: int, is_first: bool) -> bool:
-    """A cue's own text can be a number too, but then it comes right after its times and before a blank line."""
-    is_whole_text = not is_first and last == 0 and len(lines) > 1
-    return lines[last].strip().lstrip("\ufeff").isdecimal() and not is_whole_text
+    """A cue's text can end with a number too. That has no blank line above it, and has one below."""
+    is_apart_from_text = is_first or last == len(lines) - 1 or (last > 0 and not lines[last - 1].strip())
+    return is_apart_from_text and lines[last].strip().lstrip("\ufeff").isdecimal()
