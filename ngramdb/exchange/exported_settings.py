@@ -9,7 +9,7 @@ from ngramdb.errors import NgramdbError
 from ngramdb.settings import MAX_ORDER, RULES, Settings, log
 from ngramdb.store.store import Store
 from ngramdb.text.files import File, format_suffix
-from ngramdb.text.records import parquet_metadata
+from ngramdb.text.formats.tables import parquet_metadata
 from ngramdb.text.tokenizers import Tokenizer
 
 _KEY = b"ngramdb"
@@ -24,7 +24,11 @@ def as_metadata(settings: Settings) -> dict[bytes, str]:
 
 def import_options(settings: Settings) -> str:
     """The options that make a new store read text as these settings do. It is "" if `import` needs none."""
-    name = settings.first_edition_name if settings.rules == 1 and settings.tokenizer_kind != "whitespace" else settings.tokenizer
+    name = (
+        settings.first_edition_name
+        if settings.rules == 1 and settings.tokenizer_kind != "whitespace"
+        else settings.tokenizer
+    )
     options = ["--tokenizer", name] if name != _NEW_STORE.tokenizer else []
     return shlex.join([*options, "--lowercase"] if settings.lowercase else options)
 
