@@ -98,7 +98,7 @@ def _find_new_text(session: Session, files: list[File], named: set[str], options
     return plan
 
 
-def reading_if_text(file: File, options: ReadOptions, tokenizer: Tokenizer | None, named: set[str]) -> Reading | None:
+def reading_if_text(file: File, options: ReadOptions, tokenizer: Tokenizer, named: set[str]) -> Reading | None:
     """How to read a new file. An export is left out if it only lies in a folder, and is an error if it is `named`."""
     try:
         return decide(replace(file, encoding=options.encoding), options, tokenizer)

@@ -41,7 +41,7 @@ def test_zipped_counts(cli, options):
         archive.writestr("1gram.csv", "a\t1999\t7\t3\t2\n")
     outcome = cli("import", "a.db", "1gram.csv.zip", *options)
     assert outcome.failed("1gram.csv.zip")
-    assert "zip archive" in outcome.err.lower()
+    assert "zip archive" in outcome.err.lower() and "unzip" in outcome.err
 
 
 @pytest.mark.parametrize("word", ["10\xa0000", "\u3000", "a\x01b", "x" * 1_000_001], ids=len)

@@ -74,7 +74,7 @@ class Log:
         self.start()
 
     def compress(self):
-        if os.path.exists(older := self.path(self.random.randint(1, 3))):
+        if os.path.exists(older := self.path(self.random.randint(1, 3))) and not os.path.exists(f"{older}.gz"):
             compress(older, keep=self.random.random() < 0.3)
 
     def archive(self):

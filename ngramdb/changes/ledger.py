@@ -58,7 +58,8 @@ class Ledger:
         streams = [survey for survey in self.surveys if survey.file.path == STDIN]
         files = [survey for survey in self.surveys if survey.file.path != STDIN]
         seen = Recognition(files, [] if again else self.sources, self._fits)
-        rows = {pair.source.id: _located(survey, pair) for survey, pair in seen.pairs.items()}
+        twins_seen = {digest for survey in seen.files for digest in survey.compressed_twins()}
+        rows = {pair.source.id: _located(survey, pair, twins_seen) for survey, pair in seen.pairs.items()}
         rows |= {source.id: source for source in self._left_behind(seen, self.sources if again else seen.unpaired)}
         edited = set() if again else _edited(seen, rows)
         skipped = []
@@ -144,17 +145,18 @@ class Ledger:
         return [row for id_, row in rows.items() if id_ not in in_jobs and row != saved[id_]]
 
 
-def _located(survey: Survey, pair: Pair) -> SourceRow:
+def _located(survey: Survey, pair: Pair, twins_seen: set[str]) -> SourceRow:
     """The source's row, with the place where its file is now."""
     source = pair.source
     head = survey.head if pair.counted.size == survey.whole.size else source.head  # release 0.1.0 recorded none
-    found = {"path": survey.path, "twins": _twins(survey, source.twins), "head": head, "displaced": 0}
+    twins_elsewhere = [digest for digest in source.twins.split() if digest not in twins_seen]
+    found = {"path": survey.path, "twins": _twins(survey, twins_elsewhere), "head": head, "displaced": 0}
     unchanged = pair.is_copy or found.items() <= vars(source).items()
     return source if unchanged else replace(source, **found)  # type: ignore[arg-type]
 
 
-def _twins(survey: Survey, earlier: str = "") -> str:
-    return " ".join(sorted({*earlier.split(), *survey.compressed_twins()}))
+def _twins(survey: Survey, others: Sequence[str] = ()) -> str:
+    return " ".join(sorted([*others, *survey.compressed_twins()]))
 
 
 def _edited(seen: Recognition, rows: dict[int | None, SourceRow]) -> set[Survey]:

@@ -7,7 +7,7 @@ Names only break ties. That is why any series of renaming, rotating, compressing
 """
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -110,13 +110,17 @@ class Recognition:
         return False
 
     def _find_twins_that_were_renamed(self) -> None:
+        """Equal files may swap sources, so what counts is how many twins of each content are still to be found."""
+        missing = Counter(digest for pair in self.pairs.values() for digest in pair.source.twins.split())
+        missing.subtract(digest for survey in self.files for digest in survey.compressed_twins())
         for survey, pair in self.pairs.items():
-            for digest in set(pair.source.twins.split()) - {twin.whole.digest for twin in survey.twins}:
-                twin = self._first_free(pair.source, self._equal[digest])
+            for digest in pair.source.twins.split():
+                twin = self._first_free(pair.source, self._equal[digest]) if missing[digest] > 0 else None
                 if twin and (twin.is_compressed or survey.is_compressed):
                     survey.twins.append(twin)
                     self.files.remove(twin)
                     del self._equal[digest][twin]
+                    missing[digest] -= 1
 
     def _first_free(self, source: SourceRow, surveys: Iterable[Survey]) -> Survey | None:
         return next((survey for survey in surveys if self._is_free(source, survey)), None)

@@ -46,7 +46,7 @@ def _find_counted_text(session: Session, files: list[File], named: set[str], fie
 
     def is_export(file: File) -> bool:
         try:
-            return file.name not in named and not reading_if_text(file, ReadOptions(), None, named)
+            return file.name not in named and not reading_if_text(file, ReadOptions(), session.store.tokenizer, named)
         except InputError:
             return False
 

@@ -55,7 +55,7 @@ class Survey:
 
     def compressed_twins(self) -> list[str]:
         """The digests of the twins that are not hard links. Once they are renamed, only the store can tell."""
-        return [twin.whole.digest for twin in self.twins if twin.is_compressed != self.is_compressed]
+        return [twin.whole.digest for twin in self.twins if twin.identity != self.identity]
 
     def starts_with(self, size: int, digest: str) -> bool:
         return size <= self.whole.size and part_of(self.file, size).digest == digest

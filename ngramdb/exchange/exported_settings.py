@@ -42,7 +42,7 @@ def exported_settings(file: File, format: str) -> Settings | None:
         types_fit = list(map(type, vars(settings).values())) == list(map(type, vars(_NEW_STORE).values()))
         if types_fit and settings.rules <= RULES:
             return settings
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, AttributeError):
         pass
     raise file.error("its settings are damaged, or from a newer release. Upgrade ngramdb, or export the counts as CSV")
 
