@@ -1,5 +1,6 @@
 """How the memory that a user allows is shared out, and how much data each stage handles at a time."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,9 @@ from ngramdb.errors import UsageError
 from ngramdb.settings import MEGABYTE, log
 
 MIN_MEMORY = 300 * MEGABYTE
-_ALWAYS_IN_USE = 230 * MEGABYTE  # by Python, its libraries, and the batches of text that are being tokenized
+_ALWAYS_IN_USE = 230 * MEGABYTE  # by Python, its libraries, and the batches of the first two threads
+_LEAST_THREADS = 2
+_A_THREAD = 40 * MEGABYTE  # to tokenize one batch
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,21 @@ class Budget:
         return min(self.memory // 512, self.most_batch_characters)
 
     @property
+    def threads(self) -> int:
+        """How many threads tokenize: one for each core, as long as their batches take at most a fifth of the memory."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return max(min(cores, self.memory // (5 * _A_THREAD)), _LEAST_THREADS)
+
+    @property
     def counting(self) -> int:
         """For the tokens that wait to be sorted, and their words. Above the cap, positions would not fit 32 bits."""
-        return min(int(0.8 * (self.memory - _ALWAYS_IN_USE)), 2**35)
+        further_threads = (self.threads - _LEAST_THREADS) * _A_THREAD
+        return min(int(0.8 * (self.memory - _ALWAYS_IN_USE - further_threads)), 2**35)
 
     @property
     def vocabulary(self) -> int:
-        """The part of `counting` that the words of one pass may take."""
-        return self.counting // 2
+        """For all the words of a corpus, while its spilled counts are merged and written."""
+        return self.counting * 2 // 3
 
     @property
     def write_queue(self) -> int:
@@ -63,9 +73,14 @@ class Budget:
         return self.memory // 16
 
     @property
-    def cluster_range(self) -> int:
-        """For the n-grams that the client fetches from a cluster at a time."""
-        return self.memory // 32
+    def assignment_bytes(self) -> int:
+        """The most text for one task on a cluster. The client fetches its counts whole, at several times that."""
+        return min(self.memory // 32, 32 * MEGABYTE)
+
+    @property
+    def group_bytes(self) -> int:
+        """How much text a long ingest counts between two checkpoints. It fills two or three segments."""
+        return self.counting // 2
 
 
 def parse_memory(size: int | str) -> int:

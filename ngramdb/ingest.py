@@ -8,24 +8,27 @@
     5. count     each n-gram once, with its count, sorted by key         counting/counter.py
     6. upsert    statements that add those counts to the store           store/write/upsert.py
 
-Stages 2 to 6 are generators, each pulling from the one before, so memory stays within the budget for any corpus.
+Each stage pulls from the one before, and stage 5 spills to disk, so memory stays within the budget for any corpus.
 docs/architecture.md follows one sentence through them.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from uuid import uuid4
 
 from ngramdb.batching import batched
 from ngramdb.budget import Budget
 from ngramdb.changes.jobs import Job, files_to_change, with_progress
 from ngramdb.changes.ledger import Ledger, Plan, report
-from ngramdb.counting.counter import SortedCounts, count
+from ngramdb.counting.counter import add_up, count
+from ngramdb.counting.merging import merge_segments
+from ngramdb.counting.segments import Segment, SortedCounts, Spillable, form_segments
 from ngramdb.errors import NotTextError, StoreError
 from ngramdb.settings import Progress, log
 from ngramdb.store.read.sources import SourceRow, now
 from ngramdb.store.store import Store
+from ngramdb.store.write.checkpoints import Checkpoints
 from ngramdb.store.write.session import Session, writing
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
@@ -35,11 +38,8 @@ from ngramdb.text.reading import Reading, ReadOptions, decide, read_chunks
 from ngramdb.text.token_ids import encode_chunks, encode_stream
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 
-GROUP_BYTES = 2**30  # a longer ingest commits as it goes, so that a rerun resumes
-_STORE_BYTES_PER_TEXT_BYTE = 3  # at order 3
-
-FileCounter = Callable[[Sequence[Job], Tokenizer, Budget, Progress], Iterable[SortedCounts]]
-"""Stages 2 to 5. A cluster has a version of its own, which runs them on its workers."""
+FileCounter = Callable[[Sequence[list[Job]], Tokenizer, Budget, Progress], Iterable[Iterable[Spillable]]]
+"""Gives the segments of each group of jobs in turn. A cluster has a version of its own, which runs on its workers."""
 
 
 def ingest(
@@ -50,31 +50,64 @@ def ingest(
     again: bool,
     counter: FileCounter | None = None,
 ) -> Change:
-    """Count files. Each group of files is one transaction, which also records them as sources."""
+    """Count files, and record them as sources, in one transaction."""
     tokenizer, budget, progress = session.store.tokenizer, session.budget, session.progress
     with files_to_change(session, sources, exclude) as files:
-        plan = _find_new_text(session, files, set(sources), options, again)  # 1. find
-        session.update_sources(plan.updates)
-        change = Change(skipped=plan.skipped)
-        for group in _groups(plan.jobs, session.store):
-            with session.transaction(tokenizer.settings) as transaction:
-                counts = (counter or count_files)(group, tokenizer, budget, progress)  # stages 2 to 5
-                upsert(transaction, counts, progress)  # 6. upsert
-                # If a file has grown in mid-line, that line has just been counted whole. Take back its old start.
-                undone = count_files([job.undo for job in group if job.undo], tokenizer, budget, progress)
-                upsert(transaction, undone, progress, sign=-1)
-                change = change.plus(transaction.finish(save=[job.source for job in group]))
-        return change
+        jobs, updates, _, skipped = _find_new_text(session, files, set(sources), options, again)  # 1. find
+        if not jobs:
+            session.update_sources(updates)
+            return Change(skipped=skipped)
+        counts = _count_resumably(session, jobs, counter or _count_here)  # stages 2 to 5
+        with session.transaction(tokenizer.settings) as transaction:
+            upsert(transaction, counts, progress)  # 6. upsert
+            # If a file has grown in mid-line, that line has just been counted whole. Take back its old start.
+            undone = count_files([job.undo for job in jobs if job.undo], tokenizer, budget, progress)
+            upsert(transaction, undone, progress, sign=-1)
+            change = transaction.finish(save=[*updates, *(job.source for job in jobs)])
+        return change._replace(sources=len(jobs), skipped=skipped)
+
+
+def segments_of(jobs: Iterable[Job], tokenizer: Tokenizer, budget: Budget, threads: int) -> Iterator[Segment]:
+    order = tokenizer.settings.order
+    chunks = chain.from_iterable(read_chunks(job.file, job.reading, tokenizer) for job in jobs)  # 2. read
+    tokens = encode_chunks(chunks, tokenizer, budget.batch_characters, threads)  # 3. tokenize
+    padded = pad_stream(tokens, order)  # 4. pad
+    return form_segments(padded, order, budget)  # 5. count, as much at a time as fits in memory
 
 
 def count_files(
     jobs: Sequence[Job], tokenizer: Tokenizer, budget: Budget, progress: Progress
 ) -> Iterator[SortedCounts]:
-    order = tokenizer.settings.order
-    texts = (read_chunks(job.file, job.reading, tokenizer) for job in with_progress(jobs, progress))  # 2. read
-    tokens = encode_chunks(chain.from_iterable(texts), tokenizer, budget.batch_characters)  # 3. tokenize
-    padded = pad_stream(tokens, order)  # 4. pad
-    return count(padded, order, budget)  # 5. count
+    segments = segments_of(with_progress(jobs, progress), tokenizer, budget, budget.threads)
+    return add_up(segments, tokenizer.settings.order, budget)
+
+
+def _count_here(
+    groups: Sequence[list[Job]], tokenizer: Tokenizer, budget: Budget, progress: Progress
+) -> Iterator[Iterator[Segment]]:
+    for done, group in enumerate(groups):
+        jobs = with_progress(group, progress, done, len(groups))
+        yield segments_of(jobs, tokenizer, budget, budget.threads)
+
+
+def _count_resumably(session: Session, jobs: list[Job], counter: FileCounter) -> Iterator[SortedCounts]:
+    """A long ingest counts its files in groups, and keeps each group's counts on disk, for a rerun to start from."""
+    tokenizer, budget, settings = session.store.tokenizer, session.budget, session.store.settings
+    if len(jobs) == 1 or sum(job.size for job in jobs) <= budget.group_bytes:
+        segments = chain.from_iterable(counter([jobs], tokenizer, budget, session.progress))
+        return add_up(segments, settings.order, budget)
+
+    checkpoints = Checkpoints(session.store.path, budget)
+    finished, spilled = checkpoints.resume([job.key(settings) for job in jobs])
+    if finished:
+        log.warning("Resuming, since an earlier run has counted %s of the files", f"{len(finished):,}")
+    waiting = (job for position, job in enumerate(jobs) if position not in finished)
+    groups = list(batched(waiting, lambda job: job.size, budget.group_bytes))
+    for group, of_group in zip(groups, counter(groups, tokenizer, budget, session.progress)):
+        shelved = checkpoints.shelf.put_all(of_group, settings.order)
+        checkpoints.save([job.key(settings) for job in group], shelved)
+        spilled += shelved
+    return merge_segments(spilled, settings.order, budget)
 
 
 def _find_new_text(session: Session, files: list[File], named: set[str], options: ReadOptions, again: bool) -> Plan:
@@ -109,16 +142,6 @@ def reading_if_text(file: File, options: ReadOptions, tokenizer: Tokenizer | Non
         return None
 
 
-def _groups(jobs: Sequence[Job], store: Store) -> Iterator[list[Job]]:
-    """A large commit rewrites most of the store, so each group may double it. The total time then stays linear."""
-    waiting = iter(jobs)
-    while True:
-        limit = max(GROUP_BYTES, 0 if store.is_new else store.path.stat().st_size // _STORE_BYTES_PER_TEXT_BYTE)
-        if not (group := next(batched(waiting, lambda job: job.size, limit), None)):
-            return
-        yield group
-
-
 def add_sentences(
     store: Store, sentences: Iterable[Sentence], budget: Budget, progress: Progress, sign: int = 1, scrub: bool = False
 ) -> Change:
@@ -126,10 +149,8 @@ def add_sentences(
     tokenizer = store.tokenizer
     order = tokenizer.settings.order
     tokens = encode_stream(sentences, tokenizer, budget.batch_characters)  # 3. tokenize
+    # The code that makes the sentences may be slow, or use the store, so they are counted before the lock is taken.
     counts = count(pad_stream(tokens, order), order, budget)  # 4. pad, and 5. count
-    # The code that makes the sentences may be slow, or use the store. So the first pass, which is nearly always the
-    # only one, is counted before the lock is taken.
-    counts = chain(iter(list(islice(counts, 1))), counts)
     with writing(store, budget, progress) as session, session.transaction(tokenizer.settings, scrub) as transaction:
         if sign < 0 and not session.sources("added") and not session.sources("merged"):
             raise StoreError(f"{store.path}: nothing was ever given to `add`. Take a file's text out with `remove`")

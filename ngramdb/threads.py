@@ -32,17 +32,6 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int = 
             yield running.popleft().result()
 
 
-def ahead(items: Iterable[T], depth: int = 2) -> Iterator[T]:
-    """The same items, but another thread makes up to `depth` of them before they are asked for."""
-    iterator = iter(items)
-    with ThreadPoolExecutor(1) as pool:
-        # Each task returns a list of one item, or an empty list when there are no more.
-        coming = deque(pool.submit(list, islice(iterator, 1)) for _ in range(depth))
-        while ready := coming.popleft().result():
-            coming.append(pool.submit(list, islice(iterator, 1)))
-            yield ready[0]
-
-
 def primed(items: Iterator[T]) -> Iterator[T]:
     """The same items, but another thread starts to make the first one now. The caller's thread makes the rest."""
     pool = ThreadPoolExecutor(1)

@@ -111,27 +111,14 @@ def test_edited_files_are_all_listed_before_counting(cli, write):
 def test_a_file_that_changes_during_an_ingest(store, write, monkeypatch, later, counted):
     monkeypatch.setattr("ngramdb.budget.Budget.read_bytes", 2)  # a file of one block is read only once
     database = store(["c d"])
-    upsert = ingest.upsert
-    monkeypatch.setattr(ingest, "upsert", lambda *given, **named: write("a.txt", later) and upsert(*given, **named))
+    segments_of = ingest.segments_of
+    monkeypatch.setattr(ingest, "segments_of", lambda *given: write("a.txt", later) and segments_of(*given))
     if counted:
         database.ingest(write("a.txt", "a b\n"))
     else:
         with pytest.raises(ngramdb.InputError, match="changed while"):
             database.ingest(write("a.txt", "a b\n"))
     assert holds(["c d", "a b"][: 1 + counted])
-
-
-def test_a_long_ingest_commits_in_groups_and_resumes(store, write, monkeypatch):
-    monkeypatch.setattr(ingest, "GROUP_BYTES", 1)
-    write("corpus/1.txt", "a b")
-    write("corpus/2.txt", b"c\n" * 200_000 + b"\xff")  # past the first look
-    database = store()
-    with pytest.raises(ngramdb.InputError, match="line 200001"):
-        database.ingest("corpus")
-    assert holds(["a b"])
-    write("corpus/2.txt", "c")
-    assert database.ingest("corpus")[:2] == (1, 1)
-    assert holds(["a b", "c"])
 
 
 @pytest.mark.parametrize("by_api", [False, True])

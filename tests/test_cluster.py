@@ -27,7 +27,6 @@ def cluster():
 @pytest.fixture
 def corpus(write, monkeypatch):
     monkeypatch.setattr(assignments, "_SMALLEST", 1000)
-    monkeypatch.setattr("ngramdb.budget.Budget.cluster_range", 1)
     write("corpus/large.txt", "\ufeff" + as_text(random_sentences(1, 6000, 2000)).replace("\n", "\r\n"))
     write("corpus/large.jsonl", "\n".join(json.dumps({"text": " ".join(s)}) for s in random_sentences(2, 4000)))
     write("corpus/packed.txt", gzip.compress(as_text(random_sentences(3, 4000)).encode()))
@@ -43,9 +42,9 @@ def assert_same_as_local(store, corpus, database):
     assert [source[:10] for source in database.sources()] == [source[:10] for source in local.sources()]
 
 
-@pytest.mark.parametrize("parts_in_a_pass", [2, 128])
-def test_the_same_store_as_one_machine(store, cluster, corpus, monkeypatch, parts_in_a_pass):
-    monkeypatch.setattr(cluster_client, "_MAX_PARTS", parts_in_a_pass)
+@pytest.mark.parametrize("group_bytes", [200_000, 10**9])
+def test_the_same_store_as_one_machine(store, cluster, corpus, monkeypatch, group_bytes):
+    monkeypatch.setattr("ngramdb.budget.Budget.group_bytes", group_bytes)
     database = store(order=4)
     assert database.ingest(corpus, cluster=cluster).sources == 5
     assert database.ingest(corpus, cluster=cluster).skipped == 5

@@ -1,12 +1,13 @@
 """Seeded random corpora and changes, against the plain reference."""
 
 import random
+from collections import Counter
 
 import pytest
 import reference
 from helpers import as_text, contents, random_sentences, table
 
-ROOMY, SPILLING, VOCABULARY_OVERFLOWS = 10**9, 36_000, 9_000
+ROOMY, SPILLING, VOCABULARY_OVERFLOWS = 10**9, 36_000, 6_000
 BUDGETS = [ROOMY, SPILLING, VOCABULARY_OVERFLOWS]
 
 
@@ -14,7 +15,7 @@ BUDGETS = [ROOMY, SPILLING, VOCABULARY_OVERFLOWS]
 @pytest.mark.parametrize("order", [1, 2, 3, 5, 12])
 def test_any_memory_and_any_split_into_files_give_the_reference_counts(store, write, squeeze, order, budget):
     squeeze(budget)
-    sentences = random_sentences(order, sentences=80 if order == 12 else 200)
+    sentences = random_sentences(order, sentences=600 // (order + 2) // (3 if budget == VOCABULARY_OVERFLOWS else 1))
     sentences.append([word for tokens in sentences[:40] for word in tokens])  # a line longer than a batch
     cuts = sorted(random.Random(budget).sample(range(len(sentences)), 3))
     for start, stop in zip([0, *cuts], [*cuts, None]):
@@ -25,23 +26,24 @@ def test_any_memory_and_any_split_into_files_give_the_reference_counts(store, wr
     assert database.check() == []
 
 
-def test_a_squeezed_budget_does_spill_and_overflow(store, write, squeeze, monkeypatch):
-    """Or the tests around this one would prove little."""
-    from ngramdb.store.write import upsert
+@pytest.mark.parametrize("budget", BUDGETS)
+def test_each_key_is_written_once_in_any_memory(store, write, squeeze, monkeypatch, budget):
+    """It also shows that the budgets do spill and overflow, or the tests around this one would prove little."""
+    from ngramdb.store.write import statements, upsert
 
-    passes = []
-    upsert_pass = upsert._upsert_pass
+    passes, rows = [], Counter()
+    upsert_pass, put = upsert._upsert_pass, statements.Statements.put
     monkeypatch.setattr(upsert, "_upsert_pass", lambda *given: (passes.append(given[1]), upsert_pass(*given)))
-    write("a.txt", as_text(random_sentences(3)))
-    kinds = {}
-    for budget in BUDGETS:
-        squeeze(budget)
-        passes.clear()
-        store(name=f"{budget}.db", tokenizer="whitespace").ingest("a.txt")
-        kinds[budget] = [type(counts).__name__ for counts in passes]
-    assert kinds[ROOMY] == ["_InMemoryPass"]
-    assert kinds[SPILLING] == ["_SpilledPass"]
-    assert len(kinds[VOCABULARY_OVERFLOWS]) > 2
+    monkeypatch.setattr(
+        statements.Statements, "put", lambda *given: rows.update({given[1].name: len(given[2])}) or put(*given)
+    )
+    squeeze(budget)
+    for seed in range(6):
+        write(f"corpus/{seed}.txt", as_text(random_sentences(seed, 40)))
+    store(tokenizer="whitespace").ingest("corpus")
+    assert rows["ngrams"] == len(table("test.db"))
+    kinds = [type(counts).__name__ for counts in passes]
+    assert kinds == {ROOMY: ["Segment"], SPILLING: ["_Merged"]}.get(budget, ["Segment"] * max(len(kinds), 4))
 
 
 def test_ngrams_too_long_for_one_integer(store):

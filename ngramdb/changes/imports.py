@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from ngramdb.changes.jobs import Job, files_to_change, with_progress
 from ngramdb.changes.ledger import Ledger
-from ngramdb.counting.counter import SortedCounts, count
+from ngramdb.counting.counter import count
+from ngramdb.counting.segments import SortedCounts
 from ngramdb.exchange.count_formats import counts_format
 from ngramdb.exchange.count_reader import CountReader
 from ngramdb.exchange.exported_settings import tokenizer_to_import

@@ -1,5 +1,6 @@
 """A job is the part of a file that a command will read, together with the row of `sources` that stands for it."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields, replace
@@ -9,12 +10,13 @@ from typing import NamedTuple, TypeVar
 
 from ngramdb.changes.survey import part_of, stamp_text
 from ngramdb.errors import InputError
-from ngramdb.settings import AnyPath, Progress
+from ngramdb.settings import AnyPath, Progress, Settings
 from ngramdb.store.read.sources import SourceRow
 from ngramdb.store.write.session import Session
 from ngramdb.text.files import File
 from ngramdb.text.finding import find_files
 from ngramdb.text.reading import Reading
+from ngramdb.version import __version__
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -41,6 +43,11 @@ class Job(NamedTuple):
     def size(self) -> int:
         return self.source.bytes - self.file.start
 
+    def key(self, settings: Settings) -> str:
+        """A digest of everything that the job's counts depend on."""
+        facts = __version__, settings, self.source.digest, self.file.start, self.reading
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
     def confirm_unchanged(self) -> None:
         """Appending to the file meanwhile is harmless, since reading stops where the digest did."""
         may_have_changed = self.file.content is None and stamp_text(self.file) != self.stamp
@@ -56,14 +63,14 @@ def files_to_change(session: Session, sources: Iterable[AnyPath], exclude: Seque
         )
 
 
-def with_progress(jobs: Sequence[Job], progress: Progress) -> Iterator[Job]:
+def with_progress(jobs: Sequence[Job], progress: Progress, groups_before: int = 0, groups: int = 1) -> Iterator[Job]:
     """Each job in turn. Its file reports how much has been read, and is checked for changes afterwards."""
     total, done = sum(job.source.bytes for job in jobs) or 1, 0
 
     def on_read(size: int) -> None:
         nonlocal done
         done += size
-        progress("Reading", done / total)
+        progress("Reading", (groups_before + done / total) / groups)
 
     for job in jobs:
         yield job._replace(file=replace(job.file, on_read=on_read))

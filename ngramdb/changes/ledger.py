@@ -79,7 +79,6 @@ class Ledger:
         self.faults.raise_any()
         report(skipped, "skipped, since the store has already counted it")
         report([twin.file.name for survey in seen.files for twin in survey.twins], "skipped, as another file's twin")
-        jobs.sort(key=lambda job: job.source.id is None)  # old sources first, so that a rerun finds none out of place
         known = [(survey.file, pair.source) for survey, pair in seen.pairs.items()]
         return Plan(jobs, self._updates(seen, rows, jobs), known, len(self.surveys) - len(jobs))
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 from ngramdb.changes.imports import sum_counts
 from ngramdb.changes.jobs import Job, files_to_change
@@ -29,12 +28,10 @@ def remove(session: Session, sources: Sequence[str], exclude: Sequence[str], fie
             raise UsageError("name at least one file to remove")
         jobs = _find_counted_text(session, files, set(sources), field)
         texts, imports = ([job for job in jobs if job.source.kind == kind] for kind in ("text", "counts"))
-        counts = chain(
-            count_files(texts, tokenizer, budget, session.progress),
-            sum_counts(session, imports, CountReader(tokenizer, order, budget.temp_dir), order),
-        )
+        reader = CountReader(tokenizer, order, budget.temp_dir)
         with session.transaction(tokenizer.settings, scrub) as transaction:
-            upsert(transaction, counts, session.progress, sign=-1)
+            upsert(transaction, count_files(texts, tokenizer, budget, session.progress), session.progress, sign=-1)
+            upsert(transaction, sum_counts(session, imports, reader, order), session.progress, sign=-1)
             return transaction.finish(forget=[job.source for job in jobs])
 
 

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ngramdb.batching import batched
+from ngramdb.budget import Budget
 from ngramdb.changes.jobs import Job
 from ngramdb.settings import MEGABYTE
 
-# The size of an assignment. Larger ones leave less to add up later, but a worker must hold all the counts of one.
-_SMALLEST, _LARGEST = MEGABYTE, 32 * MEGABYTE
+_SMALLEST = MEGABYTE  # of an assignment. Larger ones leave less to add up later
 _LINE_SEARCH_BYTES = 4096  # read at a time, in looking for the end of a line
 _END_BYTES = 4096  # digested at each end of a file
 
 
-def assign(jobs: Sequence[Job], threads: int) -> list[list[Job]]:
+def assign(jobs: Sequence[Job], threads: int, budget: Budget) -> list[list[Job]]:
     """The assignments, in the order of the text. The aim is two for each of the cluster's threads."""
-    size = min(max(sum(job.size for job in jobs) // (2 * threads) + 1, _SMALLEST), _LARGEST)
+    size = min(max(sum(job.size for job in jobs) // (2 * threads) + 1, _SMALLEST), budget.assignment_bytes)
     return list(batched((span for job in jobs for span in _byte_ranges(job, size)), _length, size))
 
 

@@ -1,34 +1,28 @@
-"""Plan the count and the shuffle, and stream the sums back in key order. The package's docstring defines the terms."""
+"""Hand out the assignments, and fetch their segments in order. The package's docstring defines the terms."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
-from operator import getitem
+from itertools import islice
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from ngramdb.arrays import Ints, strings
 from ngramdb.budget import Budget
 from ngramdb.changes.jobs import Job
 from ngramdb.cluster import worker
 from ngramdb.cluster.assignments import assign, digest_ends, sizes
-from ngramdb.counting.counter import SortedCounts, memory_for_words
-from ngramdb.counting.rows import NgramArray, distinct_rows, rebatch
-from ngramdb.counting.vocabulary import Vocabulary, unite
 from ngramdb.errors import InputError, NgramdbError, require
 from ngramdb.ingest import FileCounter
 from ngramdb.settings import Progress
 from ngramdb.text.files import STDIN
 from ngramdb.text.reading import read_chunks
 from ngramdb.text.tokenizers import Tokenizer
-from ngramdb.threads import ahead
 from ngramdb.version import __version__
 
 _PATIENCE = 10  # seconds, for the scheduler to answer and for a first worker to join
-_MAX_PARTS = 128  # in one pass; this bounds the shuffle, which has a task for each key range of each part
+_AHEAD = 3  # assignments for each of the cluster's threads, which run or wait to be fetched
 
 
 @contextmanager
@@ -94,48 +88,42 @@ def _check_files(client: Any, jobs: Sequence[Job]) -> None:
                 )
 
 
-class _RemotePart(NamedTuple):
-    """What the client knows of a part, whose counts stay on a worker."""
-
-    counted: Any  # a Dask future for the list of parts that one assignment gave
-    position: int  # of this part in that list
-    ids: Ints  # shape (words of the part,): the position of each among the words that the pass has gathered
-    samples: list[Ints]  # for each order n, some of its keys in its own ids, with the shape (samples, n)
-
-
 def _count(
-    client: Any, jobs: Sequence[Job], tokenizer: Tokenizer, budget: Budget, progress: Progress
-) -> Iterator[SortedCounts]:
-    """Gather parts as their assignments finish, and yield a pass whenever they are too many or have too many words."""
+    client: Any, groups: Sequence[list[Job]], tokenizer: Tokenizer, budget: Budget, progress: Progress
+) -> Iterator[Iterator[worker.CountedSegment]]:
+    """The workers do not stop at the end of a group, but keep a few assignments ahead of the client."""
     with _cluster_errors():
-        _check_files(client, jobs)
-        waiting = assign(jobs, sum(client.nthreads().values()) or 1)
-        total, submit = len(waiting), partial(client.submit, pure=False)
-        running: list[tuple[list[Job], Any, Any]] = []
-        words, parts = strings([]), []
-        for done in range(total):
-            while waiting and len(running) < _MAX_PARTS:
-                counted = submit(worker.count_assignment, waiting[0], tokenizer.settings, budget.memory, __version__)
-                running.append((waiting.pop(0), counted, submit(worker.outline, counted, priority=1)))
-            assignment, counted, outline = running.pop(0)
-            for position, (own_words, samples) in enumerate(_outlines(outline, assignment, jobs, tokenizer)):
-                words, (_, ids) = unite([words, own_words])
-                parts.append(_RemotePart(counted, position, ids.copy(), samples))
-                used = memory_for_words(words) + sum(2 * part.ids.nbytes for part in parts)
-                if len(parts) >= _MAX_PARTS or used > budget.vocabulary:
-                    yield _Shuffle(submit, words, parts, budget)
-                    words, parts = strings([]), []
-            progress("Reading", (done + 1) / total)
-        if parts:
-            yield _Shuffle(submit, words, parts, budget)
-    for job in jobs:
-        job.confirm_unchanged()
+        _check_files(client, [job for group in groups for job in group])
+        threads = sum(client.nthreads().values()) or 1
+    by_group = [assign(group, threads, budget) for group in groups]
+    total, done = sum(map(len, by_group)), 0
+    submitted = (
+        client.submit(worker.count_assignment, assignment, tokenizer.settings, budget.memory, __version__, pure=False)
+        for assignments in by_group
+        for assignment in assignments
+    )
+    running: deque[Any] = deque()
+
+    def segments(group: list[Job], assignments: list[list[Job]]) -> Iterator[worker.CountedSegment]:
+        nonlocal done
+        for assignment in assignments:
+            with _cluster_errors():
+                running.extend(islice(submitted, _AHEAD * threads - len(running)))
+                counted = _result(running.popleft(), assignment, group, tokenizer)
+            done += 1
+            progress("Reading", done / total)
+            yield from counted
+            del counted  # before the next is fetched
+        for job in group:
+            job.confirm_unchanged()
+
+    return map(segments, groups, by_group)
 
 
-def _outlines(outline: Any, assignment: Sequence[Job], jobs: Sequence[Job], tokenizer: Tokenizer) -> Any:
-    """Wait for the outlines of an assignment. If its text has a fault, raise an error that names the right line."""
+def _result(future: Any, assignment: Sequence[Job], jobs: Sequence[Job], tokenizer: Tokenizer) -> Any:
+    """Wait for an assignment. If its text has a fault, raise an error that names the right line."""
     try:
-        return outline.result()
+        return future.result()
     except InputError:
         # A worker that starts inside a file cannot number its lines, so find the fault again from the top.
         ranged = {job.file.path for job in assignment if job.file.seeks}
@@ -143,35 +131,3 @@ def _outlines(outline: Any, assignment: Sequence[Job], jobs: Sequence[Job], toke
             for _ in read_chunks(job.file, job.reading, tokenizer):
                 pass
         raise
-
-
-class _Shuffle:
-    """One pass. Workers cut each part at the same keys and add up each range."""
-
-    def __init__(self, submit: Any, words: Any, parts: Sequence[_RemotePart], budget: Budget) -> None:
-        self.vocabulary, (ranks,) = Vocabulary.of([words])
-        # For each part, the id in the shared vocabulary of each of its own words.
-        new_ids = [ranks[part.ids] for part in parts]
-        last_keys = []
-        for n, samples in enumerate(zip(*(part.samples for part in parts)), 1):
-            keys, positions = distinct_rows(np.concatenate(list(map(np.take, new_ids, samples))), self.vocabulary.bits)
-            # A range ends at every `step`-th sample, in key order, so that it fits the memory for one fetch.
-            row_bytes = 4 * n + 8  # n ids and a count
-            step = max(budget.cluster_range // row_bytes // worker.SAMPLE_EVERY, 1)
-            last_keys.append(keys[np.unique(np.sort(positions)[step::step])])
-        cuts = [submit(worker.cut, part.counted, part.position, ids, last_keys) for part, ids in zip(parts, new_ids)]
-        # For each order, a future for the sum of each key range, in key order.
-        self._sums = {
-            n: [
-                submit(worker.add_up, self.vocabulary.bits, *(submit(getitem, cut, (n, number)) for cut in cuts))
-                for number in range(len(edges) + 1)
-            ]
-            for n, edges in enumerate(last_keys, 1)
-        }
-
-    def rows(self, n: int) -> Iterator[NgramArray]:
-        """The sorted blocks of order n. Each future is dropped once it is fetched, so that the workers can free it."""
-        sums = self._sums.pop(n)
-        with _cluster_errors():
-            for blocks in ahead(sums.pop(0).result() for _ in range(len(sums))):
-                yield from rebatch(blocks)

@@ -1,5 +1,6 @@
 """Keep runs of sorted n-grams in temporary files, so that more rows can be summed than fit in memory."""
 
+import mmap
 import os
 import tempfile
 import weakref
@@ -8,8 +9,10 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ngramdb.arrays import Ints
+from ngramdb.arrays import TEXT, Ints, Strings, text_bytes
 from ngramdb.budget import Budget
 from ngramdb.counting.rows import NgramArray, merge, sum_rows
 from ngramdb.errors import disk_errors
@@ -17,13 +20,20 @@ from ngramdb.errors import disk_errors
 _LEAST_ROWS_READ = 1024  # from one run at a time, however many runs are merged
 
 
-class SpillFile:
-    """A temporary file of runs. It has no name, so the system deletes it however the process ends."""
+def count_layout(n: int, value_shape: tuple[int, ...] = ()) -> np.dtype[Any]:
+    """One row of a run on disk."""
+    return np.dtype([("keys", np.int32, (n,)), ("values", np.int64, value_shape)])
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        with disk_errors(folder):
-            self.file: IO[bytes] = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+
+class SpillFile:
+    """A file of runs. Unless it is given a path it has no name, so the system deletes it however the process ends."""
+
+    def __init__(self, folder: Path, path: Path | None = None) -> None:
+        self._name = path or folder
+        with disk_errors(self._name):
+            if path:
+                path.touch(0o600)
+            self.file: IO[bytes] = path.open("r+b") if path else tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         # Close it when its last run is dropped. Closing the raw file skips a flush, which a full disk would fail.
         weakref.finalize(self, self.file.raw.close)
 
@@ -31,17 +41,45 @@ class SpillFile:
         """Append the blocks of one run, as records of a fixed size."""
         offset, size, layout = self.file.seek(0, os.SEEK_END), 0, np.dtype([])
         for block in blocks:
-            layout = np.dtype([("keys", np.int32, block.keys.shape[1:]), ("values", np.int64, block.values.shape[1:])])
+            layout = count_layout(block.keys.shape[1], block.values.shape[1:])
             records = np.empty(block.size, layout)
             records["keys"], records["values"] = block
             self.append(records.data)
             size += block.size
         return Run(self, offset, size, layout)
 
+    def write_words(self, words: Strings) -> "SpilledWords":
+        """Append where each word starts, and then their bytes, which is how Arrow holds them in memory."""
+        self.append(bytes(-self.file.seek(0, os.SEEK_END) % mmap.ALLOCATIONGRANULARITY))  # so that they can be mapped
+        offset, text = self.file.tell(), text_bytes(words)
+        self.append(np.concatenate([[0], np.cumsum(pc.binary_length(words).to_numpy())]).data)
+        self.append(text)
+        return SpilledWords(self, offset, len(words), len(text))
+
     def append(self, data: bytes | memoryview) -> None:
-        with disk_errors(self.folder):
+        with disk_errors(self._name):
             self.file.write(data)
             self.file.flush()
+
+    def sync(self) -> None:
+        with disk_errors(self._name):
+            os.fsync(self.file.fileno())
+
+
+class SpilledWords(NamedTuple):
+    """Where a list of words lies in a spill file."""
+
+    spill: SpillFile
+    offset: int  # in bytes
+    size: int  # in words
+    text_size: int  # in bytes
+
+    def read(self) -> Strings:
+        """Map the words into memory. Only those that are used take up room, and only while the result is held."""
+        start_bytes = np.dtype(np.int64).itemsize * (self.size + 1)
+        length = start_bytes + self.text_size
+        mapped = pa.py_buffer(mmap.mmap(self.spill.file.fileno(), length, offset=self.offset, access=mmap.ACCESS_READ))
+        return pa.Array.from_buffers(TEXT, self.size, [None, mapped[:start_bytes], mapped[start_bytes:]])
 
 
 class Run(NamedTuple):
@@ -53,14 +91,15 @@ class Run(NamedTuple):
     layout: np.dtype[Any]  # of one row
     new_ids: Ints | None = None  # by old id, to renumber keys as they are read; it must keep them sorted
 
+    def read(self, start: int, stop: int) -> NgramArray:
+        self.spill.file.seek(self.offset + start * self.layout.itemsize)
+        records = np.frombuffer(self.spill.file.read((stop - start) * self.layout.itemsize), self.layout)
+        keys = records["keys"].copy() if self.new_ids is None else self.new_ids.take(records["keys"])
+        return NgramArray(keys, records["values"].copy())
+
     def blocks(self, rows: int) -> Iterator[NgramArray]:
         """Read the run back, this many rows at a time."""
-        for start in range(0, self.size, rows):
-            self.spill.file.seek(self.offset + start * self.layout.itemsize)
-            data = self.spill.file.read(min(rows, self.size - start) * self.layout.itemsize)
-            records = np.frombuffer(data, self.layout)
-            keys = records["keys"].copy() if self.new_ids is None else self.new_ids.take(records["keys"])
-            yield NgramArray(keys, records["values"].copy())
+        return (self.read(start, min(start + rows, self.size)) for start in range(0, self.size, rows))
 
 
 def merge_runs(runs: Sequence[Run], bits: int) -> Iterator[NgramArray]:

@@ -8,20 +8,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ngramdb.arrays import Ints, Strings, distinct, join, strings, text_bytes
+from ngramdb.budget import Budget
 from ngramdb.settings import END, START, UNKNOWN
 
 BLANK = 0  # the id of "", which stands for no word
 _ALWAYS = strings(["", START, END, UNKNOWN])  # the words that every vocabulary has
 
-# What follows a word in `Vocabulary.json`: inside a context, at the end of a context, and at the end of an n-gram.
-_JSON_ENDINGS = (" ", '":"', '","')
-_ENDS_CONTEXT, _ENDS_NGRAM = 1, 2  # indices of `_JSON_ENDINGS`
+# In `Vocabulary.json`, these follow the quote that closes a context, and the one that closes a word.
+_JSON_JOINTS = strings([':"', ',"'])
 
 
 def unite(word_lists: Sequence[Strings]) -> tuple[Strings, list[Ints]]:
     """The distinct words of all the lists, in order of first appearance, and for each list the ids of its words."""
     words, ids = distinct(pa.concat_arrays(word_lists))
     return words, np.split(ids, np.cumsum([len(words) for words in word_lists[:-1]]))
+
+
+def unite_sorted(word_lists: Sequence[Strings]) -> tuple[Strings, list[Ints]]:
+    """Like `unite`, but the words that leave are sorted."""
+    words, unsorted_ids = unite(word_lists)
+    sort_order = pc.sort_indices(words).to_numpy()
+    sorted_ids = np.empty(len(words), np.int32)  # by unsorted id
+    sorted_ids[sort_order] = np.arange(len(words))
+    return words.take(sort_order), [sorted_ids[ids] for ids in unsorted_ids]
 
 
 class Vocabulary:
@@ -36,11 +45,8 @@ class Vocabulary:
     @classmethod
     def of(cls, word_lists: Sequence[Strings]) -> tuple["Vocabulary", list[Ints]]:
         """One vocabulary for all the lists, and for each list the ids of its words."""
-        words, (_, *unsorted_ids) = unite([_ALWAYS, *word_lists])
-        sort_order = pc.sort_indices(words).to_numpy()
-        sorted_ids = np.empty(len(words), np.int32)  # by unsorted id
-        sorted_ids[sort_order] = np.arange(len(words))
-        return cls(words.take(sort_order)), [sorted_ids[ids] for ids in unsorted_ids]
+        words, (_, *ids) = unite_sorted([_ALWAYS, *word_lists])
+        return cls(words), ids
 
     def __len__(self) -> int:
         return len(self.words)
@@ -57,27 +63,34 @@ class Vocabulary:
 
     @cached_property
     def _json_parts(self) -> Strings:
-        """Every word with the first ending, then every word with the second, and then with the third."""
+        """Every word with a space after it, and then the two joints."""
         # No token holds a control character, so only backslashes and quotes need escaping.
-        escaped = pc.replace_substring(pc.replace_substring(self.words, "\\", "\\\\"), '"', '\\"')
-        return pa.concat_arrays([join(escaped, ending) for ending in _JSON_ENDINGS])
+        # It is done in parts, since each step makes a copy.
+        parts = (self.words[start : start + Budget.block_rows] for start in range(0, len(self), Budget.block_rows))
+        spaced = (
+            join(pc.replace_substring(pc.replace_substring(part, "\\", "\\\\"), '"', '\\"'), " ") for part in parts
+        )
+        return pa.concat_arrays([*spaced, _JSON_JOINTS])
 
-    def json(self, keys: Ints) -> bytes:
+    def json(self, keys: Ints) -> bytearray:
         """Keys of shape (rows, n) as one JSON object, with a `"context":"word"` for each row, in order.
 
         A context may stand many times. SQLite's `json_each` still gives every pair.
 
         >>> vocabulary, (ids,) = Vocabulary.of([strings("a b c  a b d  b c d".split())])
-        >>> vocabulary.json(ids.reshape(3, 3))
+        >>> bytes(vocabulary.json(ids.reshape(3, 3)))
         b'{"a b":"c","a b":"d","b c":"d"}'
 
-        Each id picks its word with the punctuation that follows it already attached. Arrow stores the strings that
-        it picks end to end, so one `take` writes the whole text, with no loop in Python.
+        Arrow stores the strings that it picks end to end, so one `take` writes nearly the whole text, with no loop in
+        Python: `a b :"c ,"`. The space before each joint is then changed to a quote.
         """
-        if keys.shape[1] == 1:  # a unigram's context is ""
-            keys = np.insert(keys, 0, BLANK, axis=1)
-        part_ids = keys.astype(np.int32, order="C")
-        part_ids[:, -2] += _ENDS_CONTEXT * len(self)
-        part_ids[:, -1] += _ENDS_NGRAM * len(self)
-        pairs = text_bytes(self._json_parts.take(part_ids.ravel()))
-        return b"".join([b'{"', pairs[: -len(',"')], b"}"])  # the last ending would open another pair
+        rows, n = keys.shape
+        part_ids = np.empty((rows, max(n, 2) + 2), np.int32)
+        part_ids[:, :-3] = keys[:, :-1] if n > 1 else BLANK  # a unigram's context is ""
+        part_ids[:, -3], part_ids[:, -2], part_ids[:, -1] = len(self), keys[:, -1], len(self) + 1
+        parts = self._json_parts.take(part_ids.ravel())
+        starts = np.frombuffer(parts.buffers()[1], np.int64, part_ids.size).reshape(part_ids.shape)
+        text = bytearray(b'{"') + text_bytes(parts)
+        np.frombuffer(text, np.uint8)[starts[:, -3::2] + len('{"') - 1] = ord('"')
+        text[-len(',"') :] = b"}"  # the last joint would open another pair
+        return text

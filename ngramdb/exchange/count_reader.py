@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ngramdb.arrays import Ints, Mask, Strings, as_mask, distinct, exact_sum, join, strings, text_bytes
-from ngramdb.counting.counter import CountedNgrams
+from ngramdb.counting.segments import CountedNgrams
 from ngramdb.counting.spill import SpillFile
 from ngramdb.exchange.count_parsers import Parsed, Place, parsers
 from ngramdb.exchange.exported_settings import check_fit, exported_settings

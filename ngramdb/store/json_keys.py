@@ -39,7 +39,7 @@ def statement_spans(vocabulary: Vocabulary, keys: Ints, most_rows: int) -> Itera
     for start in range(0, len(keys), most_rows):
         stop = min(start + most_rows, len(keys))
         edges = [start, stop]
-        could_be_huge = vocabulary.longest * keys[start:stop].size > 8 * _MOST_STATEMENT_BYTES
+        could_be_huge = vocabulary.longest * keys[start:stop].size > 32 * _MOST_STATEMENT_BYTES
         if could_be_huge:
             bytes_so_far = vocabulary.lengths[keys[start:stop]].sum(axis=1).cumsum()
             first_rows = np.flatnonzero(first_of_each(bytes_so_far // _MOST_STATEMENT_BYTES))

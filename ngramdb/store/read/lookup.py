@@ -1,7 +1,9 @@
 """Look up many n-grams at once. Each is a row of ids in one vocabulary, and each answer is a row of integers."""
 
 from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from functools import cache
+from typing import Self
 
 import numpy as np
 from sqlalchemy import Connection, FromClause, Table, and_, bindparam, func, select
@@ -63,6 +65,12 @@ class Lookup:
     ) -> None:
         """`turn` is a lock to hold during each statement, if another thread uses the connection too."""
         self.vocabulary, self._connection, self._turn = vocabulary, connection, turn or nullcontext()
+
+    def using(self, vocabulary: Vocabulary) -> Self:
+        """The same view of the store, for keys in another vocabulary."""
+        other = copy(self)
+        other.vocabulary = vocabulary
+        return other
 
     def counts(self, keys: Ints, adjusted: bool = False) -> Ints:
         return self._for_each(_counts(adjusted), keys)[:, 0]

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, LargeBinary, bindparam, cast, func, select, t
 
 from ngramdb.arrays import TEXT, Ints, Strings, distinct, parse_integers, strings
 from ngramdb.budget import Budget
-from ngramdb.counting.counter import CountedNgrams
+from ngramdb.counting.segments import CountedNgrams
 from ngramdb.store.faults import damaged, impossible_values
 from ngramdb.store.sql import Expression, driver_of, unindexed
 from ngramdb.store.tables import ngrams

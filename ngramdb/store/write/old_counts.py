@@ -25,7 +25,7 @@ class OldCounts:
     """
 
     def __init__(self, lookup: Lookup, complete: bool, memory: int) -> None:
-        self._lookup = lookup
+        self._lookup, self.are_all_zero = lookup, lookup.is_empty
         self._most_remembered = memory // 8 if complete and not lookup.is_empty else 0
         self._new: dict[int, list[Ints]] = {}  # by order: sorted arrays of packed n-grams
 

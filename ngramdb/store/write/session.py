@@ -13,6 +13,7 @@ from ngramdb.store.connect import side_file
 from ngramdb.store.engine import stamp_of
 from ngramdb.store.read.sources import SourceRow, read_sources
 from ngramdb.store.store import Store
+from ngramdb.store.write.checkpoints import remove_checkpoints
 from ngramdb.store.write.draft import remove_draft
 from ngramdb.store.write.lock import locked, mode_of
 from ngramdb.store.write.tidy import require_space_to_scrub, tidy
@@ -92,8 +93,10 @@ def writing(store: Store, budget: Budget, progress: Progress) -> Iterator[Sessio
             yield session
         except BaseException:
             with suppress(StoreError):  # the first error is the one to report
+                remove_checkpoints(store.path, keep_finished=True)
                 tidy(store)
             raise
+        remove_checkpoints(store.path)
         tidy(store)
         if (
             not store.is_new and store.opened().description.revision != tables.NEWEST

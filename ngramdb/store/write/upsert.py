@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ngramdb.arrays import Ints, frugal_memory
-from ngramdb.counting.counter import SortedCounts
+from ngramdb.counting.segments import SortedCounts
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import StoreError
 from ngramdb.settings import MAX_COUNT, Progress
@@ -18,21 +18,31 @@ from ngramdb.store.write.transaction import Transaction
 def upsert(transaction: Transaction, passes: Iterable[SortedCounts], progress: Progress, sign: int = 1) -> None:
     """Add the counts to the store, or with a sign of -1 subtract them.
 
-    What enters is one or more passes. Each gives its n-grams an order at a time, in blocks, sorted by key, each key
-    once. What leaves is statements on the transaction's queue: those for `ngrams` in key order, then the statistics.
+    What enters is one or more passes. Each gives its n-grams an order at a time, in blocks, sorted by key. No key comes
+    twice, even in two passes. What leaves is statements on the transaction's queue: for each pass, those for `ngrams`
+    in key order, and then the statistics.
     """
+    complete, at_start = is_complete(transaction.orders), None
     with frugal_memory():
         for counts in passes:
-            _upsert_pass(transaction, counts, progress, sign)
-            del counts  # the next pass needs its memory
+            lookup = transaction.lookup(counts.vocabulary)
+            # No earlier pass had these keys, so their old counts are those of the start, which are quicker to get.
+            at_start = (at_start or lookup).using(counts.vocabulary)
+            old_counts = OldCounts(at_start, complete, transaction.budget.new_ngrams)
+            _upsert_pass(transaction, counts, old_counts, Statistics(transaction, lookup), progress, sign)
+            del counts, lookup, old_counts  # the next pass needs their memory
 
 
-def _upsert_pass(transaction: Transaction, counts: SortedCounts, progress: Progress, sign: int) -> None:
-    vocabulary, order = counts.vocabulary, transaction.settings.order
-    lookup = transaction.lookup(vocabulary)
-    old_counts = OldCounts(lookup, is_complete(transaction.orders), transaction.budget.new_ngrams)
-    statistics = Statistics(transaction, lookup)
-    statements = Statements(vocabulary, appending=lookup.is_empty)
+def _upsert_pass(
+    transaction: Transaction,
+    counts: SortedCounts,
+    old_counts: OldCounts,
+    statistics: Statistics,
+    progress: Progress,
+    sign: int,
+) -> None:
+    vocabulary, order, appending = counts.vocabulary, transaction.settings.order, old_counts.are_all_zero
+    statements = Statements(vocabulary, appending)
 
     for n in range(1, order + 1):
         for keys, change in counts.rows(n):
@@ -48,7 +58,7 @@ def _upsert_pass(transaction: Transaction, counts: SortedCounts, progress: Progr
             orders_done = n - 1 + keys[-1, 0] / len(vocabulary)
             progress("Writing", (orders_done / order) ** 2)  # squared, since higher orders have more rows
         share_changed = abs(statistics.changes[n - 1].total) / (transaction.orders[n - 1].total or 1)
-        statements = Statements(vocabulary, lookup.is_empty, share_changed)
+        statements = Statements(vocabulary, appending, share_changed)
 
     statistics.finish(statements)
     if any(row.total > MAX_COUNT for row in transaction.orders):
