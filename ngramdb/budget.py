@@ -1,17 +1,19 @@
 """How the memory that a user allows is shared out, and how much data each stage handles at a time."""
 
+import math
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from ngramdb.errors import UsageError
+from ngramdb.errors import ModelError, UsageError
 from ngramdb.settings import MEGABYTE, log
 
 MIN_MEMORY = 300 * MEGABYTE
 _ALWAYS_IN_USE = 230 * MEGABYTE  # by Python, its libraries, and the batches of the first two threads
 _LEAST_THREADS = 2
+_TABLE_PIECES = 10  # in the whole of the memory
 _A_THREAD = 40 * MEGABYTE  # to tokenize one batch
 
 
@@ -81,6 +83,24 @@ class Budget:
     def group_bytes(self) -> int:
         """How much text a long ingest counts between two checkpoints. It fills two or three segments."""
         return self.counting // 2
+
+    @property
+    def model(self) -> int:
+        """For the arrays of a back-off model that is being written."""
+        return self.memory - _ALWAYS_IN_USE - self.table_piece
+
+    @property
+    def table_piece(self) -> int:
+        """For the part of a frozen model's table that is being filled."""
+        return self.memory // _TABLE_PIECES
+
+    def require_for_model(self, needed: int, name: object) -> None:
+        if needed > self.model:
+            megabytes = (needed + _ALWAYS_IN_USE) * _TABLE_PIECES / (_TABLE_PIECES - 1) / MEGABYTE
+            raise ModelError(
+                f"{name}: this model needs more memory than the {self.memory // MEGABYTE}M that is allowed. "
+                f"Give --memory {50 * math.ceil(megabytes / 50)}M, or a lower --order"
+            )
 
 
 def parse_memory(size: int | str) -> int:

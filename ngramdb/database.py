@@ -283,7 +283,7 @@ class Database:
         format = export.format_for(self._existing(), file, format)
         if format == "arpa":
             export.refuse_unused("an ARPA model", min_count=min_count > 1, min_order=min_order > 1)
-            export.export_arpa(self.model(smoothing, order=order), file, prune, vocab)
+            export.export_arpa(self.model(smoothing, order=order), file, prune, vocab, self._budget)
         else:
             export.refuse_unused("counts", prune=bool(prune), vocab=bool(vocab))
             export.export_counts(self._store, file, format, min_order, order, min_count)
@@ -296,11 +296,12 @@ class Database:
         order: int | None = None,
         prune: Sequence[int] = (),
         vocab: AnyPath | None = None,
+        bits: int = 32,
     ) -> None:
-        """Write a read-only model for bulk scoring, which `load_frozen` reads."""
+        """Write a read-only model for fast scoring, which `load_frozen` reads. With 8 `bits` it is quantized."""
         from ngramdb.exchange.export import freeze
 
-        freeze(self.model(smoothing, order=order), file, prune, vocab)
+        freeze(self.model(smoothing, order=order), file, prune, vocab, bits, self._budget)
 
     # Applications. Those that take many sentences stream them, and take a bare string as one.
 

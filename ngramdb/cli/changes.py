@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.options import AsCsv, AsJson, Db, Encoding, Memory, TextOptions, command, reads_text
+from ngramdb.cli.options import AsCsv, AsJson, Db, Encoding, Memory, TempDir, TextOptions, command, reads_text
 from ngramdb.cli.output import show
 from ngramdb.settings import Progress, log
 
@@ -27,7 +27,6 @@ Tokenizer = Annotated[
 Lowercase = Annotated[bool | None, Option("--lowercase/--no-lowercase", help="Whether a new store folds case.")]
 Exclude = Annotated[list[str] | None, Option(help="A path or glob to leave out. Repeat it for more.")]
 Again = Annotated[bool, Option("--again", help="Count even what the store has already counted.")]
-TempDir = Annotated[str | None, Option(help="Where to spill. By default, the store's folder.")]
 
 
 @contextmanager

@@ -13,8 +13,10 @@ from ngramdb.cli.options import (
     AsJson,
     Db,
     InputFile,
+    Memory,
     ModelOrder,
     Smoothing,
+    TempDir,
     TextOptions,
     TopK,
     command,
@@ -40,6 +42,7 @@ AnySmoothing = Annotated[
 BackoffSmoothing = Annotated[str, Option("--smoothing", help="The model's smoothing: kneser-ney or witten-bell.")]
 Prune = Annotated[str | None, Option(help="Drop n-grams counted at most so often, by order: 0,0,1.")]
 Vocab = Annotated[str | None, Option(help="A file of words. The model drops n-grams with any other.")]
+Bits = Annotated[int, Option(help="8 quantizes a frozen model, which makes it about two thirds the size.")]
 
 
 def _noting_fallback(model: "LiveModel") -> "LiveModel":
@@ -162,10 +165,13 @@ def freeze(
     order: ModelOrder = None,
     prune: Prune = None,
     vocab: Vocab = None,
+    bits: Bits = 32,
+    memory: Memory = "1G",
+    temp_dir: TempDir = None,
 ) -> None:
-    """Write a read-only model for fast bulk scoring."""
-    with ngramdb.open(db) as database:
-        database.freeze(file, smoothing=smoothing, order=order, prune=thresholds(prune), vocab=vocab)
+    """Write a read-only model for fast scoring."""
+    with ngramdb.open(db, memory=memory, temp_dir=temp_dir) as database:
+        database.freeze(file, smoothing=smoothing, order=order, prune=thresholds(prune), vocab=vocab, bits=bits)
         _noting_fallback(database.model(smoothing, order=order))
 
 
@@ -180,9 +186,11 @@ def export(
     smoothing: BackoffSmoothing = "kneser-ney",
     prune: Prune = None,
     vocab: Vocab = None,
+    memory: Memory = "1G",
+    temp_dir: TempDir = None,
 ) -> None:
     """Write the counts, or an ARPA model for other tools."""
-    with ngramdb.open(db) as database:
+    with ngramdb.open(db, memory=memory, temp_dir=temp_dir) as database:
         database.export(
             file,
             format=format,

@@ -30,6 +30,7 @@ TopK = Annotated[int, Option("-k", help="How many rows to show.")]
 
 Encoding = Annotated[str, Option(help="The text's encoding, if not UTF-8 or marked UTF-16: latin-1, gbk, ...")]
 Memory = Annotated[str, Option(help="The most memory that the whole process may use.")]
+TempDir = Annotated[str | None, Option(help="Where to spill. By default, the store's folder.")]
 
 Smoothing = Annotated[str, Option(help="kneser-ney, witten-bell, add-k, stupid-backoff or mle.")]
 ModelOrder = Annotated[int | None, Option("--order", help="Use orders up to this one. By default, all.")]

@@ -20,9 +20,9 @@ from ngramdb.errors import disk_errors
 _LEAST_ROWS_READ = 1024  # from one run at a time, however many runs are merged
 
 
-def count_layout(n: int, value_shape: tuple[int, ...] = ()) -> np.dtype[Any]:
+def count_layout(n: int, value_shape: tuple[int, ...] = (), kind: Any = np.int64) -> np.dtype[Any]:
     """One row of a run on disk."""
-    return np.dtype([("keys", np.int32, (n,)), ("values", np.int64, value_shape)])
+    return np.dtype([("keys", np.int32, (n,)), ("values", kind, value_shape)])
 
 
 class SpillFile:
@@ -41,7 +41,7 @@ class SpillFile:
         """Append the blocks of one run, as records of a fixed size."""
         offset, size, layout = self.file.seek(0, os.SEEK_END), 0, np.dtype([])
         for block in blocks:
-            layout = count_layout(block.keys.shape[1], block.values.shape[1:])
+            layout = count_layout(block.keys.shape[1], block.values.shape[1:], block.values.dtype)
             records = np.empty(block.size, layout)
             records["keys"], records["values"] = block
             self.append(records.data)

@@ -13,10 +13,10 @@ from ngramdb.threads import parallel_map
 
 def write_arpa(model: BackoffModel, stream: IO[bytes]) -> None:
     orders = range(1, model.order + 1)
-    stream.write(("\\data\\\n" + "".join(f"ngram {n}={model.size(n)}\n" for n in orders)).encode())
+    stream.write(("\\data\\\n" + "".join(f"ngram {n}={size}\n" for n, size in zip(orders, model.sizes))).encode())
     for n in orders:
         stream.write(f"\n\\{n}-grams:\n".encode())
-        for lines in parallel_map(partial(_lines, model.vocabulary.words), model.entries(n)):
+        for lines in parallel_map(partial(_lines, model.words), model.entries(n)):
             stream.write(lines)
     stream.write(b"\n\\end\\\n")
 

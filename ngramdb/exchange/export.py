@@ -4,12 +4,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ngramdb.budget import Budget
 from ngramdb.errors import InputError, UsageError, at_least
 from ngramdb.exchange.arpa import write_arpa
 from ngramdb.exchange.count_writer import write_counts
 from ngramdb.exchange.exported_settings import import_options
 from ngramdb.exchange.output import output_file, output_path, refuse_store
-from ngramdb.models.backoff import BackoffModel, estimate
+from ngramdb.models.backoff import BackoffModel
+from ngramdb.models.estimate import estimate
 from ngramdb.models.kinds import is_frozen
 from ngramdb.models.live import LiveModel
 from ngramdb.query import order_or_default
@@ -52,14 +54,19 @@ def export_counts(store: Store, file: AnyPath, format: str, min_order: int, orde
         log.warning("this format cannot hold the store's settings, as Parquet does. Import it with %s", options)
 
 
-def export_arpa(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath | None) -> None:
+def export_arpa(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath | None, budget: Budget) -> None:
     with output_file(file, model.store) as stream:
-        write_arpa(_estimate(model, prune, vocab), stream)
+        write_arpa(_estimate(model, prune, vocab, budget), stream)
 
 
-def freeze(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath | None) -> None:
+def freeze(
+    model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath | None, bits: int, budget: Budget
+) -> None:
     from ngramdb.models.frozen import write_frozen  # Numba is slow to import
+    from ngramdb.models.tables.layout import BITS
 
+    if bits not in BITS:
+        raise UsageError(f"a probability takes 32 bits, or 8 when it is quantized, not {bits}")
     if os.fspath(file) == STDIN:
         raise UsageError("a frozen model is mapped from a file. Name one")
     with output_path(file, model.store) as path:
@@ -68,11 +75,11 @@ def freeze(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath
             raise InputError(
                 f"{file}: this is not a frozen model, and would be overwritten. Name another file, or delete this one"
             )
-        write_frozen(_estimate(model, prune, vocab), model.store.settings, path)
+        write_frozen(_estimate(model, prune, vocab, budget), model.store.settings, bits, path, budget.table_piece)
 
 
-def _estimate(model: LiveModel, prune: Sequence[int], vocab: AnyPath | None) -> BackoffModel:
+def _estimate(model: LiveModel, prune: Sequence[int], vocab: AnyPath | None, budget: Budget) -> BackoffModel:
     if vocab is None:
-        return estimate(model, prune)
+        return estimate(model, budget, prune)
     words = (word for line in named_file(vocab).lines() for word in WORD.findall(line))
-    return estimate(model, prune, model.tokenizer.ready(words))
+    return estimate(model, budget, prune, model.tokenizer.ready(words))

@@ -1,82 +1,114 @@
 """Sample sentences from a model."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ngramdb.arrays import Floats, Ints
-from ngramdb.errors import ModelError
-from ngramdb.models.interpolation import Interpolation
-from ngramdb.models.predict import predict
-from ngramdb.models.smoothing import Level
-from ngramdb.models.view import View
-from ngramdb.settings import END, UNKNOWN
-from ngramdb.store.read.followers import all_followers, summarize
+from ngramdb.models.distribution import CONTEXTS_KEPT, Distribution
+from ngramdb.settings import END, START, UNKNOWN
 
-Choices = tuple[Sequence[str], Floats]
-"""The words that may come next, and a weight for each, of shape (words,). The weights need not sum to 1."""
+Context = tuple[str, ...]
+Draw = Callable[[Context, np.random.Generator], str | None]
+"""Chooses the next word. It gives None if nothing can follow, as under MLE after a context that was never seen."""
+
+_MOST_TRIES = 100
+
+
+class Distributions(Protocol):
+    @property
+    def words(self) -> Sequence[str]:
+        """By id, sorted."""
+
+    def after(self, context: Context) -> Distribution: ...
 
 
 def generate(
-    view: View, opening: list[str], n: int, seed: int | None, temperature: float, top_k: int | None, max_tokens: int
+    draw: Draw, context_of: Callable[[list[str]], Context], opening: list[str], n: int, seed: int | None, most: int
 ) -> Iterator[list[str]]:
-    """Yield n sentences as tokens. Each starts with `opening`, and has at most `max_tokens` more."""
+    """Yield n sentences as tokens. Each starts with `opening`, and has at most `most` more."""
     random = np.random.default_rng(seed)
-    top_k = 1 if temperature == 0 else top_k
-    choices = _top_choices(view, top_k) if top_k else _all_choices(view)
     for _ in range(n):
         sentence = list(opening)
-        while len(sentence) < len(opening) + max_tokens:
-            words, weights = choices(view.context(sentence))
-            if not weights.any():  # under MLE, nothing can follow a context that was never seen
-                break
-            if temperature not in (0, 1):  # dividing first stops a high power from rounding every weight to 0
-                weights = (weights / weights.max()) ** (1 / temperature)
-            cumulative = np.cumsum(weights)
-            word = words[int(cumulative.searchsorted(random.random() * cumulative[-1], "right"))]
-            if word == END:
-                break
+        while len(sentence) < len(opening) + most and (word := draw(context_of(sentence), random)) and word != END:
             sentence.append(word)
         yield sentence
 
 
-def _top_choices(view: View, k: int) -> Callable[[tuple[str, ...]], Choices]:
-    """A function from a context to its k likeliest next words."""
+class _Urn(NamedTuple):
+    """Chooses a position, in proportion to its probability raised to a power."""
 
-    def choices(context: tuple[str, ...]) -> Choices:
-        best = predict(view, context, k, "")
-        return [word for word, _ in best], np.array([probability for _, probability in best])
+    cumulative: Floats  # the running sum of the weights, which are scaled so that the largest is 1
+    log_total: float  # of the weights before that scaling; a high power would round the total itself to 0
 
-    return choices
+    @classmethod
+    def of(cls, probabilities: Floats, power: float) -> "_Urn":
+        if not (largest := float(probabilities.max(initial=0))):
+            return cls(probabilities, -math.inf)
+        cumulative = np.cumsum((probabilities / largest) ** power)
+        return cls(cumulative, math.log(cumulative[-1]) + power * math.log(largest))
+
+    def pick(self, random: np.random.Generator) -> int:
+        return int(self.cumulative.searchsorted(random.random() * self.cumulative[-1], "right"))
 
 
-def _all_choices(view: View) -> Callable[[tuple[str, ...]], Choices]:
-    """A function from a context to the whole vocabulary. Below, `longest` says that no longer context is in use."""
-    vocabulary, _ = all_followers(view.connection, (), adjusted=False)
-    if not vocabulary:
-        raise ModelError("the store's imported counts have no unigrams to choose from. Give --top-k")
-    ids = {word: id_ for id_, word in enumerate(vocabulary)}
+def among_the_best(best: Callable[[Context], Sequence[tuple[str, float]]], temperature: float) -> Draw:
+    """`best` gives the words that may follow a context, with their probabilities."""
 
-    @lru_cache(256)
-    def interpolations(context: tuple[str, ...], longest: bool) -> tuple[Ints, Interpolation, Interpolation]:
-        """The ids of the context's followers, the step that each of them takes, and the step of any other word."""
-        words, counts = all_followers(view.connection, context, view.smoother.adjusts(len(context) + 1))
-        listed = [row for row, word in enumerate(words) if word in ids]  # imported counts may lack a unigram
-        level = Level(len(context) + 1, counts[listed], summarize(counts, np.zeros_like(counts), 1)[0], longest)
-        unseen = level._replace(counts=np.zeros(1, np.int64))
-        followers = np.array([ids[words[row]] for row in listed], int)
-        return followers, view.smoother.weights(level), view.smoother.weights(unseen)
+    def draw(context: Context, random: np.random.Generator) -> str | None:
+        if not (choices := best(context)):
+            return None
+        urn = _Urn.of(np.array([probability for _, probability in choices]), 1 / (temperature or 1))
+        return choices[urn.pick(random)][0]
 
-    @lru_cache(8)
-    def distribution(context: tuple[str, ...], longest: bool) -> Floats:
-        """The probability of each word, of shape (vocabulary,), but with 0 for <unk>, which is never generated."""
-        shorter = distribution(context[1:], False) if context else np.full(len(vocabulary), view.smoother.floor)
-        followers, of_followers, of_others = interpolations(context, longest)
-        probabilities = of_others.over(shorter)
-        probabilities[followers] = of_followers.over(shorter[followers])
-        if UNKNOWN in ids:
-            probabilities[ids[UNKNOWN]] = 0
-        return probabilities
+    return draw
 
-    return lambda context: (vocabulary, distribution(context, True))
+
+def among_all(model: Distributions, temperature: float) -> Draw:
+    """Draw from the whole vocabulary, without working out each word's probability.
+
+    1. Choose the context or a shorter one, by the total weight of the words that it lists.
+    2. Choose one of those words.
+    3. If a longer context lists that word too, its weight there is the true one. So start again.
+
+    This is rejection sampling, and is exact. An interpolated model needs fewer tries on average than it has orders.
+    """
+    words, power = model.words, 1 / temperature
+    places = {marker: bisect_left(words, marker) for marker in (START, UNKNOWN)}
+    never = [place for marker, place in places.items() if marker in words[place : place + 1]]
+
+    def urn_of(ids: Ints, probabilities: Floats) -> _Urn:
+        allowed = probabilities.copy()
+        for id_ in never:
+            allowed[ids == id_] = 0
+        return _Urn.of(allowed, power)
+
+    @lru_cache(CONTEXTS_KEPT)
+    def urn_after(distribution: Distribution) -> _Urn:
+        return urn_of(distribution.ids, distribution.probabilities)
+
+    def draw(context: Context, random: np.random.Generator) -> str | None:
+        chain, log_weights, log_backoff = [model.after(context)], [], 0.0  # from the longest context to the shortest
+        while True:
+            log_weights.append(log_backoff + urn_after(chain[-1]).log_total)
+            if not (chain[-1].shorter and chain[-1].backoff):
+                break
+            log_backoff += power * math.log(chain[-1].backoff)
+            chain.append(chain[-1].shorter)
+        if max(log_weights) == -math.inf:
+            return None
+        contexts = _Urn.of(np.exp(np.subtract(log_weights, max(log_weights))), 1)
+        for _ in range(_MOST_TRIES):
+            level = contexts.pick(random)
+            id_ = chain[level].ids[[urn_after(chain[level]).pick(random)]]
+            if not any(longer.lists(id_) for longer in chain[:level]):
+                return words[id_[0]]
+        # Under stupid backoff, at a low temperature, a word's weight can be far below that in a shorter context.
+        every_id = np.arange(len(words))
+        return words[urn_of(every_id, chain[0].of(every_id)).pick(random)]
+
+    return draw

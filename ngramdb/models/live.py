@@ -1,26 +1,28 @@
 """A model that reads a store as it is now. There is nothing to train, and every call sees the latest commit."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection
-
 from ngramdb.arrays import Ints, Strings
 from ngramdb.errors import ModelError, UsageError, at_least
-from ngramdb.models.generate import generate
-from ngramdb.models.model import Evaluation, Model
+from ngramdb.models.distribution import StoreDistributions
+from ngramdb.models.generate import among_all, among_the_best, generate
+from ngramdb.models.model import Evaluation, Model, Score, Total
 from ngramdb.models.predict import Prediction, predict
 from ngramdb.models.smoothing import SMOOTHERS, Corpus, Smoother, smoother_named
 from ngramdb.models.view import View
 from ngramdb.query import order_or_default
 from ngramdb.settings import END, UNKNOWN
 from ngramdb.store.read.counts import count_of
-from ngramdb.store.read.orders import read_orders
+from ngramdb.store.read.orders import is_complete, read_orders
+from ngramdb.store.sql import AnyConnection
 from ngramdb.store.store import Store
 from ngramdb.text.tokenizers import Sentence, Tokenizer
+
+_SHORT_SENTENCE = 400  # characters; a longer one is scored sooner as a batch than a word at a time
 
 
 class LiveModel(Model):
@@ -31,7 +33,8 @@ class LiveModel(Model):
         if not 0 < k < math.inf:
             raise UsageError(f"the k of add-k must be more than 0, not {k}")
         self.store, self._order, self._k, self.proper = store, order, k, self._kind.proper
-        order_or_default(store, order)  # refuse an impossible one at once
+        if order is not None:
+            order_or_default(store, order)  # refuse an impossible one at once
 
     @property
     def order(self) -> int:
@@ -46,16 +49,20 @@ class LiveModel(Model):
         """The model on the store's latest commit."""
         order = self.order
         with self.store.snapshot() as connection:
-            cache = self.store.cache(connection)
-            smoother = cache.get((self._kind.name, order, self._k), partial(self._smoother, connection, order))
-            yield View(connection, smoother, cache)
+            yield self.view_on(connection, order)
 
-    def _smoother(self, connection: Connection, order: int) -> Smoother:
+    def view_on(self, connection: AnyConnection, order: int) -> View:
+        """The model on the commit that the connection shows."""
+        cache = self.store.cache(connection)
+        smoother = cache.get((self._kind.name, order, self._k), partial(self._smoother, connection, order))
+        return View(connection, smoother, cache)
+
+    def _smoother(self, connection: AnyConnection, order: int) -> Smoother:
         orders = read_orders(connection, order)
         if not any(each.rows for each in orders):
             raise ModelError(f"{self.store.path}: the store has no counts up to order {order}. Ingest some text first")
         has_end, has_unknown = (count_of(connection, [marker]) > 0 for marker in (END, UNKNOWN))
-        corpus = Corpus(orders, orders[0].rows + 2 - has_end - has_unknown, has_unknown)
+        corpus = Corpus(orders, orders[0].rows + 2 - has_end - has_unknown, has_unknown, is_complete(orders))
         if not self._kind.suits(corpus):
             others = " or ".join(name for name, kind in SMOOTHERS.items() if kind.suits(corpus))
             raise ModelError(
@@ -67,6 +74,20 @@ class LiveModel(Model):
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
         with self.view() as view:
             return view.evaluate(words, keys)
+
+    def evaluate_words(self, words: str, given: int) -> Total:
+        opened = self.store.opened()
+        order = opened.settings.order if self._order is None else self.order
+
+        def ask(connection: AnyConnection) -> Total:
+            return self.view_on(connection, order).evaluate_words(words.split(), given)
+
+        return opened.file.look_up_together(ask)
+
+    def score(self, sentence: Sentence) -> Score:
+        if isinstance(sentence, Sized) and len(sentence) < _SHORT_SENTENCE:
+            return super().score(sentence)
+        return next(self.scores([sentence]))
 
     def settings(self) -> dict[str, Any]:
         with self.view() as view:
@@ -94,5 +115,9 @@ class LiveModel(Model):
         at_least(1, max_tokens=max_tokens, top_k=1 if top_k is None else top_k)
         opening = self.tokenizer.opening(start)
         with self.view() as view:
-            sentences = generate(view, opening, n, seed, temperature, top_k, max_tokens)
+            if best := 1 if temperature == 0 else top_k:
+                draw = among_the_best(lambda context: predict(view, context, best, ""), temperature)
+            else:
+                draw = among_all(StoreDistributions(view), temperature)
+            sentences = generate(draw, view.context, opening, n, seed, max_tokens)
             return [self.tokenizer.detokenize(word for word in words if word != END) for words in sentences]

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ngramdb.arrays import Floats, Ints, Mask, Strings, strings
+from ngramdb.arrays import Floats, Ints, Mask, Strings
 from ngramdb.errors import InputError, ModelError
-from ngramdb.settings import AnyPath
+from ngramdb.settings import START, AnyPath
+from ngramdb.text.given_sentences import checked_sentences
 from ngramdb.text.padding import pad, pad_stream
 from ngramdb.text.reading import ReadOptions, open_text, read_chunks
 from ngramdb.text.token_ids import (
@@ -32,6 +33,20 @@ class Evaluation(NamedTuple):
     log10: Floats  # of the probability of the last word, given those before it
     length: Ints  # of the longest counted n-gram that ends it; 0 if even its word is new
     unknown: Mask  # whether the last word is outside the vocabulary
+
+
+Total = tuple[float, int, int, int]
+"""What a model says of some words in a row: their log10 probability, their number, how many are unknown, and the length
+of the last one's match. It is a plain tuple, since making a named one takes as long as scoring a word."""
+
+
+class Sums(NamedTuple):
+    """A batch of sentences. Each array has the shape (sentences,)."""
+
+    sentences: Sequence[Sentence]
+    log10: Floats
+    tokens: Ints  # with each </s>
+    unknown: Ints
 
 
 class Score(NamedTuple):
@@ -62,7 +77,6 @@ class Perplexity(NamedTuple):
 class _Scored(NamedTuple):
     """A batch of sentences. `tokens` and `evaluation` have an entry for each token and each </s>, in order."""
 
-    sentences: Sequence[Sentence]
     tokens: TokenIds
     evaluation: Evaluation
     starts: Ints  # shape (sentences,): the position of each sentence's first token
@@ -86,10 +100,17 @@ class Model(ABC):
 
     @abstractmethod
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
-        """Score the last word of each row of `keys` given those before it. This is the fastest way to ask.
+        """Score the last word of each row of `keys` given those before it. This is the fastest way in bulk.
 
         `keys` has the shape (rows, n), with n at most `order`. It holds positions in `words`, an Arrow array of tokens.
         Fill a row with `<s>` on the left where the sentence starts.
+        """
+
+    @abstractmethod
+    def evaluate_words(self, words: str, given: int) -> Total:
+        """Score tokens that have spaces between them, but for the first `given`. This is the fastest way to ask once.
+
+        Nothing is padded. A `<s>` after a `</s>` starts a new sentence, and is not scored.
         """
 
     @abstractmethod
@@ -99,43 +120,47 @@ class Model(ABC):
     def probability(self, word: Sentence, given: Sentence = "") -> float:
         """P(word | given), by the chain rule if the word is several tokens. Markers are literal; nothing is padded."""
         context, target = self.tokenizer.question(word, given)
-        tokens = [*context, *target]
-        ends = range(len(context) + 1, len(tokens) + 1)
-        windows = (np.arange(max(end - self.order, 0), end)[None] for end in ends)
-        return 10 ** sum(float(self.evaluate(strings(tokens), window).log10[0]) for window in windows)
+        if START in target:
+            return 0.0
+        return 10 ** self.evaluate_words(" ".join(context + target), len(context))[0]
 
     def score(self, sentence: Sentence) -> Score:
-        return next(self.scores([sentence]))
+        if not isinstance(sentence, str):
+            (sentence,) = checked_sentences([sentence])
+        log10, tokens, unknown, _ = self.evaluate_words(self.tokenizer.padded(sentence), 1)
+        return Score(sentence if isinstance(sentence, str) else " ".join(sentence), log10, tokens, unknown)
 
     def scores(self, sentences: Iterable[Sentence]) -> Iterator[Score]:
-        for scored in self._scored(sentences):
-            log10, _, unknown = scored.evaluation
-            texts = (text if isinstance(text, str) else " ".join(text) for text in scored.sentences)
-            sizes = np.diff(scored.starts, append=len(log10))
-            yield from map(Score, texts, scored.sums(log10).tolist(), sizes.tolist(), scored.sums(unknown).tolist())
+        for batch, *sums in parallel_map(self._sum_batch, self._batches(sentences)):
+            texts = (text if isinstance(text, str) else " ".join(text) for text in batch)
+            yield from map(Score, texts, *(np.asarray(column).tolist() for column in sums))
 
     def score_many(self, sentences: Iterable[Sentence]) -> Floats:
         """The log10 probability of each sentence."""
-        return np.concatenate(
-            [np.zeros(0), *(scored.sums(scored.evaluation.log10) for scored in self._scored(sentences))]
-        )
+        batches = parallel_map(self._sum_batch, self._batches(sentences))
+        return np.concatenate([np.zeros(0), *(sums.log10 for sums in batches)])
 
     def token_scores(self, sentences: Iterable[Sentence]) -> Iterator[TokenScore]:
         done = 0  # how many sentences the earlier batches held
-        for scored in self._scored(sentences):
+        for scored in parallel_map(self._score_batch, self._batches(sentences)):
             words, ids = scored.tokens
             numbers = done + np.searchsorted(scored.starts, np.arange(len(ids)), "right")
             values = (column.tolist() for column in scored.evaluation)
             yield from map(TokenScore, numbers.tolist(), words.take(ids).to_pylist(), *values)
             done += len(scored.starts)
 
-    def _scored(self, sentences: Iterable[Sentence]) -> Iterator[_Scored]:
-        return parallel_map(self._score_batch, sentence_batches(sentences, self.tokenizer, self._batch_characters))
+    def _batches(self, sentences: Iterable[Sentence]) -> Iterator[Sequence[Sentence]]:
+        return sentence_batches(sentences, self.tokenizer, self._batch_characters)
+
+    def _sum_batch(self, sentences: Sequence[Sentence]) -> Sums:
+        scored = self._score_batch(sentences)
+        log10, _, unknown = scored.evaluation
+        return Sums(sentences, scored.sums(log10), np.diff(scored.starts, append=len(log10)), scored.sums(unknown))
 
     def _score_batch(self, sentences: Sequence[Sentence]) -> _Scored:
         words, ids = tokens = encode_sentences(sentences, self.tokenizer)
         evaluation = self._evaluate_padded(TokenIds(words, pad(ids, np.full(self.order - 1, START_ID))))
-        return _Scored(sentences, tokens, evaluation, np.append(0, np.flatnonzero(ids == LINE_END_ID)[:-1] + 1))
+        return _Scored(tokens, evaluation, np.append(0, np.flatnonzero(ids == LINE_END_ID)[:-1] + 1))
 
     def _evaluate_padded(self, tokens: TokenIds) -> Evaluation:
         """Score each token but the padding, given the `order - 1` tokens before it."""

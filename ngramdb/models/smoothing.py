@@ -3,37 +3,33 @@
 A model applies that step at each order in turn, starting from the same `floor` for every word.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ngramdb.arrays import Ints, Mask
 from ngramdb.errors import UsageError
-from ngramdb.models.interpolation import Interpolation, share, witten_bell
-from ngramdb.store.read.orders import OrderStatistics, is_complete
+from ngramdb.models.interpolation import Interpolation, Numbers, share, witten_bell
+from ngramdb.store.read.orders import OrderStatistics
 
 
 class Level(NamedTuple):
-    """Some n-grams of one order. Where they all share a context, `summary` may be a single row."""
+    """One n-gram, with plain numbers, or many of one order, with an array of shape (rows,) in place of each number."""
 
     n: int
-    counts: Ints  # shape (rows,)
-    summary: Ints  # shape (rows, 4) or (4,): the sum of the counts after the context, and how many are 1, 2, or more
+    counts: Numbers
+    summary: Sequence[Numbers] | Ints  # the sum of the counts after the context, and how many are 1, 2, and more
     longest: Mask | bool  # whether the model uses no longer context for the n-gram
 
     @property
-    def totals(self) -> Ints:
-        return self.summary[..., 0]
+    def totals(self) -> Numbers:
+        return self.summary[0]
 
 
 class Corpus(NamedTuple):
     orders: list[OrderStatistics]  # from 1 to the model's order
     vocabulary: int  # word types, </s> and <unk>
     has_unknown: bool  # whether <unk> was counted
-
-    @property
-    def complete(self) -> bool:
-        return is_complete(self.orders)
+    complete: bool  # whether the counts could be all those of some text
 
 
 class Smoother:
@@ -93,7 +89,8 @@ class WittenBell(Smoother):
     interpolates = True
 
     def weights(self, level: Level) -> Interpolation:
-        return witten_bell(level.counts, level.totals, followers=level.summary[..., 1:] @ np.ones(3))
+        total, once, twice, more = level.summary
+        return witten_bell(level.counts, total, followers=1.0 * once + twice + more)
 
 
 class StupidBackoff(Smoother):
@@ -125,7 +122,7 @@ class KneserNey(Smoother):
             for n, order in enumerate(corpus.orders, 1)
         ]
         self.fallback_orders = [n for n, estimate in enumerate(estimates, 1) if not estimate]
-        self._discounts = np.array([(0, *(estimate or self._FALLBACK)) for estimate in estimates])
+        self._discounts = [estimate or list(self._FALLBACK) for estimate in estimates]
 
     @staticmethod
     def _estimate(t: tuple[int, ...]) -> list[float] | None:
@@ -144,13 +141,14 @@ class KneserNey(Smoother):
         return n < len(self.corpus.orders)
 
     def weights(self, level: Level) -> Interpolation:
-        discounts = self._discounts[level.n - 1]
-        own = share(level.counts - discounts[np.minimum(level.counts, 3)], level.totals)
-        freed = sum(level.summary[..., k] * discounts[k] for k in (1, 2, 3))
-        return Interpolation(own, share(freed, level.totals, if_empty=1))
+        n, counts, (total, once, twice, more), _ = level
+        d1, d2, d3 = self._discounts[n - 1]
+        discount = d1 * (counts == 1) + d2 * (counts == 2) + d3 * (counts > 2)
+        freed = d1 * once + d2 * twice + d3 * more
+        return Interpolation(share(counts - discount, total), share(freed, total, if_empty=1))
 
     def settings(self) -> dict[str, Any]:
-        return {"discounts": self._discounts[:, 1:].tolist(), "fallback_orders": self.fallback_orders}
+        return {"discounts": list(map(list, self._discounts)), "fallback_orders": self.fallback_orders}
 
 
 SMOOTHERS = {kind.name: kind for kind in (KneserNey, WittenBell, AddK, StupidBackoff, MaximumLikelihood)}

@@ -1,27 +1,28 @@
-"""A view is a model on one commit of a store. It scores many n-grams at once, with a batch of look-ups an order."""
+"""A view is a model on one commit of a store. It scores a few words, or many n-grams at once."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection
 
 from ngramdb.arrays import Ints, Mask, Strings
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.counting.vocabulary import Vocabulary
-from ngramdb.models.model import Evaluation
+from ngramdb.models.model import Evaluation, Total
 from ngramdb.models.smoothing import Level, Smoother
 from ngramdb.query import last
-from ngramdb.settings import END, START, Settings
+from ngramdb.settings import END, START, UNKNOWN, Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.json_keys import contexts_of
 from ngramdb.store.read.counts import known_or_unknown
-from ngramdb.store.read.followers import summaries
+from ngramdb.store.read.followers import count_and_summary, summaries
 from ngramdb.store.read.lookup import Lookup
+from ngramdb.store.sql import AnyConnection
 
 
 class View(NamedTuple):
-    connection: Connection
+    connection: AnyConnection
     smoother: Smoother
     cache: Cache
 
@@ -46,6 +47,31 @@ class View(NamedTuple):
             history = [START, *history[history.index(END) + 1 :]]
         return tuple(known_or_unknown(self.connection, history) if self.smoother.corpus.has_unknown else history)
 
+    def evaluate_words(self, words: list[str], given: int) -> Total:
+        """See `Model.evaluate_words`."""
+        if self.smoother.corpus.has_unknown:
+            words = known_or_unknown(self.connection, words)
+        log10, tokens, unknown, length = 0.0, 0, 0, 0
+        for place in range(given, len(words)):
+            if words[place] != START:
+                probability, length = self._evaluate_one(words[max(place + 1 - self.order, 0) : place], words[place])
+                log10 += math.log10(probability) if probability else -math.inf
+                tokens, unknown = tokens + 1, unknown + (length == 0 or words[place] == UNKNOWN)
+        return log10, tokens, unknown, length
+
+    def _evaluate_one(self, context: list[str], word: str) -> tuple[float, int]:
+        """The word's probability, and the length of the longest counted n-gram that ends in it."""
+        smoother, probability, length = self.smoother, self.smoother.floor, 0
+        for n in range(1, len(context) + 2):
+            history = context[len(context) + 1 - n :]
+            longest = n > len(context) or history[:1] == [START]  # a model sees only one <s>
+            count, *summary = count_and_summary(self.connection, history, word, smoother.adjusts(n))
+            probability = smoother.weights(Level(n, count, summary, longest)).over(probability)
+            length = n if count else length
+            if longest:
+                break
+        return probability, length
+
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
         """See `Model.evaluate`. Each row's probability starts at the floor, and is refined an order at a time."""
         vocabulary, (ids,) = Vocabulary.of([words])
@@ -64,7 +90,7 @@ class View(NamedTuple):
             else:
                 counts, summary = self._look_up(lookup, keys[rows, -n:], *[np.ones(len(rows), bool)] * 2)
             longest = (n == keys.shape[1]) | ((n > 1) & (keys[rows, -n] == start))  # a model sees only one <s>
-            probabilities[rows] = self.smoother.weights(Level(n, counts, summary, longest)).over(probabilities[rows])
+            probabilities[rows] = self.smoother.weights(Level(n, counts, summary.T, longest)).over(probabilities[rows])
             lengths[rows[counts > 0]] = n
             rows, context_was_seen = rows[~longest], summary[~longest, 0] > 0
         is_start = keys[:, -1] == start

@@ -17,7 +17,7 @@ from ngramdb.store.connect import has_content
 from ngramdb.store.engine import Description, StoreFile, stamp_of, store_file
 from ngramdb.store.faults import impossible_values
 from ngramdb.store.read.settings import read_generation
-from ngramdb.store.sql import driver_of
+from ngramdb.store.sql import AnyConnection, driver_of
 from ngramdb.text.tokenizers import Tokenizer, canonical_name, load_tokenizer
 
 _STEPS_BETWEEN_CLOCK_CHECKS = 200_000  # of SQLite's own steps: a few milliseconds
@@ -140,7 +140,7 @@ class Store:
         finally:
             driver.set_progress_handler(None, 0)
 
-    def cache(self, connection: Connection | None = None) -> Cache:
+    def cache(self, connection: AnyConnection | None = None) -> Cache:
         """The cache for the commit that a snapshot shows, or else for the latest commit."""
         generation = read_generation(connection) if connection else self.file.look_up(read_generation)
         state, cache = (self._opened and self._opened.description.stamp, generation), self._cache

@@ -60,7 +60,7 @@ def _marker_rules(lowercase: bool) -> list[tuple[re.Pattern[str], str]]:
     return [(re.compile(pattern, flags), signal) for pattern, signal in rules]
 
 
-_ANY_MARKER = re.compile(rb"<(?:/?s|unk)>", re.IGNORECASE)
+ANY_MARKER = re.compile(rb"<(?:/?s|unk)>", re.IGNORECASE)
 
 
 def mark(text: str, lowercase: bool) -> bytes:
@@ -71,7 +71,7 @@ def mark(text: str, lowercase: bool) -> bytes:
     """
     text = text.replace("\n\ufeff", "\n")  # files joined by `cat` keep their byte-order marks
     data = clean_utf8(text).translate(_CONTROLS_TO_SPACES)
-    if not _ANY_MARKER.search(data):  # most text has none, and one search is cheaper than four
+    if not ANY_MARKER.search(data):  # most text has none, and one search is cheaper than four
         return data
     text = data.decode()
     for pattern, signal in _marker_rules(lowercase):

@@ -5,17 +5,18 @@ times, so they are precompiled.
 """
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Text, bindparam, cast, func, literal, select, true, union_all
+from sqlalchemy import Text, bindparam, cast, func, literal, select, true, union_all
 
 from ngramdb.arrays import Ints, parse_integers
 from ngramdb.settings import END
 from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column
 from ngramdb.store.read.lookup import Lookup
-from ngramdb.store.sql import Expression, Precompiled
+from ngramdb.store.sql import AnyConnection, Expression, Precompiled
 from ngramdb.store.tables import ADJUSTED_SUMMARY, HEAVY, SUMMARY, contexts, ngrams
 
 
@@ -45,18 +46,32 @@ def summaries(lookup: Lookup, keys: Ints, adjusted: bool) -> Ints:
     return summary
 
 
+def summary_in_sql(count: Expression) -> list[Expression]:
+    """What `summarize` gives, as aggregates over the rows of one context."""
+    tallies = (func.count().filter(test) for test in (count == 1, count == 2, count > 2))
+    return [func.coalesce(func.sum(count), 0), *tallies]
+
+
 @cache
-def _stored_summary(adjusted: bool) -> Precompiled:
-    columns = (contexts.c[name] for name in _summary_columns(adjusted))
-    return Precompiled(select(*columns).where(contexts.c.context == bindparam("context")))
+def _count_and_summary(adjusted: bool) -> Precompiled:
+    is_wanted = ngrams.c.word == bindparam("word")
+    count = select(count_column(adjusted)).where(IN_CONTEXT, is_wanted).scalar_subquery()
+    stored = (contexts.c[name] for name in _summary_columns(adjusted))
+    heavy = select(func.coalesce(count, 0), *stored).where(contexts.c.context == bindparam("context"))
+    # The offset stops SQLite from working out each adjusted count again for each aggregate.
+    rows = select(is_wanted.label("wanted"), count_column(adjusted).label("n")).where(IN_CONTEXT).offset(0).subquery()
+    light = select(func.coalesce(func.sum(rows.c.n * rows.c.wanted), 0), *summary_in_sql(rows.c.n))
+    return Precompiled(union_all(heavy, light).limit(1))  # SQLite stops at the limit, so it sums only a light context
 
 
-def summary_of(connection: Connection, context: tuple[str, ...], adjusted: bool) -> Ints:
-    """`summaries` for one context, which is several times as fast without a vocabulary and a batch."""
-    if stored := _stored_summary(adjusted).rows(connection, context_parameters(context)):
-        return np.array(stored[0])
-    _, counts = all_followers(connection, context, adjusted)
-    return summarize(counts, np.zeros_like(counts), 1)[0]
+def count_and_summary(connection: AnyConnection, context: Sequence[str], word: str, adjusted: bool) -> tuple[int, ...]:
+    """One n-gram's count, and then the four numbers of its context's summary."""
+    parameters = {"n": len(context) + 1, "context": " ".join(context), "word": word}
+    return _count_and_summary(adjusted).rows(connection, parameters)[0]
+
+
+def summary_of(connection: AnyConnection, context: Sequence[str], adjusted: bool) -> tuple[int, ...]:
+    return count_and_summary(connection, context, "", adjusted)[1:]
 
 
 @cache
@@ -65,7 +80,7 @@ def _all_followers(adjusted: bool) -> Precompiled:
     return Precompiled(select(*lists).where(IN_CONTEXT))
 
 
-def all_followers(connection: Connection, context: tuple[str, ...], adjusted: bool) -> tuple[list[str], Ints]:
+def all_followers(connection: AnyConnection, context: tuple[str, ...], adjusted: bool) -> tuple[list[str], Ints]:
     """The words in the order of their bytes, and their counts."""
     ((words, counts),) = _all_followers(adjusted).rows(connection, context_parameters(context))
     return (words.split(" "), parse_integers(counts)) if words else ([], np.zeros(0, np.int64))
@@ -77,7 +92,9 @@ def _counts_after(adjusted: bool) -> Precompiled:
     return Precompiled(select(ngrams.c.word, count_column(adjusted)).where(IN_CONTEXT, ngrams.c.word.in_(wanted)))
 
 
-def counts_after(connection: Connection, context: tuple[str, ...], words: list[str], adjusted: bool) -> dict[str, int]:
+def counts_after(
+    connection: AnyConnection, context: tuple[str, ...], words: list[str], adjusted: bool
+) -> dict[str, int]:
     """The counts of those words that follow the context."""
     parameters = context_parameters(context) | {"words": json.dumps(words, ensure_ascii=False)}
     return dict(_counts_after(adjusted).rows(connection, parameters))
@@ -112,7 +129,7 @@ def _commonest(among: Expression, adjusted: bool) -> Precompiled:
 
 
 def commonest(
-    connection: Connection, context: tuple[str, ...], prefix: str, most: int, adjusted: bool, complete: bool
+    connection: AnyConnection, context: tuple[str, ...], prefix: str, most: int, adjusted: bool, complete: bool
 ) -> list[CommonFollower]:
     """The `most` followers that start with `prefix` and have the highest raw counts, highest first."""
     after_prefix = prefix.encode() + b"\xff"  # no UTF-8 holds this byte

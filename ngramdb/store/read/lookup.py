@@ -6,7 +6,7 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from sqlalchemy import Connection, FromClause, Table, and_, bindparam, func, select
+from sqlalchemy import FromClause, Table, and_, bindparam, func, select
 
 from ngramdb.arrays import Ints, parse_integers
 from ngramdb.budget import Budget
@@ -15,7 +15,7 @@ from ngramdb.store import tables
 from ngramdb.store.faults import impossible_values
 from ngramdb.store.json_keys import KEYS, key_of, parameters_for, statement_spans
 from ngramdb.store.read.counts import context_total, count_column
-from ngramdb.store.sql import CrossJoin, Expression, Precompiled, driver_of
+from ngramdb.store.sql import AnyConnection, CrossJoin, Expression, Precompiled, driver_of
 from ngramdb.store.tables import ngrams
 
 
@@ -61,7 +61,7 @@ class Lookup:
     is_empty = False  # whether the store is known to hold nothing
 
     def __init__(
-        self, vocabulary: Vocabulary, connection: Connection, turn: AbstractContextManager[object] | None = None
+        self, vocabulary: Vocabulary, connection: AnyConnection, turn: AbstractContextManager[object] | None = None
     ) -> None:
         """`turn` is a lock to hold during each statement, if another thread uses the connection too."""
         self.vocabulary, self._connection, self._turn = vocabulary, connection, turn or nullcontext()

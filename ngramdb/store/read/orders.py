@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from ngramdb.store import tables
 from ngramdb.store.faults import damaged
-from ngramdb.store.sql import driver_of
+from ngramdb.store.sql import AnyConnection, Precompiled, driver_of
 
 
 class OrderStatistics(NamedTuple):
@@ -45,12 +45,12 @@ def _wrapped(checksum: int) -> int:
     return (checksum + 2**63) % 2**64 - 2**63
 
 
-_ORDERS = select(tables.orders.c.order, *(tables.orders.c[name] for name in OrderStatistics._fields))
+_ORDERS = Precompiled(select(tables.orders.c.order, *(tables.orders.c[name] for name in OrderStatistics._fields)))
 
 
-def read_orders(connection: Connection, order: int) -> list[OrderStatistics]:
+def read_orders(connection: AnyConnection, order: int) -> list[OrderStatistics]:
     """The statistics of orders 1 to `order`."""
-    rows = {n: OrderStatistics(*values) for n, *values in connection.execute(_ORDERS)}
+    rows = {n: OrderStatistics(*values) for n, *values in _ORDERS.rows(connection, {})}
     if not all(isinstance(value, int) for row in rows.values() for value in row):
         raise damaged(driver_of(connection).path, "a statistic is not a number")
     return [rows.get(n, OrderStatistics()) for n in range(1, order + 1)]

@@ -13,7 +13,17 @@ from ngramdb.errors import InputError, UsageError
 from ngramdb.settings import END, MAX_TOKEN, START, Settings
 from ngramdb.text.cleaning import clean
 from ngramdb.text.debris import ESCAPE, Blobs, without_escape_codes
-from ngramdb.text.markers import LINE_END, MARKERS, SEPARATOR, SIGNAL_WORDS, WIDE_SEPARATOR, WORD, lines_of, mark
+from ngramdb.text.markers import (
+    ANY_MARKER,
+    LINE_END,
+    MARKERS,
+    SEPARATOR,
+    SIGNAL_WORDS,
+    WIDE_SEPARATOR,
+    WORD,
+    lines_of,
+    mark,
+)
 from ngramdb.text.tokenizers.normal_forms import composed, lowercased
 
 Sentence = str | Iterable[str]
@@ -40,6 +50,7 @@ class Tokenizer:
     It may look at one character on each side, and no further.
     """
 
+    splits_at_spaces = False  # whether a space is all that separates two tokens
     drops_escape_codes = False
     depends_on = "ngramdb"  # what to put back if the fingerprint changes
 
@@ -95,6 +106,11 @@ class Tokenizer:
             elif tokens and tokens[-1] != END:
                 tokens.append(END)
         return tokens[:-1] if tokens[-1:] == [END] else tokens
+
+    def padded(self, sentence: Sentence) -> str:
+        """The tokens as a model sees them, with spaces between them: `<s> a b </s>`, or `<s> a </s> <s> b </s>`."""
+        tokens = " ".join(self.tokens(sentence)).replace(f" {END} ", f" {END} {START} ")
+        return f"{START} {tokens} {END}"
 
     def opening(self, text: Sentence) -> list[str]:
         """The tokens of the sentence that a text leaves unfinished, which is on its last line."""
@@ -187,6 +203,19 @@ class Tokenizer:
 
 
 class Whitespace(Tokenizer):
+    splits_at_spaces = True
+
+    def padded(self, sentence: Sentence) -> str:
+        # No separator but the space is printable, so the usual sentence is already in its final form.
+        if (
+            isinstance(sentence, str)
+            and sentence.isprintable()
+            and len(sentence) <= MAX_TOKEN
+            and not ("<" in sentence and ANY_MARKER.search(sentence.encode()))
+        ):
+            return f"{START} {self._normal_form(sentence)} {END}"
+        return super().padded(sentence)
+
     def _normal_form(self, text: str) -> str:
         """The tokens must match the user's lexicon, code point for code point."""
         return text.lower() if self.settings.lowercase else text

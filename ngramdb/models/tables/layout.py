@@ -1,0 +1,95 @@
+"""Where each n-gram is kept. The tables, one for each order, lie end to end in one array of bytes.
+
+The top half of an n-gram's hash chooses its *bucket*, which holds four n-grams on average. A table has three parts:
+
+1. If it is quantized, a *codebook* of 256 probabilities, and one of 256 back-off weights, as 32-bit floats.
+2. The *directory*: for each bucket, and then for the end, the number of records before it, in 32 bits.
+3. A *record* for each n-gram, sorted by bucket. It holds the low half of the hash, which is called the *check*, then
+   the log10 probability and, below the top order, the log10 back-off. Those are floats, or places in the codebooks.
+
+No slot is left empty, so an n-gram takes 9 or 13 bytes, or 6 or 7 when quantized. All numbers are little-endian.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ngramdb.arrays import Floats, Ints
+from ngramdb.models.tables.compiling import inlined
+
+BITS = (32, 8)  # in a probability
+CODES = 256
+CODEBOOK_BYTES = 4 * CODES
+CHECK_BYTES = 4
+_NGRAMS_PER_BUCKET = 4
+_HALF_HASH = np.uint64(32)  # bits
+_LOW_HALF = np.uint64(2**32 - 1)
+
+Table = Any
+"""One row of the array that `lay_out` makes. The last four fields are places in the bytes."""
+_TABLE_FIELDS = ("size", "buckets", "value_bytes", "record_bytes", "codebooks", "directory", "records", "end")
+
+
+def lay_out(sizes: Sequence[int], bits: int) -> Any:
+    """A `Table` for each order, given how many n-grams each has."""
+    rows, end = [], 0
+    for n, size in enumerate(sizes, 1):
+        is_quantized = bits == 8 and n > 1  # unigrams are few, and matter most
+        buckets, value_bytes = size // _NGRAMS_PER_BUCKET + 1, 1 if is_quantized else 4
+        record_bytes = CHECK_BYTES + value_bytes * (2 if n < len(sizes) else 1)
+        codebooks = end
+        directory = codebooks + 2 * CODEBOOK_BYTES * is_quantized
+        records = directory + 4 * (buckets + 1)
+        end = records + size * record_bytes
+        rows.append((size, buckets, value_bytes, record_bytes, codebooks, directory, records, end))
+    return np.array(rows, [(name, np.int64) for name in _TABLE_FIELDS])
+
+
+@inlined
+def bucket_of(hash_: Any, buckets: int) -> Any:
+    """Scale the top half of the hash to the number of buckets."""
+    return ((hash_ >> _HALF_HASH) * np.uint64(buckets)) >> _HALF_HASH
+
+
+def records_of(table: Table, hashes: Ints, values: Sequence[Floats | Ints]) -> Ints:
+    """Bytes, with the shape (n-grams, record_bytes). `values` has the probabilities, and any back-offs."""
+    kind = "<f4" if table["value_bytes"] == 4 else "u1"
+    records = np.empty(len(hashes), [("check", "<u4"), ("values", kind, (len(values),))])
+    records["check"] = hashes & _LOW_HALF
+    for place, column in enumerate(values):
+        records["values"][:, place] = column
+    return records.view(np.uint8).reshape(-1, table["record_bytes"])
+
+
+@inlined
+def _four_bytes(data: Ints, place: int) -> Any:
+    """The compiler makes one read of this. Unsigned indices spare it the test for negative ones."""
+    low, high = np.int64(data[np.uint64(place)]), np.int64(data[np.uint64(place + 3)])
+    return low | np.int64(data[np.uint64(place + 1)]) << 8 | np.int64(data[np.uint64(place + 2)]) << 16 | high << 24
+
+
+@inlined
+def first_record(data: Ints, table: Table, bucket: Any) -> int:
+    """Where a bucket starts. Kernels do not check their indices, so even a wrong directory must lead into the table."""
+    before = min(_four_bytes(data, table["directory"] + 4 * bucket), table["size"])
+    return table["records"] + before * table["record_bytes"]
+
+
+@inlined
+def find(data: Ints, table: Table, hash_: np.uint64) -> int:
+    """Where the n-gram's record starts, or 0 if the table lacks it."""
+    bucket, check = np.int64(bucket_of(hash_, table["buckets"])), np.int64(hash_ & _LOW_HALF)
+    record, end = first_record(data, table, bucket), first_record(data, table, bucket + 1)
+    while record < end and _four_bytes(data, record) != check:
+        record += table["record_bytes"]
+    return record if record < end else 0
+
+
+@inlined
+def value_of(data: Ints, table: Table, record: int, which: int) -> Any:
+    """A record's probability if `which` is 0, and its back-off if it is 1."""
+    place = record + CHECK_BYTES + which * table["value_bytes"]
+    if table["value_bytes"] == 1:
+        place = table["codebooks"] + which * CODEBOOK_BYTES + 4 * np.int64(data[np.uint64(place)])
+    return np.uint32(_four_bytes(data, place)).view(np.float32)
