@@ -14,7 +14,7 @@ from ngramdb.text.tokenizers import Sentence, Tokenizer
 
 
 class HashedModel(Model):
-    _batch_characters = 2**18
+    _batch_characters = 2**17
 
     def __init__(
         self, data: Ints, tables: Any, tokenizer: Tokenizer, settings: dict[str, Any], has_unknown: bool

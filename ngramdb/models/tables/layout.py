@@ -16,13 +16,14 @@ from typing import Any
 import numpy as np
 
 from ngramdb.arrays import Floats, Ints
-from ngramdb.models.tables.compiling import inlined
+from ngramdb.models.tables.compiling import compiled, inlined, prefetch
 
 BITS = (32, 8)  # in a probability
 CODES = 256
 CODEBOOK_BYTES = 4 * CODES
 CHECK_BYTES = 4
 _NGRAMS_PER_BUCKET = 4
+_AHEAD = 16  # look-ups; about as many as the processor can wait for at once
 _HALF_HASH = np.uint64(32)  # bits
 _LOW_HALF = np.uint64(2**32 - 1)
 
@@ -65,31 +66,49 @@ def records_of(table: Table, hashes: Ints, values: Sequence[Floats | Ints]) -> I
 @inlined
 def _four_bytes(data: Ints, place: int) -> Any:
     """The compiler makes one read of this. Unsigned indices spare it the test for negative ones."""
-    low, high = np.int64(data[np.uint64(place)]), np.int64(data[np.uint64(place + 3)])
-    return low | np.int64(data[np.uint64(place + 1)]) << 8 | np.int64(data[np.uint64(place + 2)]) << 16 | high << 24
+    first, second = np.int64(data[np.uint64(place)]), np.int64(data[np.uint64(place + 1)])
+    third, fourth = np.int64(data[np.uint64(place + 2)]), np.int64(data[np.uint64(place + 3)])
+    return first | second << 8 | third << 16 | fourth << 24
 
 
-@inlined
-def first_record(data: Ints, table: Table, bucket: Any) -> int:
-    """Where a bucket starts. Kernels do not check their indices, so even a wrong directory must lead into the table."""
-    before = min(_four_bytes(data, table["directory"] + 4 * bucket), table["size"])
-    return table["records"] + before * table["record_bytes"]
+@compiled
+def look_up(data: Ints, table: Table, hashes: Ints, count: int, values: Floats) -> None:
+    """Fill the first `count` rows of `values` with those n-grams' probabilities and back-offs, or NaN if unlisted.
 
+    A look-up reads the directory and then a bucket, and each read waits long for memory. So each step of the loop asks
+    for the directory of a much later n-gram, and the bucket of a later one, before it searches its own bucket.
+    """
+    size, buckets, directory, records = table["size"], table["buckets"], table["directory"], table["records"]
+    record_bytes, value_bytes, codebooks = table["record_bytes"], table["value_bytes"], table["codebooks"]
+    has_backoffs = record_bytes > CHECK_BYTES + value_bytes
 
-@inlined
-def find(data: Ints, table: Table, hash_: np.uint64) -> int:
-    """Where the n-gram's record starts, or 0 if the table lacks it."""
-    bucket, check = np.int64(bucket_of(hash_, table["buckets"])), np.int64(hash_ & _LOW_HALF)
-    record, end = first_record(data, table, bucket), first_record(data, table, bucket + 1)
-    while record < end and _four_bytes(data, record) != check:
-        record += table["record_bytes"]
-    return record if record < end else 0
+    def entry_of(row: int) -> Any:
+        return directory + 4 * np.int64(bucket_of(hashes[np.uint64(row)], buckets))
 
+    def record_at(entry: int) -> Any:  # kernels do not check indices, so even a wrong entry must lead into the table
+        return records + record_bytes * min(_four_bytes(data, entry), size)
 
-@inlined
-def value_of(data: Ints, table: Table, record: int, which: int) -> Any:
-    """A record's probability if `which` is 0, and its back-off if it is 1."""
-    place = record + CHECK_BYTES + which * table["value_bytes"]
-    if table["value_bytes"] == 1:
-        place = table["codebooks"] + which * CODEBOOK_BYTES + 4 * np.int64(data[np.uint64(place)])
-    return np.uint32(_four_bytes(data, place)).view(np.float32)
+    def value_of(record: int, column: int) -> Any:
+        place = record + CHECK_BYTES + column * value_bytes
+        if value_bytes == 1:
+            place = codebooks + column * CODEBOOK_BYTES + 4 * np.int64(data[np.uint64(place)])
+        return np.uint32(_four_bytes(data, place)).view(np.float32)
+
+    for row in range(-2 * _AHEAD, count):
+        if row + 2 * _AHEAD < count:
+            prefetch(data, entry_of(row + 2 * _AHEAD))
+        if 0 <= row + _AHEAD < count:
+            entry = entry_of(row + _AHEAD)
+            prefetch(data, record_at(entry))
+            prefetch(data, record_at(entry + 4) - 1)
+        if row < 0:
+            continue
+        entry, check = entry_of(row), np.int64(hashes[row] & _LOW_HALF)
+        record, end = record_at(entry), record_at(entry + 4)
+        while record < end and _four_bytes(data, record) != check:
+            record += record_bytes
+        values[row, 0], values[row, 1] = np.nan, 0
+        if record < end:
+            values[row, 0] = value_of(record, 0)
+            if has_backoffs:
+                values[row, 1] = value_of(record, 1)

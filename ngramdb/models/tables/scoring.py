@@ -7,23 +7,10 @@ import numpy as np
 from ngramdb.arrays import Floats, Ints, Mask
 from ngramdb.models.tables.compiling import compiled, inlined
 from ngramdb.models.tables.hashing import END_HASH, START_HASH, UNKNOWN_HASH, WORD_SEED, combine
-from ngramdb.models.tables.layout import Table, bucket_of, find, first_record, value_of
+from ngramdb.models.tables.layout import look_up
 
-_BLOCK = 128  # This many n-grams are looked up together, so that their waits for memory overlap.
-_PROBABILITY, _BACKOFF = 0, 1
+_PROBABILITY, _BACKOFF = 0, 1  # the columns that `look_up` fills
 _SPACE, _NEWLINE = ord(" "), ord("\n")
-
-
-@inlined
-def _find_all(data: Ints, table: Table, hashes: Ints, count: int, records: Ints) -> None:
-    """Set the first `count` records to what `find` gives for those hashes."""
-    for first in range(0, count, _BLOCK):
-        block = range(first, min(first + _BLOCK, count))
-        for place in block:  # This only brings the buckets into the cache. It has no branch to wait for.
-            bucket = np.int64(bucket_of(hashes[place], table["buckets"]))
-            records[place] = data[np.uint64(min(first_record(data, table, bucket) + 8, table["end"] - 1))]
-        for place in block:
-            records[place] = find(data, table, hashes[place])
 
 
 @compiled
@@ -34,40 +21,40 @@ def score_run(data: Ints, tables: Any, words: Ints, starts: Mask) -> tuple[Float
     back-off of each longer context. The results, each of shape (words,), are the log10 scores, the lengths of the
     matches, and whether each word is unknown. In `words`, an unknown word is replaced by <unk>.
     """
-    count, order = len(words), len(tables)
-    log10, lengths, backoffs = np.empty(count), np.ones(count, np.int64), np.zeros(count, np.float32)
-    records, places, wanted = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.uint64)
+    count = len(words)
+    log10, lengths, backoffs = np.empty(count), np.ones(count, np.int64), np.empty(count, np.float32)
+    # What is being looked up: the places in `words`, the hashes of the n-grams that end there, and the answers.
+    places, wanted = np.empty(count, np.int64), np.empty(count + 1, np.uint64)
+    found = np.empty((count + 1, 2), np.float32)
 
-    # 1. Match each word alone.
-    table = tables[0]
-    _find_all(data, table, words, count, records)
+    # 1. Match each word alone. <unk> is looked up too, in the last row.
+    for place in range(count + 1):
+        wanted[place] = words[place] if place < count else UNKNOWN_HASH
+    look_up(data, tables[0], wanted, count + 1, found)
     for place in range(count):
-        record = records[place]
-        if not record:
-            words[place], record = UNKNOWN_HASH, find(data, table, UNKNOWN_HASH)
-        log10[place] = value_of(data, table, record, _PROBABILITY)
-        if order > 1:
-            backoffs[place] = value_of(data, table, record, _BACKOFF)
+        row = count if np.isnan(found[place, _PROBABILITY]) else place
+        words[place], log10[place], backoffs[place] = wanted[row], found[row, _PROBABILITY], found[row, _BACKOFF]
 
     # 2. Lengthen the matches a word at a time. The context of an n-gram is the match of the word before.
     matches = words.copy()  # their hashes
-    for n in range(2, order + 1):
-        table, tries = tables[n - 1], 0
+    for n in range(2, len(tables) + 1):
+        tries = 0
         for place in range(1, count):
             has_context = (lengths[place - 1] == n - 1) & (not starts[place])
             log10[place] += backoffs[place - 1] if has_context else 0.0  # a longer match will replace this sum
             places[tries] = place
             tries += has_context & (lengths[place] == n - 1)
-        for attempt in range(tries):
-            place = places[attempt]
-            wanted[attempt] = matches[place] = combine(matches[place], words[place - n + 1])
-        _find_all(data, table, wanted, tries, records)
-        for attempt in range(tries):
-            place, record = places[attempt], records[attempt]
-            if record:
-                log10[place], lengths[place] = value_of(data, table, record, _PROBABILITY), n
-                if n < order:
-                    backoffs[place] = value_of(data, table, record, _BACKOFF)
+        for row in range(tries):
+            place = places[row]
+            wanted[row] = matches[place] = combine(matches[place], words[place - n + 1])
+        look_up(data, tables[n - 1], wanted, tries, found)
+        listed = 0
+        for row in range(tries):  # Packing these at the front is faster than a branch that is hard to predict.
+            places[listed], found[listed, 0], found[listed, 1] = places[row], found[row, 0], found[row, 1]
+            listed += not np.isnan(found[row, _PROBABILITY])
+        for row in range(listed):
+            place = places[row]
+            log10[place], backoffs[place], lengths[place] = found[row, _PROBABILITY], found[row, _BACKOFF], n
     return log10, lengths, words == UNKNOWN_HASH
 
 
