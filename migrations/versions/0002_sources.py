@@ -1,4 +1,4 @@
-"""Record how each source was read and how to know it again, and the edition of the rules."""
+"""Record how each source was read and how to know it again, and the edition of the rules. Speed up the view."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,3 +13,12 @@ def upgrade() -> None:
     op.add_column("sources", sa.Column("displaced", sa.Integer, nullable=False, server_default="0"))
     for table in ("settings", "sources"):
         op.add_column(table, sa.Column("rules", sa.Integer, nullable=False, server_default="1"))
+    op.execute("DROP VIEW IF EXISTS mle")
+    op.execute("""CREATE VIEW mle AS
+        SELECT "order", context, word, count, context_count, 1.0 * count / context_count AS probability
+        FROM (
+            SELECT ngram.*, coalesce(
+                total, (SELECT sum(count) FROM ngrams WHERE "order" = ngram."order" AND context = ngram.context)
+            ) AS context_count
+            FROM ngrams AS ngram LEFT JOIN contexts USING (context)
+        )""")

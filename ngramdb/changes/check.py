@@ -9,13 +9,10 @@ from ngramdb.store.write.session import writing
 
 
 def check(store: Store, budget: Budget, progress: Progress, repair: bool) -> list[str]:
-    settings = store.settings
     if repair:
-        with store.snapshot() as connection:
-            if faults := audit.damage(connection, settings):  # statistics cannot be built on damaged counts
-                return faults
-        with writing(store, budget, progress) as session, session.transaction(settings) as transaction:
+        if faults := audit.damage(store):  # statistics cannot be built on damaged counts
+            return faults
+        with writing(store, budget, progress) as session, session.transaction(store.settings) as transaction:
             rebuild_statistics(transaction)
             transaction.finish()
-    with store.snapshot() as connection:
-        return list(audit.problems(connection, settings))
+    return audit.problems(store)

@@ -9,7 +9,7 @@ from ngramdb.arrays import Floats, Ints, Mask
 from ngramdb.errors import ModelError
 from ngramdb.models.smoothing import Level
 from ngramdb.models.view import View
-from ngramdb.store.read.followers import all_followers, summarize
+from ngramdb.store.read.followers import all_followers
 
 CONTEXTS_KEPT = 1024
 
@@ -42,14 +42,10 @@ class StoreDistributions:
 
     def __init__(self, view: View) -> None:
         self._view, self._after = view, lru_cache(CONTEXTS_KEPT)(self._read)
-        adjusted = view.smoother.adjusts(1)
-        self.words, self._ids, self._counts = view.cache.get((StoreDistributions, adjusted), self._read_words)
-
-    def _read_words(self) -> tuple[list[str], dict[str, int], Ints]:
-        words, counts = all_followers(self._view.connection, (), self._view.smoother.adjusts(1))
-        if not words:
+        self.words, self._counts = view.unigrams()
+        if not self.words:
             raise ModelError("the store's imported counts have no unigrams to choose from. Give --top-k")
-        return words, dict(zip(words, range(len(words)))), counts
+        self._ids = view.cache.get(StoreDistributions, lambda: {word: id_ for id_, word in enumerate(self.words)})
 
     def after(self, context: tuple[str, ...]) -> Distribution:
         return self._after(context, True)
@@ -63,8 +59,7 @@ class StoreDistributions:
             shorter = self._after(context[1:], False)
         else:
             ids, counts, shorter = np.arange(len(self.words)), self._counts, None
-        summary = summarize(counts, np.zeros_like(counts), 1)[0].tolist()
-        ids, counts = ids[ids >= 0], counts[ids >= 0]
+        ids, counts, summary = ids[ids >= 0], counts[ids >= 0], self._view.summary(context)
         step, step_of_others = (smoother.weights(Level(n, each, summary, longest)) for each in (counts, 0))
         probabilities = step.over(shorter.of(ids) if shorter else smoother.floor)
         return Distribution(ids, probabilities, step_of_others.backoff, shorter)

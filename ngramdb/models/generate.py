@@ -3,14 +3,18 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ngramdb.arrays import Floats, Ints
 from ngramdb.models.distribution import CONTEXTS_KEPT, Distribution
+from ngramdb.models.interpolation import Interpolation, Numbers
+from ngramdb.models.smoothing import Level
+from ngramdb.models.view import View
 from ngramdb.settings import END, START, UNKNOWN
+from ngramdb.store.read.followers import all_followers
 
 Context = tuple[str, ...]
 Draw = Callable[[Context, np.random.Generator], str | None]
@@ -110,5 +114,34 @@ def among_all(model: Distributions, temperature: float) -> Draw:
         # Under stupid backoff, at a low temperature, a word's weight can be far below that in a shorter context.
         every_id = np.arange(len(words))
         return words[urn_of(every_id, chain[0].of(every_id)).pick(random)]
+
+    return draw
+
+
+def by_shares(view: View) -> Draw:
+    """Draw as `among_all` does at a temperature of 1, but read only the followers that are drawn from.
+
+    Each context keeps part of the probability for its own followers, and its summary tells how much it passes on to the
+    shorter one. So this needs a model whose scores are probabilities. It must not have counted <unk>.
+    """
+    smoother = view.smoother
+
+    def weights(context: Context, counts: Numbers, longest: bool) -> Interpolation:
+        return smoother.weights(Level(len(context) + 1, counts, view.summary(context), longest))
+
+    @lru_cache(CONTEXTS_KEPT)
+    def followers(context: Context, longest: bool) -> tuple[list[str], _Urn]:
+        read = partial(all_followers, view.connection, context, smoother.adjusts(len(context) + 1))
+        words, counts = read() if context else view.unigrams()
+        return words, _Urn.of(weights(context, counts, longest).own, 1)
+
+    def draw(context: Context, random: np.random.Generator) -> str | None:
+        for start in range(len(context) + 1):
+            if random.random() >= weights(context[start:], 0, start == 0).backoff:
+                words, urn = followers(context[start:], start == 0)
+                return words[urn.pick(random)] if words else None
+        words, _ = view.unigrams()  # every word has the same floor, and so has <unk>, which is never drawn
+        place = int(random.integers(smoother.corpus.vocabulary))
+        return words[place] if place < len(words) else draw(context, random)
 
     return draw

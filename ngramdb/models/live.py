@@ -9,17 +9,19 @@ from typing import Any
 from ngramdb.arrays import Ints, Strings
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.models.distribution import StoreDistributions
-from ngramdb.models.generate import among_all, among_the_best, generate
-from ngramdb.models.model import Evaluation, Model, Score, Total
+from ngramdb.models.generate import among_all, among_the_best, by_shares, generate
+from ngramdb.models.model import Evaluation, Model, Score, Total, probability_by
 from ngramdb.models.predict import Prediction, predict
 from ngramdb.models.smoothing import SMOOTHERS, Corpus, Smoother, smoother_named
 from ngramdb.models.view import View
 from ngramdb.query import order_or_default
 from ngramdb.settings import END, UNKNOWN
 from ngramdb.store.read.counts import count_of
+from ngramdb.store.read.followers import summary_of
+from ngramdb.store.read.levels import OutdatedError
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import AnyConnection
-from ngramdb.store.store import Store
+from ngramdb.store.store import Opened, Store
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 
 _SHORT_SENTENCE = 400  # characters; a longer one is scored sooner as a batch than a word at a time
@@ -69,20 +71,34 @@ class LiveModel(Model):
                 f"{self.store.path}: {self._kind.name} needs rows that this store lacks, since its imported counts "
                 f"are cut off or miss an order. Use --smoothing {others}"
             )
-        return self._kind(corpus, self._k)
+        smoother = self._kind(corpus, self._k)
+        smoother.unigram_summary = summary_of(connection, (), smoother.adjusts(1))
+        return smoother
 
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
         with self.view() as view:
             return view.evaluate(words, keys)
 
+    def probability(self, word: Sentence, given: Sentence = "") -> float:
+        opened = self.store.opened()  # only once, since it takes a system call
+        return probability_by(partial(self._evaluate_words, opened), *opened.tokenizer.question(word, given))
+
     def evaluate_words(self, words: str, given: int) -> Total:
-        opened = self.store.opened()
-        order = opened.settings.order if self._order is None else self.order
+        return self._evaluate_words(self.store.opened(), words, given)
 
-        def ask(connection: AnyConnection) -> Total:
-            return self.view_on(connection, order).evaluate_words(words.split(), given)
-
-        return opened.file.look_up_together(ask)
+    def _evaluate_words(self, opened: Opened, words: str, given: int) -> Total:
+        """A snapshot takes longer than the question. So first try with what the last call knew of the store."""
+        cache = self.store.last_cache
+        smoother = cache.peek((self._kind.name, self._order or opened.settings.order, self._k))
+        if smoother and cache.stamp == opened.description.stamp:
+            try:
+                return opened.file.look_up(
+                    lambda quick: View(quick, smoother, cache).evaluate_words(words.split(), given)
+                )
+            except (OutdatedError, ValueError, TypeError):  # the last two come of damage, which a snapshot explains
+                pass
+        with self.view() as view:
+            return view.evaluate_words(words.split(), given)
 
     def score(self, sentence: Sentence) -> Score:
         if isinstance(sentence, Sized) and len(sentence) < _SHORT_SENTENCE:
@@ -117,6 +133,8 @@ class LiveModel(Model):
         with self.view() as view:
             if best := 1 if temperature == 0 else top_k:
                 draw = among_the_best(lambda context: predict(view, context, best, ""), temperature)
+            elif temperature == 1 and self.proper and not view.smoother.corpus.has_unknown:
+                draw = by_shares(view)
             else:
                 draw = among_all(StoreDistributions(view), temperature)
             sentences = generate(draw, view.context, opening, n, seed, max_tokens)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,6 +86,10 @@ class _Scored(NamedTuple):
         return np.add.reduceat(values, self.starts, dtype=np.result_type(values, int))
 
 
+def probability_by(evaluate_words: Callable[[str, int], Total], context: list[str], target: list[str]) -> float:
+    return 0.0 if START in target else 10 ** evaluate_words(" ".join(context + target), len(context))[0]
+
+
 class Model(ABC):
     proper = True  # whether its scores are probabilities, which those of stupid backoff are not
     _batch_characters: int  # how much text to score at a time
@@ -119,10 +123,7 @@ class Model(ABC):
 
     def probability(self, word: Sentence, given: Sentence = "") -> float:
         """P(word | given), by the chain rule if the word is several tokens. Markers are literal; nothing is padded."""
-        context, target = self.tokenizer.question(word, given)
-        if START in target:
-            return 0.0
-        return 10 ** self.evaluate_words(" ".join(context + target), len(context))[0]
+        return probability_by(self.evaluate_words, *self.tokenizer.question(word, given))
 
     def score(self, sentence: Sentence) -> Score:
         if not isinstance(sentence, str):

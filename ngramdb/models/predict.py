@@ -9,7 +9,6 @@
 This is Fagin's threshold algorithm.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ import numpy as np
 from ngramdb.models.smoothing import Level
 from ngramdb.models.view import View
 from ngramdb.settings import MAX_COUNT, UNKNOWN
-from ngramdb.store.read.followers import commonest, counts_after, summary_of
+from ngramdb.store.read.followers import commonest, counts_after
 
 _DEEPER = 16  # SQL sorts by raw count, so a shortlist by adjusted count is picked from this many times more rows
 _TIE = 1 - 1e-12  # a word that could only tie for the last place need not be found
@@ -78,5 +77,4 @@ def _level(view: View, context: tuple[str, ...], words: list[str], shortlist: _S
     adjusted, known = view.smoother.adjusts(len(context) + 1), shortlist.counts
     if shortlist.left_out:
         known = known | counts_after(view.connection, context, [word for word in words if word not in known], adjusted)
-    summary = view.cache.get((summary_of, context, adjusted), partial(summary_of, view.connection, context, adjusted))
-    return Level(len(context) + 1, np.array([known.get(word, 0) for word in words]), summary, longest)
+    return Level(len(context) + 1, np.array([known.get(word, 0) for word in words]), view.summary(context), longest)

@@ -36,10 +36,12 @@ class Smoother:
     name: str
     proper = True  # its scores are probabilities
     interpolates = False  # whether it always mixes in the shorter context, which an ARPA file needs
+    unigram_summary: Sequence[int]  # every question needs this one, so it is read with the smoother and kept here
 
     def __init__(self, corpus: Corpus, k: float) -> None:
         self.corpus, self.k = corpus, k
         self.floor = 1 / corpus.vocabulary
+        self.adjusted = tuple(map(self.adjusts, range(1, len(corpus.orders) + 1)))
 
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:

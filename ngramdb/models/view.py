@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from ngramdb.settings import END, START, UNKNOWN, Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.json_keys import contexts_of
 from ngramdb.store.read.counts import known_or_unknown
-from ngramdb.store.read.followers import count_and_summary, summaries
+from ngramdb.store.read.followers import all_followers, summaries, summary_of
+from ngramdb.store.read.levels import read_levels
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.sql import AnyConnection
 
@@ -47,29 +49,40 @@ class View(NamedTuple):
             history = [START, *history[history.index(END) + 1 :]]
         return tuple(known_or_unknown(self.connection, history) if self.smoother.corpus.has_unknown else history)
 
+    def summary(self, context: tuple[str, ...]) -> Sequence[int]:
+        adjusted = self.smoother.adjusts(len(context) + 1)
+        return self.cache.get((summary_of, context, adjusted), partial(summary_of, self.connection, context, adjusted))
+
+    def unigrams(self) -> tuple[list[str], Ints]:
+        """Every word, in the order of their bytes, and the counts that the smoothing uses."""
+        adjusted = self.smoother.adjusts(1)
+        return self.cache.get((all_followers, adjusted), partial(all_followers, self.connection, (), adjusted))
+
     def evaluate_words(self, words: list[str], given: int) -> Total:
-        """See `Model.evaluate_words`."""
+        """See `Model.evaluate_words`. It raises `OutdatedError` if the connection has moved on to another commit."""
         if self.smoother.corpus.has_unknown:
             words = known_or_unknown(self.connection, words)
-        log10, tokens, unknown, length = 0.0, 0, 0, 0
+        log10, tokens, unknown, length, longest = 0.0, 0, 0, 0, self.order - 1
         for place in range(given, len(words)):
             if words[place] != START:
-                probability, length = self._evaluate_one(words[max(place + 1 - self.order, 0) : place], words[place])
+                probability, length = self._evaluate_one(words[max(place - longest, 0) : place], words[place])
                 log10 += math.log10(probability) if probability else -math.inf
                 tokens, unknown = tokens + 1, unknown + (length == 0 or words[place] == UNKNOWN)
         return log10, tokens, unknown, length
 
     def _evaluate_one(self, context: list[str], word: str) -> tuple[float, int]:
         """The word's probability, and the length of the longest counted n-gram that ends in it."""
-        smoother, probability, length = self.smoother, self.smoother.floor, 0
-        for n in range(1, len(context) + 2):
-            history = context[len(context) + 1 - n :]
-            longest = n > len(context) or history[:1] == [START]  # a model sees only one <s>
-            count, *summary = count_and_summary(self.connection, history, word, smoother.adjusts(n))
-            probability = smoother.weights(Level(n, count, summary, longest)).over(probability)
+        if START in context[1:]:  # a model sees only one <s>
+            context = context[len(context) - 1 - context[::-1].index(START) :]
+        smoother, order = self.smoother, len(context) + 1
+        probability, length = smoother.floor, 0
+        counts, summaries = read_levels(
+            self.connection, self.cache.generation, context, word, smoother.adjusted[:order]
+        )
+        for n, count in enumerate(counts, 1):
+            summary = summaries[n - 2] if n > 1 else smoother.unigram_summary
+            probability = smoother.weights(Level(n, count or 0, summary, n == order)).over(probability)
             length = n if count else length
-            if longest:
-                break
         return probability, length
 
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:

@@ -12,8 +12,8 @@ _MOST_ENTRIES = 4096
 class Cache:
     """Values that were made from one state of a store. `Store.cache` hands out a new one when that state passes."""
 
-    def __init__(self, state: Hashable) -> None:
-        self.state = state
+    def __init__(self, stamp: object = None, generation: int = -1) -> None:
+        self.stamp, self.generation = stamp, generation  # of the file, and of its commit
         # `lru_cache` decides which keys to keep. Each key has a list, which is empty until its value is made.
         self._place_of: Callable[[Hashable], list[Any]] = lru_cache(_MOST_ENTRIES)(lambda key: [])
 
@@ -22,3 +22,8 @@ class Cache:
         if not place:
             place.append(make())
         return place[0]
+
+    def peek(self, key: Hashable) -> Any:
+        """The value if it has been made, or else None."""
+        place = self._place_of(key)
+        return place[0] if place else None

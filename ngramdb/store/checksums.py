@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ngramdb.arrays import Ints, Strings, text_bytes
-from ngramdb.counting.vocabulary import Vocabulary
+from ngramdb.settings import END, START
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _BYTES_AT_A_TIME = 2**15  # hashing takes several numbers for each byte, and so few of them stay in the CPU's cache
@@ -41,16 +41,17 @@ def _hash_words(words: Strings) -> Ints:
 
 
 class Checksums:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+    def __init__(self, words: Strings) -> None:
+        """`words` are distinct, and a word's id is its place among them."""
+        self._words = words
+        self._start, self._end = (pc.index(words, marker).as_py() for marker in (START, END))
 
     @cached_property
     def _hashes(self) -> Ints:
         """By word id. They are made at first use, when the writer already has a statement to work on."""
-        vocabulary = self._vocabulary
-        cuts = np.flatnonzero(np.diff(np.cumsum(vocabulary.lengths) // _BYTES_AT_A_TIME)) + 1
-        spans = map(slice, [0, *cuts], [*cuts, len(vocabulary)])
-        return np.concatenate([_hash_words(vocabulary.words[span]) for span in spans])
+        ends = np.cumsum(pc.binary_length(self._words).to_numpy())
+        cuts = np.flatnonzero(np.diff(ends // _BYTES_AT_A_TIME)) + 1
+        return np.concatenate([_hash_words(self._words[span]) for span in map(slice, [0, *cuts], [*cuts, len(ends)])])
 
     def of(self, keys: Ints, counts: Ints) -> tuple[int, int]:
         """What these rows add to their order's `checksum` and `checksum_below`. `keys` has the shape (rows, order).
@@ -68,8 +69,8 @@ class Checksums:
         whole = _scrambled(without_last + word_hashes[-1])
 
         # Two kinds of g lack the second equation: nothing follows </s>, and no row counts an n-gram that ends in <s>.
-        has_followers = keys[:, -1] != self._vocabulary.end
-        context_is_counted = keys[:, max(-2, -keys.shape[1])] != self._vocabulary.start
+        has_followers = keys[:, -1] != self._end
+        context_is_counted = keys[:, max(-2, -keys.shape[1])] != self._start
         as_itself = whole + _scrambled(whole) * has_followers
         as_longer = without_first + _scrambled(without_last) * context_is_counted
         weights = counts.view(np.uint64)

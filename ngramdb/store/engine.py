@@ -41,6 +41,7 @@ T = TypeVar("T")
 
 _RECALL_SECONDS = 2  # how long to wait for other threads to hand their connections back
 _IDLE_READERS = 8
+_QUICK_CACHE_KB = 32_000  # single questions keep coming back to the pages of common words
 
 
 class Stamp(NamedTuple):
@@ -164,6 +165,7 @@ class StoreFile:
             if self._quick is None:
                 self._refuse_after_busy_fork()
                 self._quick = connect_reader(self.path)
+                self._quick.execute(f"PRAGMA cache_size = -{_QUICK_CACHE_KB}").close()
             return read(self._quick)
 
     def look_up_together(self, read: Callable[[DriverConnection], T]) -> T:

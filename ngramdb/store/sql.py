@@ -1,5 +1,6 @@
 """Pieces of SQLite's language that SQLAlchemy lacks, and a way to run a hot statement with less overhead."""
 
+import re
 import sqlite3
 from collections.abc import Mapping
 from functools import cached_property
@@ -36,9 +37,11 @@ class Precompiled:
 
     @cached_property
     def compiled(self) -> tuple[str, dict[str, Any]]:
-        """The SQL, and the values of the constants in it."""
+        """The SQL, and the values of the constants in it. Numbers are written out, since binding each takes time."""
         compiled = self._statement.compile(dialect=_DIALECT)
-        return str(compiled), {name: value for name, value in (compiled.params or {}).items() if value is not None}
+        constants = {name: value for name, value in (compiled.params or {}).items() if value is not None}
+        numbers = {name: f"({constants.pop(name)})" for name in list(constants) if type(constants[name]) is int}
+        return re.sub(r":(\w+)", lambda name: numbers.get(name[1], name[0]), str(compiled)), constants
 
     def rows(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> list[Any]:
         driver, (sql, constants) = driver_of(connection), self.compiled

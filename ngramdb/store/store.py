@@ -59,7 +59,7 @@ class Store:
         self._to_create, self._time_limit = create, time_limit
         self._file = store_file(self.name)
         self._opened: Opened | None = None
-        self._cache = Cache(None)
+        self.last_cache = Cache()
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = (self.wanted.get(name) for name in ("order", "tokenizer", "lowercase"))
@@ -143,11 +143,11 @@ class Store:
     def cache(self, connection: AnyConnection | None = None) -> Cache:
         """The cache for the commit that a snapshot shows, or else for the latest commit."""
         generation = read_generation(connection) if connection else self.file.look_up(read_generation)
-        state, cache = (self._opened and self._opened.description.stamp, generation), self._cache
-        if cache.state != state:
-            cache = self._cache = Cache(state)
+        stamp, cache = self._opened and self._opened.description.stamp, self.last_cache
+        if (cache.stamp, cache.generation) != (stamp, generation):
+            cache = self.last_cache = Cache(stamp, generation)
         return cache
 
     def close(self) -> None:
-        self._cache = Cache(None)
+        self.last_cache = Cache()
         self._file.close()

@@ -115,12 +115,15 @@ alembic_version = Table(
 )
 
 VIEWS = {
+    # A window over each context would be shorter, but SQLite would then sum every context even for WHERE word = ...
     "mle": """
-        SELECT "order", context, word, count,
-               sum(count) OVER followers AS context_count,
-               1.0 * count / sum(count) OVER followers AS probability
-        FROM ngrams
-        WINDOW followers AS (PARTITION BY "order", context)""",
+        SELECT "order", context, word, count, context_count, 1.0 * count / context_count AS probability
+        FROM (
+            SELECT ngram.*, coalesce(
+                total, (SELECT sum(count) FROM ngrams WHERE "order" = ngram."order" AND context = ngram.context)
+            ) AS context_count
+            FROM ngrams AS ngram LEFT JOIN contexts USING (context)
+        )""",
 }
 """For people who write their own SQL."""
 

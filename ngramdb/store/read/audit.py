@@ -3,36 +3,71 @@
 The statistics are defined here a second time, in plain SQL, so that the audit does not trust the code that keeps them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial, reduce
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, case, except_, func, select
+import numpy as np
+import pyarrow.compute as pc
+from sqlalchemy import Connection, Select, Subquery, Table, and_, bindparam, case, func, select
 
-from ngramdb.counting.vocabulary import Vocabulary
-from ngramdb.settings import END, START, Settings
+from ngramdb.arrays import exact_sum
+from ngramdb.errors import StoreError
+from ngramdb.settings import END, START
 from ngramdb.store import tables
 from ngramdb.store.checksums import Checksums
-from ngramdb.store.read.counts import count_column
 from ngramdb.store.read.orders import OrderStatistics, is_complete, read_orders
 from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.read.settings import read_revision
 from ngramdb.store.read.sources import read_sources
 from ngramdb.store.sql import CrossJoin, Expression, glob
+from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, ngrams
-from ngramdb.threads import parallel_map
+from ngramdb.threads import THREADS, parallel_map
 
 _order, _context, _word, _count = ngrams.c.order, ngrams.c.context, ngrams.c.word, ngrams.c.count
 
+Check = Callable[[Connection, int], Iterable[str]]
+"""Says what is wrong with one side of a store, given the store's order."""
 
-def problems(connection: Connection, settings: Settings) -> Iterator[str]:
-    """What is wrong with the store. Later checks rest on earlier ones, so the list ends at the first kind of damage."""
-    if faults := damage(connection, settings):
-        yield from faults
-        return
-    for table, definition in derived_tables().items():
-        if wrong := _differences(connection, table, definition):
-            yield f"the {table.name} table differs from the counts in {wrong:,} rows. `check --repair` rebuilds it"
-    stored, actual = read_orders(connection, settings.order), measure_orders(connection, settings.order)
+
+def problems(store: Store) -> list[str]:
+    """What is wrong with the store. Damage also upsets the statistics, so where there is any, only that is listed."""
+    differences = (partial(_differences, *each) for each in derived_tables().items())
+    # A row with bad text would change a checksum, so the slow tests of its text can wait until something is found.
+    checks: list[Check] = [_order_faults, *differences, _file_faults, partial(_row_faults, _TYPE_FAULTS)]
+    try:
+        with ThreadPoolExecutor(THREADS) as threads:
+            findings = list(chain.from_iterable(threads.map(partial(_run, store), checks)))
+    except StoreError:
+        if faults := damage(store):
+            return faults
+        raise
+    return findings and (damage(store) or findings)
+
+
+def damage(store: Store) -> list[str]:
+    """Faults of the file, of its schema and of single rows, which no repair can undo."""
+    return _run(store, _file_faults) or _run(store, partial(_row_faults, _TYPE_FAULTS | _TEXT_FAULTS))
+
+
+def _run(store: Store, check: Check) -> list[str]:
+    """Each check holds for any commit, so each has a snapshot of its own."""
+    with store.snapshot() as connection:
+        return list(check(connection, store.settings.order))
+
+
+def _file_faults(connection: Connection, order: int) -> list[str]:
+    reports = connection.exec_driver_sql("PRAGMA integrity_check(10)").scalars().all()
+    if reports != ["ok"]:
+        return [f"SQLite finds damage: {report}. Restore a backup, or count the corpus again" for report in reports]
+    return [f"{name} is missing, or its columns were altered. Restore a backup" for name in _altered_tables(connection)]
+
+
+def _order_faults(connection: Connection, order: int) -> Iterator[str]:
+    stored, actual = read_orders(connection, order), measure_orders(connection, order)
     if stored != actual:
         yield "the orders table differs from the counts. `check --repair` rebuilds it"
     may_be_incomplete = bool(read_sources(connection, "counts")) and not is_complete(stored)
@@ -42,22 +77,6 @@ def problems(connection: Connection, settings: Settings) -> Iterator[str]:
             f"the orders do not agree with each other (their sums are {sums}), so rows of ngrams were changed or lost. "
             "Restore a backup, or count the corpus again"
         )
-
-
-def damage(connection: Connection, settings: Settings) -> list[str]:
-    """Faults of the file, of its schema and of single rows, which no repair can undo."""
-    reports = connection.exec_driver_sql("PRAGMA integrity_check(10)").scalars().all()
-    if reports != ["ok"]:
-        return [f"SQLite finds damage: {report}. Restore a backup, or count the corpus again" for report in reports]
-    if altered := _altered_tables(connection):
-        return [f"{name} is missing, or its columns were altered. Restore a backup" for name in altered]
-    faults = _row_faults(settings.order)
-    fault = case(*((test, description) for description, test in faults.items())).label("fault")
-    rows = connection.execute(select(fault, func.count(), _context, _word).where(fault.is_not(None)).group_by(fault))
-    return [
-        f"{count:,} rows of ngrams have {description}, such as ({context!r}, {word!r})"
-        for description, count, context, word in rows
-    ]
 
 
 def _altered_tables(connection: Connection) -> list[str]:
@@ -73,17 +92,32 @@ def _altered_tables(connection: Connection) -> list[str]:
     return altered + [name for name in tables.VIEWS if not found(name)]
 
 
-def _row_faults(order: int) -> dict[str, Expression]:
-    spaces = func.length(_context) - func.length(func.replace(_context, " ", ""))
-    ends_sentence = (func.instr(_context, END) > 0) & (func.instr(" " + _context + " ", f" {END} ") > 0)
-    return {
-        "a count that is not a positive integer": (func.typeof(_count) != "integer") | (_count <= 0),
-        "an order that the store does not hold": ~_order.between(1, order),
-        "a context or word that is not text": (func.typeof(_context) != "text") | (func.typeof(_word) != "text"),
-        "a context whose length does not fit its order": _order != func.iif(_context == "", 1, 2 + spaces),
-        "a word that is empty, is <s> or holds a space": _word.in_(["", START]) | (func.instr(_word, " ") > 0),
-        "a context that crosses a sentence": ends_sentence,
-    }
+def _order_of(context: Expression) -> Expression:
+    spaces = func.length(context) - func.length(func.replace(context, " ", ""))
+    return func.iif(context == "", 1, 2 + spaces)
+
+
+_TYPE_FAULTS: dict[str, Expression] = {
+    "a count that is not a positive integer": (func.typeof(_count) != "integer") | (_count <= 0),
+    "an order that the store does not hold": ~_order.between(1, bindparam("order")),
+    "a context or word that is not text": (func.typeof(_context) != "text") | (func.typeof(_word) != "text"),
+    "an empty word": _word == "",
+}
+_TEXT_FAULTS: dict[str, Expression] = {
+    "a context whose length does not fit its order": _order != _order_of(_context),
+    "a word that is <s> or holds a space": (_word == START) | (func.instr(_word, " ") > 0),
+    "a context that crosses a sentence": func.instr(" " + _context + " ", f" {END} ") > 0,
+}
+
+
+def _row_faults(faults: dict[str, Expression], connection: Connection, order: int) -> list[str]:
+    fault = case(*((test, description) for description, test in faults.items())).label("fault")
+    examples = select(fault, func.count(), _context, _word).where(fault.is_not(None)).group_by(fault)
+    rows = connection.execute(examples, {"order": order})
+    return [
+        f"{count:,} rows of ngrams have {description}, such as ({context!r}, {word!r})"
+        for description, count, context, word in rows
+    ]
 
 
 def derived_tables() -> dict[Table, Select[Any]]:
@@ -96,51 +130,59 @@ def derived_tables() -> dict[Table, Select[Any]]:
         .group_by(longer.c.context, longer.c.word)
     )
 
-    heavy = select(_order, _context).group_by(_order, _context).having(func.sum(_count) >= HEAVY).subquery()
-    rows = select(_order, _context, _count, count_column(adjusted=True).label("adjusted")).subquery()
-    sums = [*_summary(rows.c.count, tables.SUMMARY), *_summary(rows.c.adjusted, tables.ADJUSTED_SUMMARY)]
-    heavy_rows = CrossJoin(heavy, rows, (rows.c.order == heavy.c.order) & (rows.c.context == heavy.c.context))
-    contexts = select(heavy.c.context, *sums).select_from(heavy_rows).group_by(heavy.c.context)
+    # Most rows have no repeats. So sum up the raw counts in one sweep, and then correct for the few that have.
+    raw = select(_context, *_summary(_count)).group_by(_order, _context).having(func.sum(_count) >= HEAVY).subquery()
+    context, *sums = raw.c
+    repeated = _with_repeats()
+    changes = (new - old for new, old in zip(_summary(repeated.c.adjusted), _summary(repeated.c.count)))
+    corrections = select(repeated.c.context, *(change.label(None) for change in changes)).group_by(repeated.c.context)
+    corrected_context, *by = (correction := corrections.subquery()).c
+    adjusted = (total + func.coalesce(change, 0) for total, change in zip(sums, by))
+    columns = (column.label(name) for column, name in zip((context, *sums, *adjusted), tables.contexts.c.keys()))
+    contexts = select(*columns).select_from(raw.outerjoin(correction, corrected_context == context))
     return {tables.repeats: repeats, tables.contexts: contexts}
 
 
-def _summary(count: Expression, names: tuple[str, ...]) -> list[Expression]:
-    tallies = (func.count().filter(test) for test in (count == 1, count == 2, count > 2))
-    return [column.label(name) for column, name in zip((func.sum(count), *tallies), names)]
+def _with_repeats() -> Subquery:
+    """The rows of `ngrams` whose adjusted counts are not their raw ones, with both."""
+    context, word, repeats = tables.repeats.c
+    same_ngram = (_order == _order_of(context)) & (_context == context) & (_word == word)
+    rows = select(_order, context, _count, func.max(_count - repeats, 1).label("adjusted"))
+    return rows.select_from(CrossJoin(tables.repeats, ngrams, same_ngram)).where(_count > 1).subquery()
 
 
-def _differences(connection: Connection, table: Table, definition: Select[Any]) -> int:
-    """How many rows are in the table or in its definition, but not in both."""
-    stored, expected = select(table), select(definition.cte("expected").prefix_with("MATERIALIZED"))
-    extra, missing = (
-        select(func.count()).select_from(except_(these, those).subquery()).scalar_subquery()
-        for these, those in ((stored, expected), (expected, stored))
-    )
-    return connection.execute(select(extra + missing)).scalar_one()
+def _summary(count: Expression) -> list[Expression]:
+    return [func.sum(count), *(func.count().filter(test) for test in (count == 1, count == 2, count > 2))]
+
+
+def _differences(table: Table, definition: Select[Any], connection: Connection, order: int) -> Iterator[str]:
+    expected = definition.subquery()
+    is_same = and_(*(table.c[name] == column for name, column in expected.c.items()))
+    found = select(func.count(), func.count(table.c.context)).select_from(expected.outerjoin(table, is_same))
+    wanted, same = connection.execute(found).one()
+    stored = connection.execute(select(func.count()).select_from(table)).scalar_one()
+    if wrong := wanted + stored - 2 * same:
+        yield f"the {table.name} table differs from the counts in {wrong:,} rows. `check --repair` rebuilds it"
 
 
 def measure_orders(connection: Connection, order: int) -> list[OrderStatistics]:
     """What the `orders` table must hold."""
-    return [_measure_order(connection, n) for n in range(1, order + 1)]
+    rows = _with_repeats()
+    changes = (func.count().filter(rows.c.adjusted == k) - func.count().filter(rows.c.count == k) for k in (1, 2, 3, 4))
+    corrections = {n: by for n, *by in connection.execute(select(rows.c.order, *changes).group_by(rows.c.order))}
+    orders = []
+    for n in range(1, order + 1):
+        pages = parallel_map(_measure_page, scan(connection, n), threads=1)
+        raw = reduce(OrderStatistics.plus, pages, OrderStatistics())
+        adjusted = np.add(raw.counts_of_counts, corrections.get(n, 0)).tolist()
+        orders.append(raw.plus(OrderStatistics(0, 0, 0, 0, 0, 0, *adjusted)))
+    return orders
 
 
-def _measure_order(connection: Connection, n: int) -> OrderStatistics:
-    sizes = select(func.count(), func.coalesce(func.sum(_count), 0)).where(_order == n)
-    rows = (
-        select(_count, count_column(adjusted=True).label("adjusted"))
-        .where(_order == n, ~glob(_context + " ", f"{START} {START} *"))
-        .offset(0)  # this stops SQLite from working out the adjusted count again for each tally
-        .subquery()
-    )
-    tallies = (func.count().filter(count == k) for count in (rows.c.count, rows.c.adjusted) for k in (1, 2, 3, 4))
-    measured = OrderStatistics(*[*connection.execute(sizes).one(), *connection.execute(select(*tallies)).one()])
-    for checksums in parallel_map(_checksums, scan(connection, n)):
-        measured = measured.plus(checksums)
-    return measured
-
-
-def _checksums(page: Page) -> OrderStatistics:
+def _measure_page(page: Page) -> OrderStatistics:
+    """All that the rows add to their order, but for the adjusted counts."""
     words, keys, counts = page.ngrams()
-    vocabulary, (ids,) = Vocabulary.of([words])
-    checksum, below = Checksums(vocabulary).of(ids[keys], counts)
-    return OrderStatistics(checksum=checksum, checksum_below=below)
+    checksum, below = Checksums(words).of(keys, counts)
+    with_one_start = counts[keys[:, 1] != pc.index(words, START).as_py()] if page.order > 2 else counts
+    t1, t2, t3, t4 = (int(np.count_nonzero(with_one_start == k)) for k in (1, 2, 3, 4))
+    return OrderStatistics(page.size, exact_sum(counts), t1, t2, t3, t4, checksum=checksum, checksum_below=below)

@@ -33,45 +33,31 @@ def summarize(counts: Ints, groups: Ints, size: int) -> Ints:
     return summary
 
 
-def _summary_columns(adjusted: bool) -> tuple[str, ...]:
+def summary_columns(adjusted: bool) -> tuple[str, ...]:
     return ADJUSTED_SUMMARY if adjusted else SUMMARY
 
 
 def summaries(lookup: Lookup, keys: Ints, adjusted: bool) -> Ints:
     """The summary of each context. It is stored if the context is heavy, and otherwise has few rows to add up."""
-    summary = lookup.stored_summaries(keys, _summary_columns(adjusted))
+    summary = lookup.stored_summaries(keys, summary_columns(adjusted))
     light = np.flatnonzero(summary[:, 0] == 0)
     groups, counts = lookup.followers(keys[light], adjusted)
     summary[light] = summarize(counts[:, 0], groups, len(light))
     return summary
 
 
-def summary_in_sql(count: Expression) -> list[Expression]:
-    """What `summarize` gives, as aggregates over the rows of one context."""
-    tallies = (func.count().filter(test) for test in (count == 1, count == 2, count > 2))
-    return [func.coalesce(func.sum(count), 0), *tallies]
-
-
 @cache
-def _count_and_summary(adjusted: bool) -> Precompiled:
-    is_wanted = ngrams.c.word == bindparam("word")
-    count = select(count_column(adjusted)).where(IN_CONTEXT, is_wanted).scalar_subquery()
-    stored = (contexts.c[name] for name in _summary_columns(adjusted))
-    heavy = select(func.coalesce(count, 0), *stored).where(contexts.c.context == bindparam("context"))
-    # The offset stops SQLite from working out each adjusted count again for each aggregate.
-    rows = select(is_wanted.label("wanted"), count_column(adjusted).label("n")).where(IN_CONTEXT).offset(0).subquery()
-    light = select(func.coalesce(func.sum(rows.c.n * rows.c.wanted), 0), *summary_in_sql(rows.c.n))
-    return Precompiled(union_all(heavy, light).limit(1))  # SQLite stops at the limit, so it sums only a light context
+def _stored_summary(adjusted: bool) -> Precompiled:
+    columns = (contexts.c[name] for name in summary_columns(adjusted))
+    return Precompiled(select(*columns).where(contexts.c.context == bindparam("context")))
 
 
-def count_and_summary(connection: AnyConnection, context: Sequence[str], word: str, adjusted: bool) -> tuple[int, ...]:
-    """One n-gram's count, and then the four numbers of its context's summary."""
-    parameters = {"n": len(context) + 1, "context": " ".join(context), "word": word}
-    return _count_and_summary(adjusted).rows(connection, parameters)[0]
-
-
-def summary_of(connection: AnyConnection, context: Sequence[str], adjusted: bool) -> tuple[int, ...]:
-    return count_and_summary(connection, context, "", adjusted)[1:]
+def summary_of(connection: AnyConnection, context: tuple[str, ...], adjusted: bool) -> Sequence[int]:
+    """`summaries` for one context, which is several times as fast without a vocabulary and a batch."""
+    if stored := _stored_summary(adjusted).rows(connection, context_parameters(context)):
+        return stored[0]
+    _, counts = all_followers(connection, context, adjusted)
+    return summarize(counts, np.zeros_like(counts), 1)[0].tolist()
 
 
 @cache

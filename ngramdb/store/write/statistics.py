@@ -58,7 +58,7 @@ class Statistics:
     def __init__(self, transaction: Transaction, lookup: Lookup) -> None:
         """`lookup` shows the store as it was before the pass."""
         self._transaction, self._lookup, self._start = transaction, lookup, lookup.vocabulary.start
-        self._checksums = Checksums(lookup.vocabulary)
+        self._checksums = Checksums(lookup.vocabulary.words)
         order, budget = transaction.settings.order, transaction.budget
         self.changes = [OrderStatistics()] * order  # what the pass has added to each order so far
 

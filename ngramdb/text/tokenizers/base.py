@@ -155,7 +155,7 @@ class Tokenizer:
 
     def _line_phrase(self, line: str, previous: str) -> list[str]:
         tokens: list[str] = []
-        for word in WORD.findall(line):
+        for word in line.split() if line.isprintable() else WORD.findall(line):  # the first is faster
             tokens += self._word_tokens(word)
         return tokens
 
@@ -164,7 +164,7 @@ class Tokenizer:
 
     def context(self, given: Sentence) -> list[str]:
         """The tokens of a query's context. After a line break, they start a sentence."""
-        if not isinstance(given, str) or len(lines := lines_of(given)) == 1:
+        if not isinstance(given, str) or given.isprintable() or len(lines := lines_of(given)) == 1:
             return self.phrase(given)
         tokens = self.phrase(lines[-1])
         return tokens if tokens[:1] == [START] else [START, *tokens]
@@ -215,6 +215,9 @@ class Whitespace(Tokenizer):
         ):
             return f"{START} {self._normal_form(sentence)} {END}"
         return super().padded(sentence)
+
+    def _line_phrase(self, line: str, previous: str) -> list[str]:
+        return self._normal_form(line).split() if line.isprintable() else super()._line_phrase(line, previous)
 
     def _normal_form(self, text: str) -> str:
         """The tokens must match the user's lexicon, code point for code point."""
