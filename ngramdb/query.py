@@ -20,6 +20,7 @@ from ngramdb.errors import UsageError
 from ngramdb.settings import END, MAX_COUNT, START, UNKNOWN
 from ngramdb.store.connect import DriverConnection
 from ngramdb.store.read.counts import COUNT, IN_CONTEXT, context_parameters, context_total, count_of, known_or_unknown
+from ngramdb.store.read.heaviest import commonest_if_heavy
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import Expression, Precompiled
 from ngramdb.store.store import Store
@@ -139,15 +140,17 @@ _TOP_IN_CONTEXT = _commonest(*ngrams.c[Ngram._fields], where=IN_CONTEXT)
 
 def top(store: Store, k: int, order: int | None, given: Sentence | None) -> list[Ngram]:
     """The commonest n-grams of an order, or with `given` only those that start with it."""
-    n = order_or_default(store, order)
-    statement, parameters = _TOP_OF_ORDER, dict[str, object](n=n)
-    if given is not None:
-        context = last(store.tokenizer.context(given), n - 1)
-        if order and len(context) < n - 1:
-            raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
-        statement, parameters = _TOP_IN_CONTEXT, context_parameters(context)
+    n, k = order_or_default(store, order), min(k, MAX_COUNT)
     with store.snapshot() as connection:
-        return list(map(Ngram._make, statement.rows(connection, parameters | {"k": min(k, MAX_COUNT)})))
+        if given is None:
+            complete = is_complete(read_orders(connection, store.settings.order))
+            rows = commonest_if_heavy(connection, n, k, complete) or _TOP_OF_ORDER.rows(connection, {"n": n, "k": k})
+        else:
+            context = last(store.tokenizer.context(given), n - 1)
+            if order and len(context) < n - 1:
+                raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
+            rows = _TOP_IN_CONTEXT.rows(connection, context_parameters(context) | {"k": k})
+    return list(map(Ngram._make, rows))
 
 
 def stats(store: Store) -> dict[str, Any]:

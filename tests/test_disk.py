@@ -133,18 +133,19 @@ _INTERRUPTED = """
 import os, signal, sys, time
 from ngramdb.budget import Budget
 from ngramdb.cli.main import main
-from ngramdb.models.backoff import _Estimator
+from ngramdb.models.estimate import _Estimator
 
-def interrupt(self, pages, add_pages=_Estimator._add_pages):
+def interrupt(self, pages, estimate_pages=_Estimator._estimate_pages):
     if sys.argv[1] == "error":
         raise OSError(28, "No space left on device")
     for number in sys.argv[1].split():
         os.kill(os.getpid(), int(number))
         time.sleep(0.05)
-    _Estimator._add_pages = add_pages
+    _Estimator._estimate_pages = estimate_pages
+    return []
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
-Budget.page_bytes, _Estimator._add_pages = 2000, interrupt
+Budget.page_bytes, _Estimator._estimate_pages = 2000, interrupt
 main(sys.argv[2:])
 """
 

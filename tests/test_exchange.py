@@ -1,4 +1,4 @@
-"""Counts in and out, ARPA files and frozen models."""
+"""Counts in and out, and ARPA files."""
 
 import csv
 import gzip
@@ -9,8 +9,6 @@ import pytest
 import reference
 from helpers import AWKWARD, SAM, G, contents, random_sentences, table
 from pytest import approx
-
-import ngramdb
 
 
 @pytest.mark.parametrize("name", ["a.counts", "a.counts.gz", "a.csv", "a.CSV.zst", "a.parquet", "a.parquet.gz"])
@@ -204,35 +202,3 @@ def test_export_options_that_make_no_sense(store, cli, options):
     store(G).close()
     assert cli("export", "test.db", *options).failed(status=2)
     assert [path.name for path in Path().iterdir()] == ["test.db"]
-
-
-@pytest.mark.parametrize("order", [1, 2, 3, 5])
-@pytest.mark.parametrize("counted_unknown", [[], [["w0", "<unk>"]] * 3])
-def test_a_frozen_model_scores_as_the_live_one(store, order, counted_unknown):
-    database = store(random_sentences(1, 400) + counted_unknown, order=5, lowercase=True)
-    database.freeze("a.lm", order=order)
-    frozen, live = ngramdb.load_frozen("a.lm"), database.model(order=order)
-    text = [" ".join(tokens).upper() for tokens in random_sentences(2, 80, vocabulary=90)] + ["", "<unk> w0"]
-    assert list(frozen.token_scores(text)) == [
-        token._replace(log10_prob=approx(token.log10_prob, abs=1e-5)) for token in live.token_scores(text)
-    ]
-    assert frozen.score_many(text) == approx(live.score_many(text), abs=1e-4)
-    assert frozen.probability("w1", "w0") == approx(live.probability("w1", "w0"), rel=1e-5)
-    assert frozen.settings() == live.settings()
-
-
-def test_commands_take_a_frozen_model(store, cli):
-    store(G)
-    cli("freeze", "test.db", "g.lm")
-    assert cli("perplexity", "g.lm", "--json", stdin="the owl sat").rows[0]["perplexity"] == approx(5.38447)
-    assert cli("score", "g.lm", "--smoothing", "mle").failed("was frozen with", status=2)
-    assert cli("freeze", "test.db", "x.lm", "--smoothing", "add-k").failed("no back-off form")
-
-
-def test_a_damaged_frozen_model_is_refused(store, write):
-    store(G).freeze("g.lm")
-    sound = Path("g.lm").read_bytes()
-    flips = [sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :] for at in (0, 16, 20, 24, 60, len(sound) - 1)]
-    for content in (b"", sound[:20], sound[:-16], sound + bytes(16), *flips):
-        with pytest.raises(ngramdb.InputError, match=r"bad\.lm"):
-            ngramdb.load_frozen(write("bad.lm", content))

@@ -284,6 +284,7 @@ def test_statements_queued_behind_a_failure_are_not_committed(store, squeeze, mo
         execute(queue, statement)
 
     monkeypatch.setattr(WriteQueue, "_execute", fail_once)
+    monkeypatch.setattr("ngramdb.store.write.queue._WORTH_HANDING_OVER", 0)
     with pytest.raises(ngramdb.StoreError, match="full"):
         database.add(TEXT[:200])
     assert len(calls) > 1

@@ -28,6 +28,9 @@ def test_scores_equal_the_reference(store, smoothing, order, counted_unknown):
     wanted = [log10(p) for tokens in text for p in expected.token_probabilities(tokens)]
     assert [token.log10_prob for token in model.token_scores(text)] == approx(wanted)
     assert model.score_many(text) == approx([sum(map(log10, expected.token_probabilities(tokens))) for tokens in text])
+    assert [model.score(tokens) for tokens in text] == [
+        score._replace(log10_prob=approx(score.log10_prob)) for score in model.scores(text)
+    ]
 
 
 @pytest.mark.parametrize("smoothing", ALL)
@@ -145,8 +148,10 @@ def test_perplexity_streams_through_one_long_line(store, write, squeeze):
 def test_an_open_model_sees_later_commits(store):
     model = store(G).model()
     assert model.predict("the", 1)[0].word == "cat"
+    before = model.probability("owl", "the")
     with ngramdb.open("test.db") as other:
         other.add(["the owl"] * 9)
+    assert model.probability("owl", "the") > 2 * before
     assert model.predict("the", 1)[0].word == "owl"
     assert model.score("the owl").unknown == 0
 
@@ -173,3 +178,25 @@ def test_generate_follows_the_model(store):
     assert model.generate(2, temperature=0) == model.generate(2, top_k=1) == ["the cat sat"] * 2
     assert set(model.generate(30, seed=0, temperature=0.02)) <= set(G)
     assert store(["ab c"], "chars.db", tokenizer="chars").model("mle").generate() == ["ab c"]
+
+
+@pytest.mark.parametrize("smoothing", ALL)
+@pytest.mark.parametrize("temperature", [1, 0.5, 2, 0.05])
+@pytest.mark.parametrize("counted_unknown", [[], [["w0", "<unk>"]] * 9])
+def test_each_word_is_generated_as_often_as_its_probability_says(store, smoothing, temperature, counted_unknown):
+    corpus = [*random_sentences(5, 60, vocabulary=5), ["w0", "rare"], *counted_unknown]
+    expected = reference.Model(corpus, 3, smoothing)
+    words = [word for word in expected.vocabulary if word != "<unk>"]
+    weights = np.array([expected.probability(word, ["<s>", "w0"]) for word in words]) ** (1 / temperature)
+    texts = store(corpus).model(smoothing).generate(3000, start="w0", seed=1, temperature=temperature, max_tokens=1)
+    drawn = [f"{text} </s>".split()[1] for text in texts]
+    assert [drawn.count(word) / len(drawn) for word in words] == approx(weights / weights.sum(), abs=0.03)
+
+
+def test_a_commit_that_is_still_in_the_log_is_seen(store, monkeypatch):
+    database = store(G)
+    model = database.model("mle")
+    assert model.probability("cat", "the") == approx(2 / 3)
+    monkeypatch.setattr("ngramdb.store.write.session.tidy", lambda store: None)  # so the file itself does not change
+    database.add("the owl")
+    assert model.probability("cat", "the") == approx(2 / 4)

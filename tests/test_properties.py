@@ -127,3 +127,17 @@ def test_files_and_single_sentences_are_tokenized_alike(store, write, squeeze, t
     assert [list(tokens) for is_end, tokens in scored if not is_end] == [tokens for tokens in sentences if tokens]
     if tokenizer != "words-1":  # which takes a line break in a string for a space
         assert table(store(lines, "added.db", tokenizer=tokenizer, lowercase=lowercase).path) == table(database.path)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_top_is_the_true_top(store, write, seed):
+    database = store(random_sentences(seed, 4000, vocabulary=10 + 200 * seed), order=3 + seed % 2)
+    database.export("cut.counts", min_count=3)
+    cut = store(name="cut.db", order=database.settings.order)
+    cut.import_counts("cut.counts")
+    for each in (database, cut):
+        rows = sorted(table(each.path).items(), key=lambda row: (-row[1], row[0]))
+        for n in range(1, each.settings.order + 1):
+            expected = [(context, word, count) for (order, context, word), count in rows if order == n]
+            for k in (1, 4, 30, 400):
+                assert each.top(k, order=n) == expected[:k]

@@ -5,12 +5,10 @@ from collections import defaultdict
 from contextlib import closing
 
 import pytest
-from helpers import SAM
+from helpers import SAM, select
 
 from ngramdb import query
-from ngramdb.store import tables
-from ngramdb.store.read import followers, lookup
-from ngramdb.store.write import statements
+from ngramdb.store.read import followers, heaviest, levels, lookup
 
 WHOLE_KEY = "SEARCH ngrams USING PRIMARY KEY (order=? AND context=? AND word=?)"
 ONE_CONTEXT = "SEARCH ngrams USING PRIMARY KEY (order=? AND context=?)"
@@ -20,8 +18,8 @@ PLANS = {
     "many contexts": (lookup._followers((True,)), ONE_CONTEXT),
     "many totals": (lookup._totals(), ONE_CONTEXT),
     "followers": (followers._all_followers(True), ONE_CONTEXT),
-    "delete n-grams": (statements._delete(tables.ngrams), ONE_CONTEXT),
-    "delete repeats": (statements._delete(tables.repeats), "SEARCH repeats USING PRIMARY KEY (context=? AND word=?)"),
+    "one smoothed probability": (levels._levels((True, True, False)), WHOLE_KEY),
+    "the commonest": (heaviest._SOME_FOLLOWERS, WHOLE_KEY),
 }
 
 
@@ -33,3 +31,42 @@ def test_it_seeks(store, name):
         plan = [row[3] for row in connection.execute(f"EXPLAIN QUERY PLAN {statement.compiled[0]}", defaultdict(int))]
     assert expected in plan
     assert not [step for step in plan if step.startswith(("SCAN ngrams", "SCAN repeats", "SCAN contexts"))]
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """Counts the hundreds of steps that SQLite takes on every new connection. A plan does not show a trigger's."""
+    taken, connect = [], sqlite3.connect
+
+    def counting(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_progress_handler(lambda: taken.append(1), 100)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    return taken
+
+
+def test_deleting_a_row_does_not_read_its_neighbours(store, steps):
+    database = store([["the", f"w{number}"] for number in range(20_000)])
+    steps.clear()
+    assert database.subtract("the w7", scrub=False).rows == -5
+    assert len(steps) < 100
+    assert database.check(repair=True) == []
+
+
+def test_top_does_not_read_the_order(store, steps):
+    database = store([["the", f"w{number}"] for number in range(20_000)] + ["a b c"] * 100)
+    steps.clear()
+    assert database.top(3) == [("<s> <s>", "the", 20_000), ("<s> <s>", "a", 100), ("<s> a", "b", 100)]
+    assert len(steps) < 100
+
+
+def test_the_view_sums_only_the_contexts_that_are_asked_for(store, steps):
+    store([["the", f"w{number}"] for number in range(5_000)])
+    costs = []
+    for name in ("ngrams", "mle"):
+        steps.clear()
+        assert len(select("test.db", f"SELECT * FROM {name} WHERE word = 'w7'")) == 3
+        costs.append(len(steps))
+    assert costs[1] < 1.5 * costs[0]

@@ -12,7 +12,9 @@ def check(store: Store, budget: Budget, progress: Progress, repair: bool) -> lis
     if repair:
         if faults := audit.damage(store):  # statistics cannot be built on damaged counts
             return faults
-        with writing(store, budget, progress) as session, session.transaction(store.settings) as transaction:
-            rebuild_statistics(transaction)
-            transaction.finish()
+        with writing(store, budget, progress) as session:
+            store.close()  # only a new connection can be told where to sort
+            with session.transaction(store.settings) as transaction:
+                rebuild_statistics(transaction)
+                transaction.finish()
     return audit.problems(store)

@@ -12,7 +12,7 @@ from pathlib import Path
 from ngramdb.errors import StoreError
 from ngramdb.store.faults import explained, kind_of
 
-_BUSY_SECONDS = 30
+BUSY_SECONDS = 30
 _PAGE_SIZE = 16384  # smaller pages make small changes cheaper, but make building a tenth slower
 _SMALL_STATEMENTS = "temp_store = MEMORY"  # so what SQLite keeps to undo one of them need not go to disk
 
@@ -78,7 +78,7 @@ def _connect(path: Path, options: str, *pragmas: str, file: Path | None = None) 
         connection = sqlite3.connect(
             f"{(file or path).as_uri()}?{options}",
             uri=True,
-            timeout=_BUSY_SECONDS,
+            timeout=BUSY_SECONDS,
             isolation_level=None,  # we say BEGIN ourselves, since the driver would not before a read or a CREATE
             check_same_thread=False,  # threads take turns with a connection: see engine.py
             factory=DriverConnection,

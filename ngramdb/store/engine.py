@@ -93,6 +93,7 @@ class StoreFile:
         self._readers = _engine(
             connect_reader, path, poolclass=QueuePool, pool_size=_IDLE_READERS, max_overflow=-1, pool_use_lifo=True
         )
+        self._writers = _engine(connect_writer, path, poolclass=QueuePool, pool_size=1, max_overflow=-1)
         self._quick: DriverConnection | None = None  # kept out of the pool, for `look_up`
         self._borrowers: dict[Connection, int | None] = {}  # the thread that has each connection; None for a stream
         self._streams: weakref.WeakSet[Generator[object, None, None]] = weakref.WeakSet()
@@ -101,10 +102,7 @@ class StoreFile:
         self._handed_back = threading.Condition(self._lock)
         self._gate = threading.RLock()  # held to keep new readers out, while the present ones finish
         weakref.finalize(self, self._readers.dispose)
-
-    @cached_property
-    def _writers(self) -> Engine:
-        return _engine(connect_writer, self.path, poolclass=NullPool)
+        weakref.finalize(self, self._writers.dispose)
 
     @cached_property
     def _drafters(self) -> Engine:
@@ -131,6 +129,13 @@ class StoreFile:
                 revision = read_revision(connection)
                 self._description = Description(stamp, revision, read_settings(connection, revision), unwatched_wal)
             return self._description
+
+    def note_own_change(self, before: Description) -> None:
+        """The writer calls this when it has changed the file, so that the connections need not start again."""
+        with self._lock:
+            stamp = stamp_of(self.path)
+            if self._description is before and stamp and stamp.identity == before.stamp.identity:
+                self._description = before._replace(stamp=stamp)
 
     def _leave_old_file(self) -> None:
         self._wait_for_other_threads()
@@ -227,6 +232,7 @@ class StoreFile:
                     connect_reader(self.path).close()
 
     def _close_idle(self) -> None:
+        self._writers.dispose()
         self._readers.dispose()
         if self._quick:
             self._quick.close()

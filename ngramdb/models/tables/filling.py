@@ -14,7 +14,8 @@ from ngramdb.models.tables.layout import CODES, Table, bucket_of, lay_out, recor
 from ngramdb.threads import parallel_map
 
 _SAMPLE_SIZE = 200_000  # of the values that a codebook is fitted to
-_FITTING_ROUNDS = 10
+_FITTING_ROUNDS = 3
+_AS_GOOD_AS_IMPOSSIBLE = -50  # log10; ARPA files write -99 for a probability of 0
 
 
 class Hashed(NamedTuple):
@@ -91,12 +92,14 @@ def _place(piece: Ints, next_free: Ints, buckets: Ints, records: Ints) -> None:
 def _fit_codebook(sample: Floats) -> Floats:
     """Sorted values that stand for the sample with little error, by Lloyd's algorithm.
 
-    Half of them start where the sample is dense, and half evenly among its distinct values, so that rare ones are
-    served too. In each round, each then moves to the mean of the values that are nearest to it.
+    Half of them start where the sample is dense. The others are spread evenly over its range, since the few n-grams
+    with high probabilities are those that are used most. In each round, each moves to the mean of those nearest to it.
     """
     sample = np.sort(sample)
-    starts = [each[np.linspace(0, len(each) - 1, CODES // 2).astype(int)] for each in (sample, np.unique(sample))]
-    codebook = np.unique(np.concatenate(starts))
+    dense = sample[np.linspace(0, len(sample) - 1, CODES // 2).astype(int)]
+    usual = sample[sample > _AS_GOOD_AS_IMPOSSIBLE]
+    even = np.linspace(usual[0], usual[-1], CODES // 2) if len(usual) else []
+    codebook = np.unique(np.concatenate([dense, even]))
     for _ in range(_FITTING_ROUNDS):
         codes = _nearest(codebook, sample)
         sizes = np.bincount(codes)

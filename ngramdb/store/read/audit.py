@@ -18,6 +18,7 @@ from ngramdb.errors import StoreError
 from ngramdb.settings import END, START
 from ngramdb.store import tables
 from ngramdb.store.checksums import Checksums
+from ngramdb.store.read.counts import order_of
 from ngramdb.store.read.orders import OrderStatistics, is_complete, read_orders
 from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.read.settings import read_revision
@@ -92,11 +93,6 @@ def _altered_tables(connection: Connection) -> list[str]:
     return altered + [name for name in tables.VIEWS if not found(name)]
 
 
-def _order_of(context: Expression) -> Expression:
-    spaces = func.length(context) - func.length(func.replace(context, " ", ""))
-    return func.iif(context == "", 1, 2 + spaces)
-
-
 _TYPE_FAULTS: dict[str, Expression] = {
     "a count that is not a positive integer": (func.typeof(_count) != "integer") | (_count <= 0),
     "an order that the store does not hold": ~_order.between(1, bindparam("order")),
@@ -104,7 +100,7 @@ _TYPE_FAULTS: dict[str, Expression] = {
     "an empty word": _word == "",
 }
 _TEXT_FAULTS: dict[str, Expression] = {
-    "a context whose length does not fit its order": _order != _order_of(_context),
+    "a context whose length does not fit its order": _order != order_of(_context),
     "a word that is <s> or holds a space": (_word == START) | (func.instr(_word, " ") > 0),
     "a context that crosses a sentence": func.instr(" " + _context + " ", f" {END} ") > 0,
 }
@@ -146,7 +142,7 @@ def derived_tables() -> dict[Table, Select[Any]]:
 def _with_repeats() -> Subquery:
     """The rows of `ngrams` whose adjusted counts are not their raw ones, with both."""
     context, word, repeats = tables.repeats.c
-    same_ngram = (_order == _order_of(context)) & (_context == context) & (_word == word)
+    same_ngram = (_order == order_of(context)) & (_context == context) & (_word == word)
     rows = select(_order, context, _count, func.max(_count - repeats, 1).label("adjusted"))
     return rows.select_from(CrossJoin(tables.repeats, ngrams, same_ngram)).where(_count > 1).subquery()
 

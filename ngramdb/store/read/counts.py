@@ -19,6 +19,12 @@ def context_parameters(context: Sequence[str]) -> dict[str, object]:
     return {"n": len(context) + 1, "context": " ".join(context)}
 
 
+def order_of(context: Expression) -> Expression:
+    """The order of the n-grams that have this context."""
+    spaces = func.length(context) - func.length(func.replace(context, " ", ""))
+    return func.iif(context == "", 1, 2 + spaces)
+
+
 def context_total(context: Expression) -> Expression:
     """The sum of the counts after a context of order `:n`. A heavy context has it stored, and others have few rows."""
     stored = select(contexts.c.total).where(contexts.c.context == context)

@@ -13,6 +13,7 @@ from functools import partial
 from sqlalchemy import Connection, Text, cast, func, literal, select
 
 from ngramdb.settings import END, MAX_COUNT, START
+from ngramdb.store.read.counts import order_of
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import Expression, glob, unindexed
 from ngramdb.store.store import Store
@@ -102,11 +103,10 @@ class _Search:
     def in_heavy_contexts(self, connection: Connection, floor: int, most: int | None = None, skip: int = 0) -> Found:
         """Matches in the heavy contexts that could reach `floor`. Those with the highest ceilings are taken first."""
         context = contexts.c.context
-        spaces = func.length(context) - func.length(func.replace(context, " ", ""))
         heavy = select(context).where(
             _between(context, self.low, self.high),
             floor <= _CEILING,
-            spaces == self._n - 2,
+            order_of(context) == self._n,
             *self._context_tests(context),
         )
         chosen = heavy.order_by(_CEILING.desc(), context).limit(most).offset(skip)

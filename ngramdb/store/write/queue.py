@@ -12,6 +12,8 @@ from ngramdb.store.sql import driver_of
 from ngramdb.store.write.disk import BackgroundSync
 from ngramdb.store.write.statements import Statement
 
+_WORTH_HANDING_OVER = 2**11  # bytes; a smaller statement is done sooner than the other thread wakes
+
 
 class WriteQueue:
     def __init__(self, connection: Connection, disk: BackgroundSync, memory: int) -> None:
@@ -25,6 +27,9 @@ class WriteQueue:
     def submit(self, statements: Iterable[Statement]) -> None:
         """Queue the statements in order. This waits only while the queue is over its share of memory."""
         for statement in statements:
+            if not self._waiting and statement.size < _WORTH_HANDING_OVER:
+                self._execute(statement)
+                continue
             self._waiting.append((self._thread.submit(self._execute, statement), statement))
             self._waiting_bytes += statement.size
             while self._waiting and (self._waiting_bytes > self._memory or self._waiting[0][0].done()):

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Integer, Table, bindparam, cast, delete, func, literal_column, select, tuple_
+from sqlalchemy import Integer, Table, TableClause, bindparam, cast, column, delete, func, literal_column, select, text
 from sqlalchemy.dialects.sqlite import insert
 
 from ngramdb.arrays import Ints
@@ -25,7 +25,7 @@ class Statement(NamedTuple):
 
     @property
     def size(self) -> int:
-        return len(self.parameters["keys"]) + len(self.parameters.get("digits", b""))
+        return len(self.parameters.get("keys", b"")) + len(self.parameters.get("digits", b""))
 
 
 @cache
@@ -47,12 +47,18 @@ def _upsert(table: Table, all_ones: bool) -> Precompiled:
 
 
 @cache
-def _delete(table: Table) -> Precompiled:
-    # Unless the order is tested apart, SQLite reads the whole order for each statement.
-    key = key_of(table)
-    of_order = [table.c.order == key.pop("order")] if "order" in key else []
-    wanted = select(*key.values())
-    return Precompiled(delete(table).where(*of_order, tuple_(*(table.c[name] for name in key)).in_(wanted)))
+def _delete(table: Table) -> tuple[list[Precompiled], Precompiled]:
+    """The statements that prepare a connection, and the one that deletes.
+
+    For `DELETE ... WHERE key IN (...)`, SQLite reads every row of each context, and a common one has very many. So the
+    keys are inserted into a temporary view, whose trigger deletes each by its whole key.
+    """
+    key, name = key_of(table), f"doomed_{table.name}"
+    one_row = delete(table).where(*(table.c[part] == literal_column(f'new."{part}"') for part in key))
+    view = f"CREATE TEMP VIEW IF NOT EXISTS {name} AS {select(*table.primary_key)}"
+    trigger = f"CREATE TEMP TRIGGER IF NOT EXISTS {name}_deleted INSTEAD OF INSERT ON {name} BEGIN {one_row}; END"
+    doomed = insert(TableClause(name, *map(column, key))).from_select(list(key), select(*key.values()))
+    return [Precompiled(text(view)), Precompiled(text(trigger))], Precompiled(doomed)
 
 
 class Statements:
@@ -89,8 +95,11 @@ class Statements:
         return Statement(_upsert(table, all_ones), parameters, len(keys))
 
     def delete(self, table: Table, keys: Ints) -> Iterator[Statement]:
+        preparations, statement = _delete(table)
+        if len(keys):
+            yield from (Statement(each, {}, 0) for each in preparations)
         for span in statement_spans(self._vocabulary, keys, self._most_rows):
-            yield Statement(_delete(table), parameters_for(self._vocabulary, keys[span]), span.stop - span.start)
+            yield Statement(statement, parameters_for(self._vocabulary, keys[span]), span.stop - span.start)
 
 
 def _appending_order(values: Ints) -> list[Ints]:

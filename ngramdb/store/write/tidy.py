@@ -13,23 +13,23 @@ from sqlalchemy import Connection, select, update
 from ngramdb.errors import StoreError, disk_errors
 from ngramdb.settings import MEGABYTE, log
 from ngramdb.store import tables
-from ngramdb.store.connect import connect_draft
+from ngramdb.store.connect import BUSY_SECONDS, connect_draft
 from ngramdb.store.faults import explained, kind_of
-from ngramdb.store.sql import driver_of
+from ngramdb.store.sql import Precompiled, driver_of
 from ngramdb.store.store import Store
 from ngramdb.store.write.draft import create_draft, remove_draft
 
 _READER_PATIENCE_MS = 5000
+_SCRUB_PENDING = Precompiled(select(tables.settings.c.scrub_pending))
 
 
 def tidy(store: Store) -> None:
     """The caller holds the writer's lock, and has no transaction open."""
     if store.is_new:
         return
-    path = store.path
-    with store.file.writer() as connection:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}")
-        scrub = connection.execute(select(tables.settings.c.scrub_pending)).scalar_one()
+    path, opened = store.path, store.opened()
+    with opened.file.writer() as connection:
+        ((scrub,),) = _SCRUB_PENDING.rows(connection, {})
         try:
             if scrub:
                 _empty_log(connection)
@@ -41,16 +41,20 @@ def tidy(store: Store) -> None:
                     path,
                     " and removed text is not yet scrubbed" if scrub else "",
                 )
+                connection.invalidate()  # an idle writer could copy the log as it closes, without our lock
             elif scrub:
                 connection.execute(update(tables.settings).values(scrub_pending=0))
                 _empty_log(connection)
         except StoreError as error:
+            connection.invalidate()
             if kind_of(error.__cause__) == "SQLITE_CORRUPT":
                 raise
             raise StoreError(
                 f"{path}: what was committed is safe, but tidying the file failed ({error.__cause__}). Keep its -wal "
                 "file, free some disk space, and run `ngramdb check --repair`"
             ) from error
+    if opened.description.revision == tables.NEWEST and not scrub:
+        opened.file.note_own_change(opened.description)
 
 
 def require_space_to_scrub(path: Path) -> None:
@@ -64,7 +68,9 @@ def require_space_to_scrub(path: Path) -> None:
 
 def _empty_log(connection: Connection) -> bool:
     """Copy the log into the store, which SQLite calls a checkpoint. A reader of an older commit can prevent it."""
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}").close()
     blocked, _, _ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * BUSY_SECONDS}").close()
     return not blocked
 
 

@@ -1,0 +1,80 @@
+"""Find the commonest n-grams of an order from its heaviest contexts, without reading the order.
+
+No n-gram is commoner than its context's total. And in the counts of a text, `a b c` is no commoner than `b c`, which is
+a context too. So only a few rows after a few contexts can be among the best.
+"""
+
+import json
+from collections import defaultdict
+from heapq import heappush, heappushpop
+from itertools import takewhile
+
+from sqlalchemy import bindparam, func, select
+
+from ngramdb.settings import END, MAX_COUNT
+from ngramdb.store.read.counts import IN_CONTEXT, order_of
+from ngramdb.store.sql import AnyConnection, Precompiled
+from ngramdb.store.tables import HEAVY, contexts, ngrams
+
+Row = tuple[str, str, int]
+"""A context, a word and a count."""
+
+_CONTEXTS_FOR_EACH_ROW = 256  # at the first try, which is nearly always enough
+_ROWS_READ_IN_ONE_SEEK = 8
+
+_HEAVIEST = Precompiled(
+    select(contexts.c.context, contexts.c.total, contexts.c.n1 + contexts.c.n2 + contexts.c.n3plus)
+    .where(order_of(contexts.c.context) == bindparam("n"))
+    .order_by(contexts.c.total.desc())
+    .limit(bindparam("most"))
+)
+_common = select(ngrams.c.context, ngrams.c.word, ngrams.c.count).where(
+    IN_CONTEXT, ngrams.c.count >= bindparam("floor")
+)
+_ALL_FOLLOWERS = Precompiled(_common)
+_SOME_FOLLOWERS = Precompiled(
+    _common.where(ngrams.c.word.in_(select(func.json_each(bindparam("words")).table_valued("value"))))
+)
+
+
+def commonest_if_heavy(connection: AnyConnection, n: int, k: int, complete: bool) -> list[Row] | None:
+    """The k commonest rows, by count and then by key. It is None if some of them may lie in light contexts."""
+    most = _CONTEXTS_FOR_EACH_ROW * k
+    while True:
+        heaviest = _HEAVIEST.rows(connection, {"n": n, "most": min(most, MAX_COUNT)})
+        has_all = len(heaviest) < most
+        rows = _best_rows(connection, n, k, heaviest, HEAVY if has_all else heaviest[-1][1] + 1, complete and n > 1)
+        if len(rows) >= k:
+            return sorted(rows, key=lambda row: (-row[2], row))[:k]
+        if has_all:
+            return None
+        most *= 8
+
+
+def _best_rows(
+    connection: AnyConnection, n: int, k: int, heaviest: list[tuple[str, int, int]], floor: int, complete: bool
+) -> list[Row]:
+    """The k best rows among those that reach the floor, and some more. `heaviest` has each context that reaches it."""
+    last_words = defaultdict(list)  # for `b`, each `c` with the total of `b c`, heaviest first
+    for context, total, _ in heaviest:
+        start, _, last = context.rpartition(" ")
+        last_words[start].append((last, total))
+    rows: list[Row] = []
+    best_counts: list[int] = []  # a heap
+    for context, total, followers in heaviest:
+        if total < floor:
+            break
+        parameters = {"n": n, "context": context, "floor": floor}
+        candidates = last_words[context.partition(" ")[2]][: followers // _ROWS_READ_IN_ONE_SEEK + 1]
+        words = [word for word, _ in takewhile(lambda each: each[1] >= floor, candidates)]  # noqa: B023 (used at once)
+        if complete and len(words) <= followers // _ROWS_READ_IN_ONE_SEEK:
+            found = _SOME_FOLLOWERS.rows(
+                connection, parameters | {"words": json.dumps([*words, END], ensure_ascii=False)}
+            )
+        else:
+            found = _ALL_FOLLOWERS.rows(connection, parameters)
+        rows += found
+        for _, _, count in found:
+            (heappush if len(best_counts) < k else heappushpop)(best_counts, count)
+        floor = best_counts[0] if len(best_counts) == k else floor
+    return rows
