@@ -24,8 +24,8 @@ from ngramdb.counting.vocabulary import Vocabulary, unite_sorted
 from ngramdb.threads import THREADS, parallel_map
 
 _SAMPLES_A_RANGE = 4  # from each sorted list; a range can then be too large by a quarter at most
-_BYTES_PER_WORD = 24  # in the one vocabulary: where it starts, where its form in JSON starts, and its hash
-_BYTES_PER_BYTE_OF_WORD = 3  # the word, its form in JSON, and a copy while that is made
+_BYTES_PER_WORD = 48  # in the one vocabulary: where it starts, its hash, and what its two forms in JSON add
+_BYTES_PER_BYTE_OF_WORD = 5  # the word, those forms, and a copy of each while they are made
 _BYTES_PER_ROW = 80  # to sort a range, apart from its words
 
 

@@ -14,9 +14,6 @@ from ngramdb.settings import END, START, UNKNOWN
 BLANK = 0  # the id of "", which stands for no word
 _ALWAYS = strings(["", START, END, UNKNOWN])  # the words that every vocabulary has
 
-# In `Vocabulary.json`, these follow the quote that closes a context, and the one that closes a word.
-_JSON_JOINTS = strings([':"', ',"'])
-
 
 def unite(word_lists: Sequence[Strings]) -> tuple[Strings, list[Ints]]:
     """The distinct words of all the lists, in order of first appearance, and for each list the ids of its words."""
@@ -63,14 +60,12 @@ class Vocabulary:
 
     @cached_property
     def _json_parts(self) -> Strings:
-        """Every word with a space after it, and then the two joints."""
+        """Every word with a space after it, and then every word with `","` after it."""
         # No token holds a control character, so only backslashes and quotes need escaping.
         # It is done in parts, since each step makes a copy.
-        parts = (self.words[start : start + Budget.block_rows] for start in range(0, len(self), Budget.block_rows))
-        spaced = (
-            join(pc.replace_substring(pc.replace_substring(part, "\\", "\\\\"), '"', '\\"'), " ") for part in parts
-        )
-        return pa.concat_arrays([*spaced, _JSON_JOINTS])
+        parts = [self.words[start : start + Budget.block_rows] for start in range(0, len(self), Budget.block_rows)]
+        parts = [pc.replace_substring(pc.replace_substring(part, "\\", "\\\\"), '"', '\\"') for part in parts]
+        return pa.concat_arrays([join(part, ending) for ending in (" ", '","') for part in parts])
 
     def json(self, keys: Ints) -> bytearray:
         """Keys of shape (rows, n) as one JSON object, with a `"context":"word"` for each row, in order.
@@ -82,15 +77,15 @@ class Vocabulary:
         b'{"a b":"c","a b":"d","b c":"d"}'
 
         Arrow stores the strings that it picks end to end, so one `take` writes nearly the whole text, with no loop in
-        Python: `a b :"c ,"`. The space before each joint is then changed to a quote.
+        Python: `a b","c","`. The comma after each context is then changed to a colon.
         """
-        rows, n = keys.shape
-        part_ids = np.empty((rows, max(n, 2) + 2), np.int32)
-        part_ids[:, :-3] = keys[:, :-1] if n > 1 else BLANK  # a unigram's context is ""
-        part_ids[:, -3], part_ids[:, -2], part_ids[:, -1] = len(self), keys[:, -1], len(self) + 1
+        if keys.shape[1] == 1:
+            keys = np.column_stack([np.full(len(keys), BLANK), keys])  # a unigram's context is ""
+        part_ids = np.array(keys, np.int32, order="C")
+        part_ids[:, -2:] += len(self)
         parts = self._json_parts.take(part_ids.ravel())
-        starts = np.frombuffer(parts.buffers()[1], np.int64, part_ids.size).reshape(part_ids.shape)
+        word_starts = np.frombuffer(parts.buffers()[1], np.int64, part_ids.size).reshape(part_ids.shape)[:, -1]
         text = bytearray(b'{"') + text_bytes(parts)
-        np.frombuffer(text, np.uint8)[starts[:, -3::2] + len('{"') - 1] = ord('"')
-        text[-len(',"') :] = b"}"  # the last joint would open another pair
+        np.frombuffer(text, np.uint8)[word_starts + len('{"') - len(',"')] = ord(":")
+        text[-len(',"') :] = b"}"  # the last word's ending would open another pair
         return text

@@ -98,7 +98,7 @@ def _fit_codebook(sample: Floats) -> Floats:
     sample = np.sort(sample)
     dense = sample[np.linspace(0, len(sample) - 1, CODES // 2).astype(int)]
     usual = sample[sample > _AS_GOOD_AS_IMPOSSIBLE]
-    even = np.linspace(usual[0], usual[-1], CODES // 2) if len(usual) else []
+    even = np.linspace(usual[0], usual[-1], CODES // 2) if len(usual) else usual
     codebook = np.unique(np.concatenate([dense, even]))
     for _ in range(_FITTING_ROUNDS):
         codes = _nearest(codebook, sample)

@@ -49,7 +49,7 @@ class _Both(NamedTuple):
 
 def _counts_of_counts(counts: Ints) -> Ints:
     """How many of the counts are 1, 2, 3 and 4."""
-    return np.bincount(np.minimum(counts, 5), minlength=6)[1:5]
+    return np.array([np.count_nonzero(counts == k) for k in (1, 2, 3, 4)])
 
 
 class Statistics:
@@ -117,7 +117,7 @@ class Statistics:
     def _note_move(self, keys: Ints, old: _Both, new: _Both, watched: Ints) -> None:
         """Note counts that went from `old` to `new`. Only the `watched` rows can be in heavy contexts."""
         n = keys.shape[1]
-        one_start = np.flatnonzero(keys[:, 1] != self._start) if n > 2 else slice(None)
+        one_start = keys[:, 1] != self._start if n > 2 and (keys[:, 1] == self._start).any() else slice(None)
         tallies = [_counts_of_counts(now[one_start]) - _counts_of_counts(was[one_start]) for was, now in zip(old, new)]
         self._add(keys, OrderStatistics(0, 0, *np.concatenate(tallies).tolist()))
 
