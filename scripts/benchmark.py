@@ -16,7 +16,10 @@ from pathlib import Path
 
 from benchmarks.harness import Bench
 
-SECTIONS = ["ingest", "baseline", "large", "readers", "exchange", "scoring", "explore", "cluster", "commands"]
+SECTIONS = [
+    *("ingest", "baseline", "large", "huge", "readers", "exchange"),
+    *("scoring", "calls", "corners", "explore", "cluster", "commands"),
+]
 
 
 def main() -> None:
@@ -25,6 +28,7 @@ def main() -> None:
     parser.add_argument("--held-out", type=Path, help="text that is not in the corpus, at least 1,000 lines")
     parser.add_argument("--other", type=Path, help="other text of the corpus's size")
     parser.add_argument("--large", type=Path, help="a corpus ten times the size")
+    parser.add_argument("--huge", type=Path, help="a folder of files, about forty times the size in all")
     parser.add_argument("--increment", type=Path, help="new text, a hundredth of the large corpus")
     parser.add_argument("--chinese", type=Path, help="raw Chinese text")
     parser.add_argument("--unlike", type=Path, help="a corpus of another kind, such as code or logs")

@@ -112,3 +112,13 @@ def test_every_format_and_empty_input(store, cli, command):
     header, cells = csv.reader(io.StringIO(cli(*arguments, "--csv", stdin=line).out))
     assert (header, len(cells)) == (list(row), len(row))
     assert len(cli(*arguments, stdin=line).out.splitlines()) == 3
+
+
+def test_a_large_store_is_judged_by_its_commoner_bigrams(store, monkeypatch):
+    noise = [f"x{number} y{number}" for number in range(300)]
+    database = store([*["the cat sat", "the dog sat", "a bird flew"] * 9, "the owl sat", *noise])
+    assert {word for word, _ in database.similar("cat", 2)} == {"dog", "owl"}
+    monkeypatch.setattr("ngramdb.store.read.windows._MOST_BIGRAMS", 100)
+    assert [word for word, _ in database.similar("cat", 2)] == ["dog"]
+    assert {word for word, _ in database.similar("owl", 2)} == {"cat", "dog"}
+    assert next(database.rerank(["sat the cat", "the cat sat"])).text == "the cat sat"

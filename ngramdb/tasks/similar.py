@@ -16,8 +16,7 @@ from ngramdb.batching import batched
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.settings import END, START, log
 from ngramdb.store.read.followers import all_followers
-from ngramdb.store.read.scan import scan
-from ngramdb.store.read.windows import ending_with, followers_at, numbered
+from ngramdb.store.read.windows import commoner_bigrams, ending_with, followers_at, numbered
 from ngramdb.store.store import Store
 from ngramdb.tasks.shared.ragged import group_sums
 from ngramdb.text.markers import MARKERS
@@ -82,7 +81,7 @@ def neighbours(store: Store, word: str, k: int) -> list[Neighbour]:
         if (token := unigrams.token(word)) is None:
             log.info("%r is not one of the store's tokens", word)
             return [Neighbour(word, None)]
-        keys, counts = numbered(scan(connection, 2), 2, unigrams.words)
+        keys, counts = numbered(commoner_bigrams(connection, token), 2, unigrams.words)
     target, size = unigrams.ids[token], len(unigrams.counts)
 
     def dot_products(bigrams: Ints) -> Floats:

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -50,6 +51,16 @@ def seconds_each(action: Callable[[object], object], items: Iterable[object]) ->
     return sorted(times)
 
 
+def race(*actions: Callable[[], object], rounds: int = 5) -> list[Run]:
+    """The best time of each call in this process. They take turns, so that a slow spell of the machine falls on all."""
+    times = [[seconds_each(lambda action: action(), [action])[0] for action in actions] for _ in range(rounds)]
+    return [Run(min(each)) for each in zip(*times)]
+
+
+def lines_of(path: Path) -> list[str]:
+    return [line for line in path.read_text(encoding="utf-8").split("\n") if line.strip()]
+
+
 def installed(module: str) -> bool:
     return find_spec(module) is not None
 
@@ -92,6 +103,19 @@ class Bench:
         """The best run of each. They take turns, so that a slow spell of the machine falls on all."""
         rounds = [[action() for action in actions] for _ in range(self.options.runs)]
         return [min(runs) for runs in zip(*rounds)]
+
+    def with_peak_disk(self, action: Callable[[], Run]) -> tuple[Run, float]:
+        """The most megabytes of disk that it took, too. Spill files have no names, so this watches the whole disk."""
+        done, free = threading.Event(), [shutil.disk_usage(self.scratch).free]
+
+        def watch() -> None:
+            while not done.wait(0.1):
+                free.append(shutil.disk_usage(self.scratch).free)
+
+        threading.Thread(target=watch, daemon=True).start()
+        result = action()
+        done.set()
+        return result, (free[0] - min(free)) / 2**20
 
     def fresh(self, name: str = "new.db") -> Path:
         (self.scratch / name).unlink(missing_ok=True)

@@ -1,7 +1,5 @@
 """A corpus ten times the size: building it, adding to it, and reading it out."""
 
-import shutil
-import threading
 from collections.abc import Iterator
 
 from benchmarks.harness import HAS_KENLM, NGRAMDB, WHITESPACE, Bench, Row, Run, at_most, faster, run, within
@@ -13,18 +11,21 @@ def measure(bench: Bench) -> Iterator[Row]:
         return
     (small,) = bench.best(lambda: bench.ingest(options.corpus, *WHITESPACE))
     store = bench.scratch / f"{options.large.stem}.3.db"
-    build, disk = _with_peak_disk(bench, lambda: bench.ingest(options.large, *WHITESPACE, name=store.name))
+    build, disk = bench.with_peak_disk(lambda: bench.ingest(options.large, *WHITESPACE, name=store.name))
     yield within("ingest", build, "a tenth of the text", small, 12)
     yield at_most("its peak memory", build.megabytes, 1024, "MB")
     yield "its peak disk", f"{disk:,.0f} MB", f"the store is {store.stat().st_size / 2**20:,.0f} MB", "", None
     if options.increment:
         copy = bench.copy(store)
-        ours, disk = _with_peak_disk(bench, lambda: run(*NGRAMDB, "ingest", copy, options.increment))
+        ours, disk = bench.with_peak_disk(lambda: run(*NGRAMDB, "ingest", copy, options.increment))
         yield within("a 1% increment", ours, "the build", build, 0.15)
         yield "its peak disk", f"{disk:,.0f} MB more", "", "", None
     arpa = run(*NGRAMDB, "export", store, bench.scratch / "large.arpa")
     bench.fresh("large.arpa")
-    yield at_most("ARPA export, peak memory", arpa.megabytes, 1907, "MB")
+    yield at_most("ARPA export, peak memory", arpa.megabytes, 1024, "MB")
+    frozen = run(*NGRAMDB, "freeze", store, bench.scratch / "large.lm")
+    bench.fresh("large.lm")
+    yield at_most(f"`freeze`, in {frozen}: peak memory", frozen.megabytes, 1024, "MB")
     if not HAS_KENLM:
         return
     estimate, rebuild = bench.kenlm(options.large, 3)
@@ -42,17 +43,3 @@ def measure(bench: Bench) -> Iterator[Row]:
             return Run(run(*NGRAMDB, "ingest", copy, added).seconds + run(*NGRAMDB, "score", copy, scored).seconds)
 
         yield faster("add 1,000 sentences, then score one", *bench.best(add_then_score), "KenLM's rebuild", rebuild, 40)
-
-
-def _with_peak_disk(bench: Bench, action) -> tuple[Run, float]:
-    """Spill files have no names, so this watches the whole disk."""
-    done, free = threading.Event(), [shutil.disk_usage(bench.scratch).free]
-
-    def watch() -> None:
-        while not done.wait(0.1):
-            free.append(shutil.disk_usage(bench.scratch).free)
-
-    threading.Thread(target=watch, daemon=True).start()
-    result = action()
-    done.set()
-    return result, (free[0] - min(free)) / 2**20

@@ -16,6 +16,8 @@ from benchmarks.harness import (
     at_most,
     faster,
     installed,
+    lines_of,
+    race,
     run,
     seconds_each,
     select,
@@ -29,7 +31,7 @@ def measure(bench: Bench) -> Iterator[Row]:
     options = bench.options
     if not options.held_out:
         return
-    lines = [line for line in options.held_out.read_text(encoding="utf-8").split("\n") if line.strip()]
+    lines = lines_of(options.held_out)
     store = bench.store(options.corpus)
     yield from _predictions("", store, lines, 10)
     if options.large:
@@ -77,20 +79,24 @@ def _against_kenlm(bench: Bench, lines: list[str]) -> Iterator[Row]:
 
     corpus, frozen = bench.options.corpus, bench.scratch / "frozen.lm"
 
-    def race(model: ngramdb.Database, peer: kenlm.Model, text: list[str]) -> tuple[Run, str, Run]:
+    def beside(model: ngramdb.Database, peer: kenlm.Model, text: list[str]) -> tuple[Run, str, Run]:
         if abs(model.score_many(text).sum() / sum(map(peer.score, text)) - 1) > 1e-4:
             sys.exit("ngramdb's and KenLM's scores disagree")
-        scorers = (model.score_many, lambda text: list(map(peer.score, text)))
-        ours, theirs = map(min, zip(*[[Run(*seconds_each(scorer, [text])) for scorer in scorers] for _ in range(5)]))
+        ours, theirs = race(lambda: model.score_many(text), lambda: list(map(peer.score, text)))
         return ours, "KenLM's module", theirs
 
     for order in (5, 3):
         peer = kenlm.Model(str(bench.kenlm_binary(corpus, order)))
         run(*NGRAMDB, "freeze", bench.store(corpus, order), frozen)
-        times = race(ngramdb.load_frozen(frozen), peer, _repeated(lines, 10**6))
-        yield faster(f"frozen `score_many`, a million tokens, order {order}", *times, 2)
+        times = beside(ngramdb.load_frozen(frozen), peer, _repeated(lines, 10**6))
+        yield faster(f"frozen `score_many`, a million tokens, order {order}", *times, 2.5)
+    model = ngramdb.load_frozen(frozen)
+    ours, theirs = race(lambda: list(map(model.score, lines)), lambda: list(map(peer.score, lines)))
+    each = [Run(1e6 * run.seconds / len(lines)) for run in (ours, theirs)]
+    yield within("a million frozen `score` calls, a sentence each", each[0], "KenLM's module", each[1], 1.5)
+    yield from _sizes(bench, frozen, lines)
     with ngramdb.open(bench.store(corpus)) as database:
-        yield faster("live `score_many`, the held-out text", *race(database.model(), peer, lines), 0.05)
+        yield faster("live `score_many`, the held-out text", *beside(database.model(), peer, lines), 0.05)
 
     text = bench.scratch / "nine-million.txt"
     text.write_text("\n".join(_repeated(lines, 9 * 10**6)) + "\n", encoding="utf-8")
@@ -99,3 +105,19 @@ def _against_kenlm(bench: Bench, lines: list[str]) -> Iterator[Row]:
         lambda: run("query", "-v", "summary", bench.kenlm_binary(corpus, 3), stdin=text),
     )
     yield faster("frozen `perplexity`, 9M tokens", ours, "`query -v summary`", theirs, 1)
+
+
+def _sizes(bench: Bench, frozen: Path, lines: list[str]) -> Iterator[Row]:
+    corpus, small, trie = bench.options.corpus, bench.scratch / "small.lm", bench.scratch / "kenlm.trie"
+    run(*NGRAMDB, "freeze", bench.store(corpus), small, "--bits", 8)
+    bench.kenlm(corpus, 3)
+    run("build_binary", "-q", 8, "-b", 8, "trie", bench.scratch / "kenlm.arpa", trie)
+    for what, ours, peer, theirs, target in (
+        ("a frozen file", frozen, "KenLM's probing file", bench.kenlm_binary(corpus, 3), 0.7),
+        ("with `--bits 8`", small, "KenLM's quantized trie", trie, 1.4),
+    ):
+        mine, other = (path.stat().st_size / 2**20 for path in (ours, theirs))
+        size = f"{mine:.1f} MB: {mine / other:.2f}x the size"
+        yield what, size, f"{peer} {other:.1f} MB", f"at most {target}x", mine <= target * other
+    exact, rounded = (ngramdb.load_frozen(path).perplexity(lines).perplexity for path in (frozen, small))
+    yield at_most("its change in perplexity", 100 * abs(rounded / exact - 1), 1, "%")

@@ -26,6 +26,7 @@ Found = list[tuple[str, str, int]]
 """Each match's context, word and count."""
 
 _SAMPLED_CONTEXTS = 16  # more than k are tried at first, since some have no match
+_SAMPLED_FOR_ONE_WORD = 2000  # where the last word has no wildcard, each context takes only one look-up
 _CONTEXTS_TO_SHARE = 100  # a range with fewer heavy contexts is read sooner than a second thread starts
 
 # The count that one follower would have, if all the others had the least that the summary allows.
@@ -36,7 +37,7 @@ def commonest_matches(store: Store, tokens: Sequence[TokenPattern], k: int) -> F
     """The k commonest matches, highest count first and then in key order."""
     search = _Search(tokens, k)
     with store.snapshot() as connection:
-        sampled = search.k + _SAMPLED_CONTEXTS
+        sampled = search.k + (_SAMPLED_CONTEXTS if len(tokens[-1]) > 1 else _SAMPLED_FOR_ONE_WORD)
         sample = search.in_heavy_contexts(connection, 1, most=sampled) if search.wild_places else []
         floor = sample[-1][2] if len(sample) == k else 1
         if floor >= HEAVY:
@@ -74,7 +75,7 @@ def _between(column: Expression, low: bytes, high: bytes) -> Expression:
 class _Search:
     def __init__(self, tokens: Sequence[TokenPattern], k: int) -> None:
         *self._context, self._word = tokens
-        self._n, self.k = len(tokens), min(k, MAX_COUNT - _SAMPLED_CONTEXTS)
+        self._n, self.k = len(tokens), min(k, MAX_COUNT - _SAMPLED_FOR_ONE_WORD)
         self.wild_places = [place for place, token in enumerate(self._context) if len(token) > 1]
         # All matching contexts start with the text before the first wildcard, so they lie in one range of the key.
         fixed = self._context[: self.wild_places[0] + 1] if self.wild_places else self._context

@@ -4,16 +4,18 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, or_, select
 
 from ngramdb.arrays import Ints, Strings, parse_integers
 from ngramdb.counting.rows import NgramArray
 from ngramdb.counting.vocabulary import unite
+from ngramdb.store.read.orders import read_orders
 from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.sql import unindexed
 from ngramdb.store.tables import ngrams
 from ngramdb.threads import parallel_map
 
+_MOST_BIGRAMS = 4_000_000
 _STARTING_WITH = select(func.group_concat(ngrams.c.word, " "), func.group_concat(ngrams.c.count)).where(
     ngrams.c.order == bindparam("n"), ngrams.c.context >= bindparam("first"), ngrams.c.context < bindparam("stop")
 )
@@ -23,6 +25,23 @@ def ending_with(connection: Connection, n: int, words: Sequence[str]) -> Iterato
     """The table's key does not help here, so this passes over the whole order."""
     wanted = select(func.json_each(json.dumps(words)).table_valued("value"))
     return scan(connection, n, unindexed(ngrams.c.word).in_(wanted))
+
+
+def commoner_bigrams(connection: Connection, word: str | None = None) -> Iterator[Page]:
+    """All the bigrams of a store that has a few million, and the commonest few million of a larger one.
+
+    Those are much like all the bigrams of a shorter text. Every bigram that holds `word` is among them.
+    """
+    statistics = read_orders(connection, 2)[1]
+    least, rows = 1, statistics.rows
+    for rarest in statistics.counts_of_counts:
+        if rows > _MOST_BIGRAMS:
+            least, rows = least + 1, rows - rarest
+    least *= -(-rows // _MOST_BIGRAMS) or 1  # by Zipf's law, twice the least count leaves about half the rows
+    if least == 1:
+        return scan(connection, 2)
+    holds_word = [unindexed(column) == word for column in (ngrams.c.context, ngrams.c.word) if word]
+    return scan(connection, 2, or_(ngrams.c.count >= least, *holds_word))
 
 
 def followers_at(connection: Connection, distance: int, word: str) -> tuple[list[str], Ints]:

@@ -12,8 +12,7 @@ import pyarrow.compute as pc
 from ngramdb.arrays import Floats, Ints, Strings, distinct, strings
 from ngramdb.settings import END, START
 from ngramdb.store.read.followers import all_followers
-from ngramdb.store.read.scan import scan
-from ngramdb.store.read.windows import numbered
+from ngramdb.store.read.windows import commoner_bigrams, numbered
 from ngramdb.store.store import Store
 from ngramdb.tasks.shared.ragged import group_sums
 from ngramdb.tasks.shared.shapes import indexes_in, shapes_of, with_endings
@@ -31,7 +30,7 @@ class WordClasses:
         with store.snapshot() as connection:
             listed, counts = all_followers(connection, (), adjusted=False)
             words = strings([*listed, START])
-            keys, _ = numbered(scan(connection, 2), 2, words)
+            keys, _ = numbered(commoner_bigrams(connection), 2, words)
         commonest = np.argsort(-counts, kind="stable")[:_COMMON_WORDS]
         self._common = strings([START, END, *(listed[at] for at in commonest)])
         self._classes, word_classes = distinct(self._class_names(words))
