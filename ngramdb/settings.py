@@ -18,6 +18,7 @@ FIRST_EDITION = "-1"
 
 MAX_COUNT = 2**63 - 1
 FROZEN_MAGIC = b"ngramdb frozen\r\n"
+FROZEN_BITS = (32, 8)  # that a probability may take in a frozen model
 MEGABYTE = 2**20
 
 AnyPath = str | PathLike[str]

@@ -15,7 +15,7 @@ from ngramdb.models.estimate import estimate
 from ngramdb.models.kinds import is_frozen
 from ngramdb.models.live import LiveModel
 from ngramdb.query import order_or_default
-from ngramdb.settings import MAX_COUNT, AnyPath, log
+from ngramdb.settings import FROZEN_BITS, MAX_COUNT, AnyPath, log
 from ngramdb.store.store import Store
 from ngramdb.text.files import STDIN, format_suffix, named_file
 from ngramdb.text.markers import WORD
@@ -62,10 +62,7 @@ def export_arpa(model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: An
 def freeze(
     model: LiveModel, file: AnyPath, prune: Sequence[int], vocab: AnyPath | None, bits: int, budget: Budget
 ) -> None:
-    from ngramdb.models.frozen import write_frozen  # Numba is slow to import
-    from ngramdb.models.tables.layout import BITS
-
-    if bits not in BITS:
+    if bits not in FROZEN_BITS:
         raise UsageError(f"a probability takes 32 bits, or 8 when it is quantized, not {bits}")
     if os.fspath(file) == STDIN:
         raise UsageError("a frozen model is mapped from a file. Name one")
@@ -75,7 +72,10 @@ def freeze(
             raise InputError(
                 f"{file}: this is not a frozen model, and would be overwritten. Name another file, or delete this one"
             )
-        write_frozen(_estimate(model, prune, vocab, budget), model.store.settings, bits, path, budget.table_piece)
+        estimated = _estimate(model, prune, vocab, budget)
+        from ngramdb.models.frozen import write_frozen  # Numba is slow to import, and takes memory
+
+        write_frozen(estimated, model.store.settings, bits, path, budget.table_piece)
 
 
 def _estimate(model: LiveModel, prune: Sequence[int], vocab: AnyPath | None, budget: Budget) -> BackoffModel:

@@ -68,7 +68,8 @@ def estimate(
         estimated = estimator.finish()
         estimated.settings = view.settings(model.store.settings) | {"vocabulary": len(estimated.words) - 1}
         estimated.settings |= {"prune": thresholds} if any(thresholds) else {}
-    return_memory()
+        del estimator
+        return_memory()
     return estimated
 
 

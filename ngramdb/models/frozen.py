@@ -24,8 +24,8 @@ from ngramdb.errors import InputError
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.hashed import HashedModel
 from ngramdb.models.tables.filling import Hashed, fill, table_bytes
-from ngramdb.models.tables.layout import BITS, lay_out
-from ngramdb.settings import FROZEN_MAGIC, AnyPath, Settings
+from ngramdb.models.tables.layout import lay_out
+from ngramdb.settings import FROZEN_BITS, FROZEN_MAGIC, AnyPath, Settings
 from ngramdb.store.engine import is_database
 from ngramdb.text.tokenizers import load_tokenizer
 
@@ -82,7 +82,7 @@ class FrozenModel(HashedModel):
 def _layout(header: dict[str, Any], size: int) -> Any:
     """Kernels do not check their indices, so a wrong layout would make them read outside the file."""
     tables = lay_out(header["sizes"], header["bits"])
-    if header["bits"] not in BITS or tables["size"].min() < 0 or tables["end"][-1] != size:
+    if header["bits"] not in FROZEN_BITS or tables["size"].min() < 0 or tables["end"][-1] != size:
         raise ValueError("its tables do not fit")
     return tables
 
@@ -93,7 +93,7 @@ def _from_format_1(data: Ints, edges: list[int]) -> tuple[Ints, Any]:
     The slots of order n run from `edges[n - 1]` to `edges[n]`.
     """
     by_order = np.split(data.view(_SLOT_OF_FORMAT_1), edges[1:-1])
-    tables = lay_out([int(np.count_nonzero(slots["hash"])) for slots in by_order], BITS[0])
+    tables = lay_out([int(np.count_nonzero(slots["hash"])) for slots in by_order], FROZEN_BITS[0])
 
     def read(slots: Any) -> list[Hashed]:
         used, has_backoffs = slots[slots["hash"] != 0], slots is not by_order[-1]

@@ -18,7 +18,6 @@ import numpy as np
 from ngramdb.arrays import Floats, Ints
 from ngramdb.models.tables.compiling import compiled, inlined, prefetch
 
-BITS = (32, 8)  # in a probability
 CODES = 256
 CODEBOOK_BYTES = 4 * CODES
 CHECK_BYTES = 4
