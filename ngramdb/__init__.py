@@ -19,19 +19,26 @@ __all__ = [
     "__version__",
     "classify",
     "decode",
+    "export",
+    "filter",
+    "freeze",
+    "load",
     "load_frozen",
+    "mix",
     "open",
+    "score_documents",
 ]
 
 if TYPE_CHECKING:
-    from ngramdb.database import Database, classify, decode, load_frozen, open
+    from ngramdb.database import Database, open
+    from ngramdb.functions import classify, decode, export, filter, freeze, load, load_frozen, mix, score_documents
 else:
 
     def __getattr__(name: str) -> object:
-        """Import `database` at first use. It brings SQLAlchemy, which loads faster once `__main__` has prepared."""
+        """Import the API at first use. It brings SQLAlchemy, which loads faster once `__main__` has prepared."""
         if name not in __all__:
             raise AttributeError(f"module 'ngramdb' has no attribute {name!r}")
-        return getattr(import_module("ngramdb.database"), name)
+        return getattr(import_module("ngramdb.database" if name in ("Database", "open") else "ngramdb.functions"), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from ngramdb.errors import ModelError, UsageError
-from ngramdb.settings import MEGABYTE, log
+from ngramdb.settings import MEGABYTE, AnyPath, log
 
 MIN_MEMORY = 300 * MEGABYTE
 _ALWAYS_IN_USE = 230 * MEGABYTE  # by Python, its libraries, and the batches of the first two threads
@@ -99,7 +99,7 @@ class Budget:
             megabytes = (needed + _ALWAYS_IN_USE) * _TABLE_PIECES / (_TABLE_PIECES - 1) / MEGABYTE
             raise ModelError(
                 f"{name}: this model needs more memory than the {self.memory // MEGABYTE}M that is allowed. "
-                f"Give --memory {50 * math.ceil(megabytes / 50)}M, or a lower --order"
+                f"Give --memory {50 * math.ceil(megabytes / 50)}M"
             )
 
 
@@ -112,3 +112,11 @@ def parse_memory(size: int | str) -> int:
     if memory < MIN_MEMORY:
         log.warning("Python and its libraries need more than %s, so the budget is %dM", size, MIN_MEMORY // MEGABYTE)
     return max(memory, MIN_MEMORY)
+
+
+def budget_for(memory: int | str, temp_dir: AnyPath | None, file: Path) -> Budget:
+    """Temporary files go beside `file`, unless the user has named a folder for them."""
+    if temp_dir is not None and not os.path.isdir(temp_dir):
+        raise UsageError(f"{temp_dir}: there is no such folder for temporary files")
+    is_special = file.exists() and not file.is_file()  # such as /dev/null
+    return Budget(parse_memory(memory), Path(temp_dir or (os.curdir if is_special else file.parent)).absolute())

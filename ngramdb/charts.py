@@ -103,7 +103,7 @@ def plot(store: Store, file: AnyPath, kind: str | None, order: int | None, conte
         axes = figure.subplots()
         axes.set_title(chart.title)
         chart.draw(axes)
-        with output_path(file, store) as path:
+        with output_path(file, [store]) as path:
             figure.savefig(path, format=format, metadata={"Date": None}, bbox_inches="tight", pad_inches=0.15)
 
 

@@ -1,4 +1,4 @@
-"""`Database`, the one public class, and the functions that open a store or a model.
+"""`Database`, the one public class, and `open`, which gives one.
 
 Every method only delegates. Most import their feature when first used, so that a query starts without loading NumPy.
 docs/api.md is the manual for this file.
@@ -7,24 +7,22 @@ docs/api.md is the manual for this file.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from ngramdb import query
-from ngramdb.budget import Budget, parse_memory
-from ngramdb.errors import StoreError, UsageError, at_least, require
+from ngramdb.budget import Budget, budget_for
+from ngramdb.errors import StoreError, at_least, require
 from ngramdb.settings import AnyPath, Progress, Settings, no_progress
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.store import Store
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 
 if TYPE_CHECKING:
-    from ngramdb.models.frozen import FrozenModel
     from ngramdb.models.live import LiveModel
-    from ngramdb.models.model import Model
     from ngramdb.query import Answer, Followers, Ngram
     from ngramdb.search.collocations import Collocation
     from ngramdb.search.keywords import Keyword
@@ -33,7 +31,6 @@ if TYPE_CHECKING:
     from ngramdb.store.read.sources import Source
     from ngramdb.store.write.session import Session
     from ngramdb.store.write.transaction import Change
-    from ngramdb.tasks.classify import Classification
     from ngramdb.tasks.correct import Correction
     from ngramdb.tasks.decode import Alternatives, Decoding
     from ngramdb.tasks.rerank import Candidate, Ranked
@@ -65,10 +62,7 @@ def open(
         store.settings  # noqa: B018 (fail now if this is no store)
     elif not store.path.parent.is_dir():
         raise StoreError(f"{path}: there is no folder {store.path.parent}. Make it first")
-    if temp_dir is not None and not os.path.isdir(temp_dir):
-        raise UsageError(f"{temp_dir}: there is no such folder for temporary files")
-    budget = Budget(parse_memory(memory), Path(temp_dir or store.path.parent).absolute())
-    return Database(store, budget, progress or no_progress)
+    return Database(store, budget_for(memory, temp_dir, store.path), progress or no_progress)
 
 
 class Database:
@@ -276,16 +270,19 @@ class Database:
         smoothing: str = "kneser-ney",
         prune: Sequence[int] = (),
         vocab: AnyPath | None = None,
+        max_ngrams: int | None = None,
     ) -> None:
         """Write the counts (.counts, .csv, .parquet) or a model (.arpa), up to `order`."""
         from ngramdb.exchange import export
 
         format = export.format_for(self._existing(), file, format)
         if format == "arpa":
+            from ngramdb.exchange.model_files import Cuts, export_arpa
+
             export.refuse_unused("an ARPA model", min_count=min_count > 1, min_order=min_order > 1)
-            export.export_arpa(self.model(smoothing, order=order), file, prune, vocab, self._budget)
+            export_arpa(self.model(smoothing, order=order), file, Cuts(vocab, prune, max_ngrams), self._budget)
         else:
-            export.refuse_unused("counts", prune=bool(prune), vocab=bool(vocab))
+            export.refuse_unused("counts", prune=bool(prune), vocab=bool(vocab), max_ngrams=max_ngrams is not None)
             export.export_counts(self._store, file, format, min_order, order, min_count)
 
     def freeze(
@@ -296,12 +293,13 @@ class Database:
         order: int | None = None,
         prune: Sequence[int] = (),
         vocab: AnyPath | None = None,
+        max_ngrams: int | None = None,
         bits: int = 32,
     ) -> None:
         """Write a read-only model for fast scoring, which `load_frozen` reads. With 8 `bits` it is quantized."""
-        from ngramdb.exchange.export import freeze
+        from ngramdb.exchange.model_files import Cuts, freeze
 
-        freeze(self.model(smoothing, order=order), file, prune, vocab, bits, self._budget)
+        freeze(self.model(smoothing, order=order), file, Cuts(vocab, prune, max_ngrams), bits, self._budget)
 
     # Applications. Those that take many sentences stream them, and take a bare string as one.
 
@@ -335,7 +333,9 @@ class Database:
         self, lattices: Iterable[str | Iterable[Alternatives]], *, smoothing: str = "kneser-ney"
     ) -> Iterator[Decoding]:
         """The best path through each of `"I {sea|see:2} you"` or `["I", {"sea": 1, "see": 2}, "you"]`."""
-        return decode(self.model(smoothing), lattices)
+        from ngramdb.tasks.decode import decode
+
+        return decode(self.model(smoothing), lattices, "the text")
 
     def tag(self, sentences: Iterable[Sentence]) -> Iterator[Tagging]:
         """Tag each word. The store must hold `word/TAG` text, under the whitespace tokenizer."""
@@ -426,43 +426,6 @@ class Database:
 
         with Database(Store(self._existing().name, time_limit=time_limit), self._budget) as time_limited:
             serve(time_limited, host, port, allow_hosts, time_limit)
-
-
-def load_frozen(path: AnyPath) -> FrozenModel:
-    """Load a model that `Database.freeze` wrote."""
-    from ngramdb.models.frozen import FrozenModel
-
-    return FrozenModel(path)
-
-
-def decode(
-    model: Model, lattices: Iterable[str | Iterable[Alternatives]], name: str = "the text"
-) -> Iterator[Decoding]:
-    """`Database.decode` for any model, a frozen one too. `name` says in an error where the lattices came from."""
-    from ngramdb.tasks.decode import decode
-
-    return decode(model, lattices, name)
-
-
-def classify(
-    texts: Iterable[Sentence],
-    stores: Iterable[Database] | Mapping[str, Database],
-    *,
-    order: int | None = None,
-    evidence: int = 5,
-) -> Iterator[Classification]:
-    """Label each text with the open store that it is most like. A label is a file's stem, or a key of the mapping."""
-    from ngramdb.tasks.classify import Classifier
-
-    labelled: dict[str, Store] = {}
-    pairs = stores.items() if isinstance(stores, Mapping) else ((Path(db._store.name).stem, db) for db in stores)
-    for label, database in pairs:
-        if label in labelled:
-            raise UsageError(
-                f"{labelled[label].path} and {database.path} would both be the label {label!r}. Rename one"
-            )
-        labelled[label] = database._existing()
-    return Classifier(labelled, order, evidence).classify(texts)
 
 
 def _listed(paths: PathOrPaths) -> list[str]:

@@ -34,6 +34,10 @@ class ModelError(NgramdbError):
     """A question that this model cannot answer."""
 
 
+class EmptyStoreError(ModelError):
+    """A question to the model of a store that has no counts yet."""
+
+
 class TooSlowError(NgramdbError):
     """A read that ran past the page's time limit."""
 

@@ -18,6 +18,8 @@ FIRST_EDITION = "-1"
 
 MAX_COUNT = 2**63 - 1
 FROZEN_MAGIC = b"ngramdb frozen\r\n"
+KENLM_MAGIC = b"mmap lm http"
+IMPOSSIBLE = -50  # a log10 probability below this stands for 0, which ARPA files write as -99
 FROZEN_BITS = (32, 8)  # that a probability may take in a frozen model
 MEGABYTE = 2**20
 

@@ -48,3 +48,6 @@ for neighbour, requirement in NEIGHBOURS.items():
         python = install(requirement, folder / "venv", editable=False, beside=[neighbour])
         subprocess.run([python, "-c", f"import {neighbour}"], cwd=folder, check=True)
         use(python, folder)
+        if neighbour == "pyctcdecode":
+            decode = [python, ROOT / "scripts/compare_decoding.py", "a.arpa", ROOT / "scripts/sample.txt"]
+            subprocess.run(decode, cwd=folder, check=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from functools import cache
+from pathlib import Path
 
 
 def count(sentences, order):
@@ -72,3 +73,31 @@ class Model:
     def token_probabilities(self, tokens):
         padded = ["<s>", *tokens, "</s>"]
         return [self.probability(padded[end], padded[:end]) for end in range(1, len(padded))]
+
+
+def read_arpa(path):
+    """{n-gram: (log10 probability, back-off)} for a file in exactly the form that ngramdb writes."""
+    header, *sections, end = Path(path).read_text(encoding="utf-8").split("\n\n")
+    assert end == "\\end\\\n"
+    entries = {}
+    for n, section in enumerate(sections, 1):
+        title, *lines = section.split("\n")
+        assert (title, header.split("\n")[n]) == (f"\\{n}-grams:", f"ngram {n}={len(lines)}")
+        for log10, ngram, *backoff in (line.split("\t") for line in lines):
+            assert len(backoff) == (n < len(sections))
+            entries[ngram] = (float(log10), *map(float, backoff))
+    return entries
+
+
+def arpa_log10(entries, words):
+    ngram = " ".join(words)
+    if ngram in entries:
+        return entries[ngram][0]
+    return (*entries.get(" ".join(words[:-1]), (0,)), 0)[1] + arpa_log10(entries, words[1:])
+
+
+def sums_by_context(entries):
+    """The sum of all the probabilities after each context that the file lists, and after some that it lacks."""
+    words = [ngram for ngram in entries if " " not in ngram and ngram != "<s>"]
+    contexts = [[], ["<unk>", words[-1]], *(ngram.split() for ngram, values in entries.items() if len(values) > 1)]
+    return [sum(10 ** arpa_log10(entries, [*context, word]) for word in words) for context in contexts]

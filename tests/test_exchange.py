@@ -9,6 +9,7 @@ import pytest
 import reference
 from helpers import AWKWARD, SAM, G, contents, random_sentences, table
 from pytest import approx
+from reference import arpa_log10, read_arpa
 
 
 @pytest.mark.parametrize("name", ["a.counts", "a.counts.gz", "a.csv", "a.CSV.zst", "a.parquet", "a.parquet.gz"])
@@ -133,26 +134,6 @@ def test_google_books(cli, write, text):
     assert table("a.db") == {(2, "<s>", "a"): 7, (2, "a", "</s>"): 5}
 
 
-def read_arpa(path):
-    header, *sections, end = Path(path).read_text(encoding="utf-8").split("\n\n")
-    assert end == "\\end\\\n"
-    entries = {}
-    for n, section in enumerate(sections, 1):
-        title, *lines = section.split("\n")
-        assert (title, header.split("\n")[n]) == (f"\\{n}-grams:", f"ngram {n}={len(lines)}")
-        for log10, ngram, *backoff in (line.split("\t") for line in lines):
-            assert len(backoff) == (n < len(sections))
-            entries[ngram] = (float(log10), *map(float, backoff))
-    return entries
-
-
-def arpa_log10(entries, words):
-    ngram = " ".join(words)
-    if ngram in entries:
-        return entries[ngram][0]
-    return entries.get(" ".join(words[:-1]), (0, 0))[1] + arpa_log10(entries, words[1:])
-
-
 @pytest.mark.parametrize("smoothing", ["kneser-ney", "witten-bell"])
 @pytest.mark.parametrize("order", [1, 2, 4])
 def test_arpa_equals_the_reference(store, squeeze, smoothing, order):
@@ -171,7 +152,7 @@ def test_arpa_equals_the_reference(store, squeeze, smoothing, order):
 @pytest.mark.parametrize("options", [["--prune", "0,1"], ["--prune", "3,3,5"], ["--vocab", "words.txt"]])
 def test_a_pruned_model_still_sums_to_one(store, cli, write, options):
     store(random_sentences(4, 300)).export("whole.arpa")
-    write("words.txt", "w0 w1\nw2 007 absent\n")
+    write("words.txt", "w0 w1 w2 007 absent\n")
     assert cli("export", "test.db", "a.arpa", *options).status == 0
     entries = read_arpa("a.arpa")
     assert len(entries) < len(read_arpa("whole.arpa")) / 2

@@ -124,7 +124,8 @@ def test_questions_that_have_no_answer(store, cli):
     assert cli("score", "test.db", "--order", "4").failed("orders 1 to 3", status=2)
     assert cli("score", "test.db", "--smoothing", "good").failed("kneser-ney", status=2)
     store(name="empty.db").close()
-    assert cli("predict", "empty.db").failed("no counts")
+    assert cli("score", "empty.db", stdin="the").failed("no counts")
+    assert cli("predict", "empty.db", "--json").rows == []
 
 
 def test_markers_in_scored_text_are_boundaries(store):
@@ -160,6 +161,13 @@ def test_prefix_follows_the_stores_case(store, cli):
     store(["Émile writes", "Zola writes"], lowercase=True)
     assert [row["word"] for row in cli("predict", "test.db", "", "--prefix", "É", "--json").rows] == ["émile"]
     assert cli("predict", "test.db", "--prefix", "%", "--json").rows == []
+
+
+def test_a_prefix_also_finds_words_in_another_case(store):
+    model = store(["in Paris", "in Paris", "in peace", "in PDF", "in Rome"]).model()
+    assert [word for word, _ in model.predict("in", prefix="p")] == ["peace", "Paris", "PDF"]
+    assert [word for word, _ in model.predict("in", 1, prefix="p")] == ["peace"]
+    assert [word for word, _ in model.predict("in", prefix="pa")] == ["Paris"]
 
 
 def test_generate_is_repeatable_and_prints_no_markers(store, cli):

@@ -35,16 +35,19 @@ def without_times(output):
     return re.sub(r" in [\d.]+ s$", "", output, flags=re.MULTILINE)
 
 
+def run_command(command, cli):
+    program, *arguments = shlex.split(command)
+    if program == "ngramdb":
+        return cli(*arguments)
+    run = subprocess.run(command, shell=True, capture_output=True, text=True)
+    return run.returncode, run.stdout, run.stderr
+
+
 def run_console(block, cli):
     """Each command must print what the page shows: its notices, and then its result."""
     for example in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
         command, _, shown = example.partition("\n")
-        program, *arguments = shlex.split(command)
-        if program == "ngramdb":
-            status, out, err = cli(*arguments)
-        else:
-            run = subprocess.run(command, shell=True, capture_output=True, text=True)
-            status, out, err = run.returncode, run.stdout, run.stderr
+        status, out, err = run_command(command, cli)
         assert (status, without_times(err + out)) == (0, without_times(shown)), command
 
 
@@ -75,6 +78,16 @@ def test_the_tutorial_from_top_to_bottom(cli):
             assert language == "sql"
             assert next(steps) == ("text", cli("sql", "sam.db", block).out)
     assert select("licence.db", "SELECT count FROM ngrams WHERE context = 'the' AND word = 'software'") == [(7,)]
+
+
+def test_the_recipes_from_top_to_bottom(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "kenlm", None)  # so that the recipe's stand-in does not outlast this test
+    page = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
+        if language == "sh":  # its output is not shown
+            assert [run_command(command, cli)[0] for command in block.splitlines()] == [0] * block.count("\n"), block
+        else:
+            run_python(block) if language == "python" else run_console(block, cli)
 
 
 def test_the_tutorials_arithmetic(store):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ngramdb.cli import changes, counts, explore, models, tasks  # noqa: F401 (each adds its commands)
+from ngramdb.cli import changes, counts, explore, model_files, models, tasks  # noqa: F401 (each adds its commands)
 from ngramdb.cli.options import app
 from ngramdb.cli.output import printable
 from ngramdb.errors import NgramdbError, UsageError

@@ -1,203 +1,143 @@
-"""Commands that use or write a language model."""
+"""Commands that use a language model."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from contextlib import ExitStack
+from fractions import Fraction
+from typing import Annotated
 
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.options import (
-    AddK,
-    AsCsv,
-    AsJson,
-    Db,
-    InputFile,
-    Memory,
-    ModelOrder,
-    Smoothing,
-    TempDir,
-    TextOptions,
-    TopK,
-    command,
-    read_lines,
-    reads_text,
-    thresholds,
-)
+from ngramdb.cli.model_options import AnyModel, ListingModel, ModelOptions, open_model, takes_model
+from ngramdb.cli.options import AsCsv, AsJson, InputFile, TempDir, TextOptions, TopK, command, read_lines, reads_text
 from ngramdb.cli.output import show, show_record
 from ngramdb.errors import UsageError
-from ngramdb.models.kinds import is_frozen
 from ngramdb.settings import log
-
-if TYPE_CHECKING:
-    from ngramdb.models.live import LiveModel
-    from ngramdb.models.model import Model
 
 GROUP = "Use the language model"
 
-AnyModel = Annotated[str, Argument(metavar="MODEL", help="A store, or a file from `freeze`.")]
-AnySmoothing = Annotated[
-    str | None, Option("--smoothing", help="kneser-ney (default), witten-bell, add-k, stupid-backoff or mle.")
-]
-BackoffSmoothing = Annotated[str, Option("--smoothing", help="The model's smoothing: kneser-ney or witten-bell.")]
-Prune = Annotated[str | None, Option(help="Drop n-grams counted at most so often, by order: 0,0,1.")]
-Vocab = Annotated[str | None, Option(help="A file of words. The model drops n-grams with any other.")]
-Bits = Annotated[int, Option(help="8 quantizes a frozen model, which makes it about two thirds the size.")]
-
-
-def _noting_fallback(model: "LiveModel") -> "LiveModel":
-    if orders := model.settings().get("fallback_orders"):
-        log.info(
-            "Fallback discounts are in use at order %s: the counts give no estimate there", ", ".join(map(str, orders))
-        )
-    return model
-
-
-@contextmanager
-def open_live(db: str, smoothing: str, order: int | None, add_k: float = 1) -> Iterator["LiveModel"]:
-    with ngramdb.open(db) as database:
-        yield _noting_fallback(database.model(smoothing, order=order, k=add_k))
-
-
-@contextmanager
-def open_model(path: str, smoothing: str | None, order: int | None, add_k: float = 1) -> Iterator["Model"]:
-    """A store's model, or a frozen one."""
-    if not is_frozen(path):
-        with open_live(path, smoothing or "kneser-ney", order, add_k) as live:
-            yield live
-        return
-    frozen = ngramdb.load_frozen(path)
-    for name, wanted in (("smoothing", smoothing), ("order", order)):
-        if wanted not in (None, fixed := frozen.settings()[name]):
-            raise UsageError(f"{path} was frozen with the {name} {fixed}. Leave out --{name}, or use the store")
-    yield frozen
-
 
 @command(GROUP, "score corpus.db sentences.txt --tokens")
+@takes_model
 @reads_text
 def score(
     model: AnyModel,
     file: InputFile = "-",
     tokens: Annotated[bool, Option("--tokens", help="Print a row for each token.")] = False,
-    smoothing: AnySmoothing = None,
-    order: ModelOrder = None,
-    add_k: AddK = 1,
+    documents: Annotated[bool, Option("--documents", help="Print a row for each record.")] = False,
+    keep: Annotated[list[str] | None, Option(help="A record's field to copy into its row. Repeat it for more.")] = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
     *,
+    modelling: ModelOptions,
     reading: TextOptions,
 ) -> None:
-    """The log10 probability of each sentence."""
+    """The log10 probability of each sentence, token or document."""
     from ngramdb.models.model import Score, TokenScore
+    from ngramdb.tasks.documents.scoring import DocumentScore
 
-    lines = read_lines(file, reading)
-    with open_model(model, smoothing, order, add_k) as scorer:
-        if tokens:
-            show(TokenScore._fields, scorer.token_scores(lines), as_json, as_csv)
+    if tokens and documents:
+        raise UsageError("choose --tokens or --documents, not both")
+    if keep and not documents:
+        raise UsageError("--keep copies a field of a record, so it needs --documents")
+    with open_model(model, **modelling) as scorer:
+        if documents:
+            names = list(dict.fromkeys(keep or ()))
+            rows = ngramdb.score_documents(scorer, file, keep=names, **reading)
+            columns = [*DocumentScore._fields[:-1], *names]
+            show(columns, ((*row[:-1], *row.fields.values()) for row in rows), as_json, as_csv)
+        elif tokens:
+            show(TokenScore._fields, scorer.token_scores(read_lines(file, reading)), as_json, as_csv)
         else:
-            show(Score._fields, scorer.scores(lines), as_json, as_csv)
+            show(Score._fields, scorer.scores(read_lines(file, reading)), as_json, as_csv)
 
 
 @command(GROUP, "perplexity corpus.db held-out.txt")
+@takes_model
 @reads_text
 def perplexity(
     model: AnyModel,
     file: InputFile = "-",
-    smoothing: AnySmoothing = None,
-    order: ModelOrder = None,
-    add_k: AddK = 1,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
     *,
+    modelling: ModelOptions,
     reading: TextOptions,
 ) -> None:
     """How well the model predicts a text, with and without its unknown words."""
-    with open_model(model, smoothing, order, add_k) as scorer:
+    with open_model(model, **modelling) as scorer:
         result = scorer.file_perplexity(file, **reading)
     record = result._asdict()
     settings = record.pop("settings")
     show_record(record | settings, as_json, as_csv)
 
 
+def _share(text: str | None) -> float | None:
+    try:
+        return None if text is None else float(Fraction(text.removesuffix("%"))) / (100 if "%" in text else 1)
+    except (ValueError, ArithmeticError):
+        raise UsageError(f"cannot read the share {text!r}. Write it like 0.3, 30% or 1/3") from None
+
+
+@command(GROUP, "filter wiki.lm crawl.jsonl best.jsonl --best 1/3", "filter")
+@takes_model
+@reads_text
+def filter_records(
+    model: AnyModel,
+    file: Annotated[str, Argument(metavar="FILE", help="JSON Lines, JSON, CSV, TSV, Parquet or lines of text; or -.")],
+    out: Annotated[str, Argument(metavar="OUT", help="Where to write the chosen records, perhaps as .gz; or -.")],
+    best: Annotated[
+        str | None, Option(help="The share of the records to take, by perplexity: 0.3, 30% or 1/3.")
+    ] = None,
+    max_perplexity: Annotated[float | None, Option(help="Leave out records with a higher perplexity.")] = None,
+    max_seen: Annotated[str | None, Option(help="Leave out those with a larger share of counted n-grams.")] = None,
+    against: Annotated[str | None, Option(help="Rank by how much better MODEL fits than this model does.")] = None,
+    temp_dir: TempDir = None,
+    *,
+    modelling: ModelOptions,
+    reading: TextOptions,
+) -> None:
+    """Write the records that a model likes, whole and in order."""
+    limits = {"best": _share(best), "max_perplexity": max_perplexity, "max_seen": _share(max_seen)}
+    with ExitStack() as stack:
+        scorer = stack.enter_context(open_model(model, **modelling))
+        rival = stack.enter_context(open_model(against, **modelling)) if against else None
+        done = ngramdb.filter(scorer, file, out, **limits, against=rival, temp_dir=temp_dir, **reading)
+    log.info(f"Kept {done.chosen:,} of {done.records:,} records")
+
+
 @command(GROUP, 'predict corpus.db "one of the" --prefix m')
+@takes_model
 def predict(
-    db: Db,
+    model: ListingModel,
     text: Annotated[list[str] | None, Argument(metavar="[TEXT]", help="The start of a sentence.")] = None,
     prefix: Annotated[str, Option(help="The start of the word being typed.")] = "",
     k: TopK = 5,
-    smoothing: Smoothing = "kneser-ney",
-    order: ModelOrder = None,
-    add_k: AddK = 1,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    modelling: ModelOptions,
 ) -> None:
     """The most probable next words."""
-    with open_live(db, smoothing, order, add_k) as model:
-        show(("word", "probability"), model.predict(" ".join(text or ()), k, prefix), as_json, as_csv)
+    with open_model(model, **modelling) as opened:
+        show(("word", "probability"), opened.predict(" ".join(text or ()), k, prefix), as_json, as_csv)
 
 
 @command(GROUP, "generate corpus.db -n 3 --seed 1")
+@takes_model
 def generate(
-    db: Db,
+    model: ListingModel,
     n: Annotated[int, Option("-n", help="How many sentences.")] = 1,
     start: Annotated[str, Option(help="Words to begin each sentence with.")] = "",
     seed: Annotated[int | None, Option(help="The same seed gives the same text.")] = None,
     temperature: Annotated[float, Option(help="Below 1 favours probable words; 0 always takes the best.")] = 1,
     top_k: Annotated[int | None, Option(help="Choose among only so many of the best words.")] = None,
     max_tokens: Annotated[int, Option(help="Cut a sentence off at this length.")] = 200,
-    smoothing: Smoothing = "kneser-ney",
-    order: ModelOrder = None,
-    add_k: AddK = 1,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    modelling: ModelOptions,
 ) -> None:
     """Sample sentences."""
-    with open_live(db, smoothing, order, add_k) as model:
-        texts = model.generate(n, start=start, seed=seed, temperature=temperature, top_k=top_k, max_tokens=max_tokens)
+    with open_model(model, **modelling) as opened:
+        texts = opened.generate(n, start=start, seed=seed, temperature=temperature, top_k=top_k, max_tokens=max_tokens)
     show(["text"], zip(texts), as_json, as_csv)
-
-
-@command(GROUP, "freeze corpus.db corpus.lm")
-def freeze(
-    db: Db,
-    file: Annotated[str, Argument(metavar="FILE", help="Where to write the model.")],
-    smoothing: BackoffSmoothing = "kneser-ney",
-    order: ModelOrder = None,
-    prune: Prune = None,
-    vocab: Vocab = None,
-    bits: Bits = 32,
-    memory: Memory = "1G",
-    temp_dir: TempDir = None,
-) -> None:
-    """Write a read-only model for fast scoring."""
-    with ngramdb.open(db, memory=memory, temp_dir=temp_dir) as database:
-        database.freeze(file, smoothing=smoothing, order=order, prune=thresholds(prune), vocab=vocab, bits=bits)
-        _noting_fallback(database.model(smoothing, order=order))
-
-
-@command(GROUP, "export corpus.db model.arpa --prune 0,0,1")
-def export(
-    db: Db,
-    file: Annotated[str, Argument(metavar="FILE", help="A .counts, .csv, .parquet or .arpa file, perhaps .gz; or -.")],
-    format: Annotated[str | None, Option(help="counts, csv, parquet or arpa. By default, by suffix.")] = None,
-    order: ModelOrder = None,
-    min_order: Annotated[int, Option(help="Leave out the counts of shorter n-grams.")] = 1,
-    min_count: Annotated[int, Option(help="Leave out smaller counts.")] = 1,
-    smoothing: BackoffSmoothing = "kneser-ney",
-    prune: Prune = None,
-    vocab: Vocab = None,
-    memory: Memory = "1G",
-    temp_dir: TempDir = None,
-) -> None:
-    """Write the counts, or an ARPA model for other tools."""
-    with ngramdb.open(db, memory=memory, temp_dir=temp_dir) as database:
-        database.export(
-            file,
-            format=format,
-            order=order,
-            min_order=min_order,
-            min_count=min_count,
-            smoothing=smoothing,
-            prune=thresholds(prune),
-            vocab=vocab,
-        )

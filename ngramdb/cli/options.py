@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from ngramdb.errors import UsageError
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 app = typer.Typer(
@@ -30,7 +31,7 @@ TopK = Annotated[int, Option("-k", help="How many rows to show.")]
 
 Encoding = Annotated[str, Option(help="The text's encoding, if not UTF-8 or marked UTF-16: latin-1, gbk, ...")]
 Memory = Annotated[str, Option(help="The most memory that the whole process may use.")]
-TempDir = Annotated[str | None, Option(help="Where to spill. By default, the store's folder.")]
+TempDir = Annotated[str | None, Option(help="Where to spill. By default, the folder of what is written.")]
 
 Smoothing = Annotated[str, Option(help="kneser-ney, witten-bell, add-k, stupid-backoff or mle.")]
 ModelOrder = Annotated[int | None, Option("--order", help="Use orders up to this one. By default, all.")]
@@ -60,21 +61,27 @@ def _text_options(
     """Its parameters are the options of every command that reads text."""
 
 
-def reads_text(function: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options for reading text, in place of its parameter `reading`, which gets their values."""
-    shared = inspect.signature(_text_options).parameters
+def shares_options(template: Callable[..., None], name: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """A decorator. It gives a command the template's options, in place of its parameter `name`, which gets them all."""
+    shared = inspect.signature(template).parameters
 
-    @wraps(function)
-    def with_options(**arguments: Any) -> None:
-        reading = {name: arguments.pop(name) for name in shared}
-        function(**arguments, reading=reading)
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        @wraps(function)
+        def with_options(**arguments: Any) -> None:
+            values = {option: arguments.pop(option) for option in shared}
+            function(**arguments, **{name: values})
 
-    own = [parameter for parameter in inspect.signature(function).parameters.values() if parameter.name != "reading"]
-    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
-    # Typer finds a command's options in these two.
-    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_options
+        own = [parameter for parameter in inspect.signature(function).parameters.values() if parameter.name != name]
+        parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
+        # Typer finds a command's options in these two.
+        with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return with_options
+
+    return decorate
+
+
+reads_text = shares_options(_text_options, "reading")
 
 
 def read_lines(name: str, reading: TextOptions) -> Iterator[str]:
@@ -85,10 +92,9 @@ def read_lines(name: str, reading: TextOptions) -> Iterator[str]:
         yield from read_sentences(file, decided)
 
 
-def thresholds(text: str | None) -> list[int]:
+def numbers(text: str | None, kind: Callable[[str], T], way_out: str) -> list[T]:
+    """Read a list with commas or spaces in it."""
     try:
-        return [int(part) for part in (text or "").replace(",", " ").split()]
+        return [kind(part) for part in (text or "").replace(",", " ").split()]
     except ValueError:
-        raise UsageError(
-            f"cannot read the thresholds {text!r}. Write one for each order, as in --prune 0,0,1"
-        ) from None
+        raise UsageError(f"cannot read {text!r}. {way_out}") from None

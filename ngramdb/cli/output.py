@@ -42,6 +42,8 @@ def show_record(record: dict[str, Any], as_json: bool, as_csv: bool) -> None:
 def _plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None
+    if isinstance(value, list | dict):
+        return list(map(_plain, value)) if isinstance(value, list) else {k: _plain(v) for k, v in value.items()}
     return value.hex() if isinstance(value, bytes) else value
 
 
@@ -49,7 +51,7 @@ def _json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     names: list[str] = []
     for name in columns:  # SQL may give two columns one name
         names.append(f"{name}:{len(names) + 1}" if name in names else name)
-    encode = json.JSONEncoder(ensure_ascii=False).encode
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode  # a field of Parquet may be a date or the like
     for row in rows:
         line = encode(dict(zip(names, map(_plain, row))))
         print(_UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", line))
@@ -58,7 +60,7 @@ def _json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 def _csv_cell(value: Any) -> Any:
     value = _plain(value)
     if isinstance(value, list | tuple | dict):
-        return json.dumps(value, ensure_ascii=False)
+        return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, str):
         return _NEEDS_GUARD.sub(GUARD, printable(value) if sys.stdout.isatty() else value)
     return value

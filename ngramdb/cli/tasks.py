@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.models import AnyModel, AnySmoothing, open_model
+from ngramdb.cli.model_options import AnyModel, ModelOptions, open_model, takes_model
 from ngramdb.cli.options import (
     AsCsv,
     AsJson,
@@ -94,22 +94,22 @@ def rerank(
 
 
 @command(GROUP, "decode corpus.db alternatives.txt")
+@takes_model
 @reads_text
 def decode(
     model: AnyModel,
     file: InputFile = "-",
-    smoothing: AnySmoothing = None,
-    order: ModelOrder = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
     *,
+    modelling: ModelOptions,
     reading: TextOptions,
 ) -> None:
     """The best sentence through alternatives, with optional weights: I {sea|see:2} you."""
     from ngramdb.tasks.decode import Decoding
     from ngramdb.text.files import named_file
 
-    with open_model(model, smoothing, order) as scorer:
+    with open_model(model, **modelling) as scorer:
         rows = ngramdb.decode(scorer, read_lines(file, reading), named_file(file).label)
         show(Decoding._fields, rows, as_json, as_csv)
 

@@ -9,7 +9,7 @@ from ngramdb.errors import NgramdbError
 from ngramdb.settings import MAX_ORDER, RULES, Settings, log
 from ngramdb.store.store import Store
 from ngramdb.text.files import File, format_suffix
-from ngramdb.text.formats.tables import parquet_metadata
+from ngramdb.text.formats.tables import parquet_schema
 from ngramdb.text.tokenizers import Tokenizer
 
 _KEY = b"ngramdb"
@@ -35,7 +35,7 @@ def import_options(settings: Settings) -> str:
 
 def exported_settings(file: File, format: str) -> Settings | None:
     """The settings of the store that the file was exported from, if it holds them."""
-    if format != "parquet" or not (text := parquet_metadata(file).get(_KEY)):
+    if format != "parquet" or not (text := (parquet_schema(file).metadata or {}).get(_KEY)):
         return None
     try:
         settings = Settings(**json.loads(text))

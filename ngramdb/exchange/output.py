@@ -1,11 +1,11 @@
-"""Write a file that is made from a store: whole or not at all, as private as the store, and never over its sources."""
+"""Write a file that is made from stores or files: whole or not at all, as private as they are, and never over them."""
 
 import hashlib
 import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -22,16 +22,18 @@ from ngramdb.store.store import Store
 from ngramdb.text.files import COMPRESSIONS, STDIN, named_file
 from ngramdb.text.finding import is_part_of_store
 
+Origins = Sequence[Store | Path]
+
 
 @contextmanager
-def output_file(name: AnyPath, store: Store) -> Iterator[IO[bytes]]:
+def output_file(name: AnyPath, origins: Origins, also_spare: Origins = ()) -> Iterator[IO[bytes]]:
     """A binary stream, compressed as the suffix says. `-` is standard output."""
     if os.fspath(name) == STDIN:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
     suffix = Path(name).suffix.lower()
-    with output_path(name, store) as path, open(path, "wb") as raw:
+    with output_path(name, origins, also_spare) as path, open(path, "wb") as raw:
         if suffix not in COMPRESSIONS:
             yield raw
             return
@@ -40,18 +42,25 @@ def output_file(name: AnyPath, store: Store) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def output_path(name: AnyPath, store: Store) -> Iterator[Path]:
-    """A temporary path that takes the place of `name` if all goes well."""
+def output_path(name: AnyPath, origins: Origins, also_spare: Origins = ()) -> Iterator[Path]:
+    """A temporary path that takes the place of `name` if all goes well. It holds nothing of those in `also_spare`."""
     target = Path(os.path.realpath(name))
     partial = target.with_name(f".{target.name}.{uuid4().hex[:8]}")
     try:
         if os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name):
             yield Path(name)  # a pipe or a device cannot be replaced
             return
-        refuse_store(name, store)
-        _refuse_source(name, store)
+        refuse_store(name)
+        for origin in (*origins, *also_spare):
+            if isinstance(origin, Store):
+                refuse_store(name, origin)
+                _refuse_source(name, origin)
+            elif target.exists() and origin.exists() and target.samefile(origin):
+                raise InputError(f"{name}: this is an input, and would be overwritten. Name another file")
         with _removed_at_the_end(partial):
-            create_private(partial, like=[store.path, target])
+            create_private(
+                partial, like=[*(each.path if isinstance(each, Store) else each for each in origins), target]
+            )
             yield partial
             os.replace(partial, target)
     except BrokenPipeError:
@@ -84,9 +93,9 @@ def _removed_at_the_end(path: Path) -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def refuse_store(name: AnyPath, store: Store) -> None:
+def refuse_store(name: AnyPath, store: Store | None = None) -> None:
     target = os.path.realpath(name)
-    if is_part_of_store(target, store.path) or is_database(target):
+    if (store and is_part_of_store(target, store.path)) or is_database(target):
         raise InputError(f"{name}: this is a store, and would be overwritten. Name another file")
 
 

@@ -16,11 +16,11 @@ The model is *closed*: without its first word or its last, a listed n-gram is li
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Strings
+from ngramdb.arrays import Floats, Ints, Strings, first_of_each
 from ngramdb.budget import Budget
 from ngramdb.counting.spill import Run
 
@@ -32,6 +32,11 @@ _WORD_MASK = 2**_WORD_BITS - 1
 def paths_of(contexts: Ints, words: Ints) -> Ints:
     """A path is negative if either part is `MISSING`."""
     return contexts.astype(np.int64) << _WORD_BITS | words
+
+
+def spans(size: int) -> list[slice]:
+    """Cut so many n-grams into blocks."""
+    return [slice(start, start + Budget.block_rows) for start in range(0, size, Budget.block_rows)]
 
 
 class Layer(NamedTuple):
@@ -70,6 +75,8 @@ class Entries(NamedTuple):
 
 @dataclass
 class BackoffModel:
+    BYTES_PER_NGRAM: ClassVar[int] = 16
+
     words: Strings  # by id, sorted, with the three markers among them. A word's id is also its position in layer 1
     layers: list[Layer]
     settings: dict[str, Any]
@@ -92,6 +99,26 @@ class BackoffModel:
             positions = self.layers[column].find(positions, keys[:, column])
         return positions
 
+    def contexts_and_suffixes(self, keys: Ints) -> tuple[Ints, Ints]:
+        """For sorted n-grams: the position in the layer below of each without its last word, and without its first."""
+        if (n := keys.shape[1]) == 2:
+            return keys[:, 0], keys[:, 1]
+        starts_context = first_of_each(keys[:, :-1])
+        distinct, groups = keys[starts_context, :-1], np.cumsum(starts_context) - 1
+        return self.find(distinct)[groups], self.layers[n - 2].find(self.find(distinct[:, 1:])[groups], keys[:, -1])
+
+    def log10_of(self, keys: Ints) -> Floats:
+        """The probability of each n-gram's last word after the others, whether the model lists it or not."""
+        if (n := keys.shape[1]) == 1:
+            return self.layers[0].log10[keys[:, 0]].astype(float)
+        contexts, log10 = self.find(keys[:, :-1]), np.empty(len(keys))
+        positions = self.layers[n - 1].find(contexts, keys[:, -1])
+        listed = positions != MISSING
+        log10[listed], log10[~listed] = self.layers[n - 1].log10[positions[listed]], self.log10_of(keys[~listed, 1:])
+        backs_off = ~listed & (contexts != MISSING)
+        log10[backs_off] += self.layers[n - 2].backoffs[contexts[backs_off]]
+        return log10
+
     def keys(self, n: int, positions: Ints | slice) -> Ints:
         """The reverse of `find`."""
         paths = self.layers[n - 1].paths[positions]
@@ -108,6 +135,5 @@ class BackoffModel:
             yield from (Entries(*block, None) for block in self.spilled.blocks(Budget.block_rows))
             return
         paths, log10, backoffs = self.layers[n - 1]
-        for start in range(0, len(paths), Budget.block_rows):
-            span = slice(start, start + Budget.block_rows)
+        for span in spans(len(paths)):
             yield Entries(self.keys(n, span), log10[span], backoffs[span] if n < self.order else None)

@@ -35,11 +35,15 @@ from ngramdb.threads import parallel_map
 _IN_USE, _RAW = 0, -1  # the columns of counts: the one that the smoothing uses, and the raw one, which may be the same
 
 _BYTES_PER_WORD = 200  # its text, the hash table that finds its id, and its share of the pages that wait for that
-_BYTES_PER_NGRAM, _BYTES_AT_TOP_ORDER = 16, 12
+_BYTES_AT_TOP_ORDER = 12
 
 
 def estimate(
-    model: LiveModel, budget: Budget, prune: Sequence[int] = (), only_words: Sequence[str] | None = None
+    model: LiveModel,
+    budget: Budget,
+    prune: Sequence[int] = (),
+    only_words: Sequence[str] | None = None,
+    may_spill: bool = True,
 ) -> BackoffModel:
     """`prune` has a threshold for each order, the last for all the rest: n-grams counted no more often are dropped.
 
@@ -55,9 +59,9 @@ def estimate(
         if not view.smoother.corpus.complete:
             raise ModelError(f"{model.store.path}: a back-off model needs complete counts, and these are cut off")
         words, *longer = (each.rows for each in view.smoother.corpus.orders)
-        below_top = _BYTES_PER_WORD * words + _BYTES_PER_NGRAM * sum(longer[:-1])
+        below_top = _BYTES_PER_WORD * words + BackoffModel.BYTES_PER_NGRAM * sum(longer[:-1])
         budget.require_for_model(below_top, model.store.path)
-        spills = below_top + _BYTES_AT_TOP_ORDER * sum(longer[-1:]) > budget.model
+        spills = may_spill and below_top + _BYTES_AT_TOP_ORDER * sum(longer[-1:]) > budget.model
 
         estimator = _Estimator(connection, view, thresholds, only_words)
         for n in range(2, model.order + 1):
@@ -164,19 +168,15 @@ class _Estimator:
         """
         (keys, counts), self._unfinished = concatenate(self._unfinished), []
         n, below = keys.shape[1], self._model.layers[-1]
-        starts_context = first_of_each(keys[:, :-1])
-        groups = np.cumsum(starts_context) - 1  # for each row, which of the distinct contexts it has
-        distinct_contexts, words = keys[starts_context, :-1], keys[:, -1]
-
-        contexts = self._model.find(distinct_contexts)
-        suffixes = below.find(self._model.find(distinct_contexts[:, 1:])[groups], words) if n > 2 else words
-        kept = (counts[:, _RAW] > self._thresholds[n - 1]) & (contexts != MISSING)[groups] & (suffixes != MISSING)
+        groups = np.cumsum(first_of_each(keys[:, :-1])) - 1  # for each row, which of the distinct contexts it has
+        contexts, suffixes = self._model.contexts_and_suffixes(keys)
+        kept = (counts[:, _RAW] > self._thresholds[n - 1]) & (contexts != MISSING) & (suffixes != MISSING)
         own, backoffs = self._weights(n, counts[:, _IN_USE], groups, kept)
-        below.backoffs[contexts[contexts != MISSING]] = np.log10(backoffs[contexts != MISSING])
+        below.backoffs[contexts[kept]] = np.log10(backoffs)[groups[kept]]
 
         rows = slice(None) if kept.all() else np.flatnonzero(kept)
         probabilities = Interpolation(own[rows], backoffs[groups[rows]]).over(below.log10[suffixes[rows]])
-        return _Block(keys[rows], contexts[groups[rows]], probabilities.astype(np.float32))
+        return _Block(keys[rows], contexts[rows], probabilities.astype(np.float32))
 
     def _weights(self, n: int, counts: Ints, groups: Ints, kept: Mask) -> Interpolation:
         """Each row's own share, and each context's back-off weight, which also gets the shares of what is dropped."""

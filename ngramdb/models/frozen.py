@@ -69,11 +69,11 @@ class FrozenModel(HashedModel):
             data = np.frombuffer(content, np.uint8, offset=_PREAMBLE.size + header_size)
             data, tables = _from_format_1(data, header["edges"]) if version == 1 else (data, _layout(header, len(data)))
             text = Settings(**{"rules": 1} | header["text"])
-            settings, has_unknown = dict(header["model"]), header["has_unknown"]
+            self._settings, self._has_unknown = dict(header["model"]), header["has_unknown"]
         except (ValueError, LookupError, TypeError, OverflowError) as error:
             raise InputError(f"{path}: the frozen model is damaged ({error}). Freeze the store again") from None
-        super().__init__(data, tables, load_tokenizer(text), settings, has_unknown)
-        self.path = Path(path).absolute()
+        data.flags.writeable = False
+        self.path, self._data, self._tables, self._tokenizer = Path(path).absolute(), data, tables, load_tokenizer(text)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrozenModel, (self.path,)

@@ -11,6 +11,7 @@ import numpy as np
 from ngramdb.arrays import Floats, Ints
 from ngramdb.models.distribution import CONTEXTS_KEPT, Distribution
 from ngramdb.models.interpolation import Interpolation, Numbers
+from ngramdb.models.model import Sampling
 from ngramdb.models.smoothing import Level
 from ngramdb.models.view import View
 from ngramdb.settings import END, START, UNKNOWN
@@ -32,13 +33,13 @@ class Distributions(Protocol):
 
 
 def generate(
-    draw: Draw, context_of: Callable[[list[str]], Context], opening: list[str], n: int, seed: int | None, most: int
+    draw: Draw, context_of: Callable[[list[str]], Context], opening: list[str], sampling: Sampling
 ) -> Iterator[list[str]]:
-    """Yield n sentences as tokens. Each starts with `opening`, and has at most `most` more."""
-    random = np.random.default_rng(seed)
-    for _ in range(n):
+    """Yield sentences as tokens, each of which starts with `opening`."""
+    random, longest = np.random.default_rng(sampling.seed), len(opening) + sampling.most_tokens
+    for _ in range(sampling.sentences):
         sentence = list(opening)
-        while len(sentence) < len(opening) + most and (word := draw(context_of(sentence), random)) and word != END:
+        while len(sentence) < longest and (word := draw(context_of(sentence), random)) and word != END:
             sentence.append(word)
         yield sentence
 

@@ -1,28 +1,38 @@
 """A model that scores with hash tables, whether they are mapped from a frozen file or were made in memory."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ngramdb.arrays import Ints, Mask, Strings
-from ngramdb.models.model import Evaluation, Model, Sums, Total
+from ngramdb.arrays import Floats, Ints, Mask, Strings
+from ngramdb.models.model import Evaluation, Model, Scored, Total
 from ngramdb.models.tables import scoring
 from ngramdb.models.tables.hashing import START_HASH, hash_words
+from ngramdb.store.store import Store
 from ngramdb.text.token_ids import START_ID, TokenIds
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 
 
 class HashedModel(Model):
-    _batch_characters = 2**17
+    """A subclass sets the attributes below."""
 
-    def __init__(
-        self, data: Ints, tables: Any, tokenizer: Tokenizer, settings: dict[str, Any], has_unknown: bool
-    ) -> None:
-        """`has_unknown` says whether <unk> was counted."""
-        data.flags.writeable = False  # as a mapped file is, or Numba would compile each kernel a second time
-        self._data, self._tables = data, tables
-        self._tokenizer, self._settings, self._has_unknown = tokenizer, settings, has_unknown
+    batch_characters = 2**17
+
+    path: Path
+    _data: Ints  # the tables' bytes; read-only, as a mapped file is, or Numba would compile each kernel a second time
+    _tables: Any  # their layout
+    _tokenizer: Tokenizer
+    _settings: dict[str, Any]
+    _has_unknown: bool  # whether <unk> was counted
+
+    @property
+    def origins(self) -> list[Store | Path]:
+        return [self.path]
+
+    def size(self) -> int:
+        return int(self._tables["size"].sum())
 
     @property
     def order(self) -> int:
@@ -58,15 +68,16 @@ class HashedModel(Model):
 
     def _evaluate_run(self, hashes: Ints, starts: Mask, wanted: Ints | slice) -> Evaluation:
         log10, lengths, unknown = scoring.score_run(self._data, self._tables, hashes, starts)
-        result = Evaluation(log10[wanted], lengths[wanted], unknown[wanted])
-        if not self._has_unknown:  # <unk> is listed anyway, but `length` is only for n-grams that were counted
-            result.length[result.unknown] = 0
-        return result
+        return self._evaluation(log10[wanted], lengths[wanted], unknown[wanted])
 
-    def _sum_batch(self, sentences: Sequence[Sentence]) -> Sums:
+    def _evaluation(self, log10: Floats, lengths: Ints, unknown: Mask) -> Evaluation:
+        if not self._has_unknown:  # <unk> is listed anyway, but `length` is only for n-grams that were counted
+            lengths[unknown] = 0
+        return Evaluation(log10, lengths, unknown)
+
+    def score_batch(self, sentences: Sequence[Sentence]) -> Scored:
         if not self._tokenizer.splits_at_spaces:  # it is then faster to tokenize the whole batch at once
-            return super()._sum_batch(sentences)
-        sums = Sums(sentences, *(np.zeros(len(sentences), kind) for kind in (float, np.int64, np.int64)))
-        text = "\n".join(map(self._tokenizer.padded, sentences))
-        scoring.score_lines(self._data, self._tables, text.encode(), sums.log10, sums.tokens, sums.unknown)
-        return sums
+            return super().score_batch(sentences)
+        text = "\n".join(map(self._tokenizer.padded, sentences)).encode()
+        log10, lengths, unknown, ends, starts = scoring.score_lines(self._data, self._tables, text, len(sentences))
+        return Scored(self._evaluation(log10, lengths, unknown), ends, starts)

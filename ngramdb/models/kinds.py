@@ -1,9 +1,19 @@
-"""Tell a frozen model from a store, without loading either."""
+"""Tell the three kinds of model apart, and load whichever is at a path."""
 
 import os
+from typing import TYPE_CHECKING, Literal
 
-from ngramdb.settings import FROZEN_MAGIC, AnyPath
+from ngramdb.budget import Budget
+from ngramdb.errors import InputError, UsageError
+from ngramdb.settings import FROZEN_MAGIC, KENLM_MAGIC, AnyPath
 from ngramdb.store.engine import is_database
+from ngramdb.store.store import Store
+from ngramdb.text.tokenizers import canonical_name
+
+if TYPE_CHECKING:
+    from ngramdb.models.model import Model
+
+Kind = Literal["store", "frozen", "arpa"]
 
 
 def is_frozen(path: AnyPath) -> bool:
@@ -11,3 +21,53 @@ def is_frozen(path: AnyPath) -> bool:
         return False
     with open(path, "rb") as file:
         return file.read(len(FROZEN_MAGIC)) == FROZEN_MAGIC
+
+
+def kind_of(path: AnyPath) -> Kind:
+    """A path that leads to no readable file is taken for a store, unless its name says otherwise."""
+    if is_database(os.fspath(path)):
+        return "store"
+    if is_frozen(path):
+        return "frozen"
+    from ngramdb.text.files import format_suffix, named_file
+
+    is_named_arpa = format_suffix(os.fspath(path)) == ".arpa"
+    if not (os.path.isfile(path) and os.path.getsize(path) and os.access(path, os.R_OK)):
+        is_pipe = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+        return "arpa" if is_named_arpa or is_pipe else "store"
+    head = named_file(path).head()
+    if head.startswith(KENLM_MAGIC):
+        raise InputError(f"{path}: this is a binary file of KenLM's own. Use the ARPA file that it was built from")
+    if head.startswith(FROZEN_MAGIC):
+        raise InputError(f"{path}: this frozen model is compressed, so it cannot be mapped. Decompress it first")
+    if not is_named_arpa and b"\\data\\" not in head.replace(b"\0", b""):  # UTF-16 has a NUL beside each letter
+        raise InputError(
+            f"{path}: this is not an ngramdb store, a frozen model or an ARPA file. "
+            "The model comes first, as in `ngramdb score corpus.db text.txt`"
+        )
+    return "arpa"
+
+
+def load(path: AnyPath, tokenizer: str | None, lowercase: bool | None, budget: Budget | None = None) -> "Model":
+    """With a budget, an ARPA file that would not fit in it is refused."""
+    kind = kind_of(path)
+    if kind == "store":
+        from ngramdb.models.live import LiveModel
+
+        store = Store(path, tokenizer=tokenizer, lowercase=lowercase)
+        store.opened()  # fail now if this is no store
+        return LiveModel(store)
+    if kind == "arpa":
+        from ngramdb.models.arpa.model import ArpaModel
+        from ngramdb.models.arpa.reader import read_arpa
+
+        name = tokenizer and canonical_name(tokenizer)  # a wrong one is refused before the file is read
+        return ArpaModel(path, name, lowercase, read_arpa(path, budget))
+    from ngramdb.models.frozen import FrozenModel
+
+    frozen = FrozenModel(path)
+    for setting, wanted in (("tokenizer", tokenizer and canonical_name(tokenizer)), ("lowercase", lowercase)):
+        if wanted is not None and not frozen.tokenizer.settings.has(setting, wanted):
+            fixed = getattr(frozen.tokenizer.settings, setting)
+            raise UsageError(f"{path} was frozen with the {setting} {fixed}, not {wanted}. Leave the option out")
+    return frozen

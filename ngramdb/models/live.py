@@ -1,17 +1,18 @@
 """A model that reads a store as it is now. There is nothing to train, and every call sees the latest commit."""
 
 import math
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ngramdb.arrays import Ints, Strings
-from ngramdb.errors import ModelError, UsageError, at_least
+from ngramdb.errors import EmptyStoreError, ModelError, UsageError
 from ngramdb.models.distribution import StoreDistributions
 from ngramdb.models.generate import among_all, among_the_best, by_shares, generate
-from ngramdb.models.model import Evaluation, Model, Score, Total, probability_by
-from ngramdb.models.predict import Prediction, predict
+from ngramdb.models.model import Evaluation, Model, Prediction, Sampling, Score, Total, probability_by
+from ngramdb.models.predict import predict
 from ngramdb.models.smoothing import SMOOTHERS, Corpus, Smoother, smoother_named
 from ngramdb.models.view import View
 from ngramdb.query import order_or_default
@@ -28,7 +29,7 @@ _SHORT_SENTENCE = 400  # characters; a longer one is scored sooner as a batch th
 
 
 class LiveModel(Model):
-    _batch_characters = 2**20
+    batch_characters = 2**20
 
     def __init__(self, store: Store, smoothing: str = "kneser-ney", order: int | None = None, k: float = 1) -> None:
         self._kind = smoother_named(smoothing)
@@ -46,6 +47,14 @@ class LiveModel(Model):
     def tokenizer(self) -> Tokenizer:
         return self.store.tokenizer
 
+    @property
+    def origins(self) -> list[Store | Path]:
+        return [self.store]
+
+    def size(self) -> int:
+        with self.store.snapshot() as connection:
+            return sum(order.rows for order in read_orders(connection, self.order))
+
     @contextmanager
     def view(self) -> Iterator[View]:
         """The model on the store's latest commit."""
@@ -62,7 +71,9 @@ class LiveModel(Model):
     def _smoother(self, connection: AnyConnection, order: int) -> Smoother:
         orders = read_orders(connection, order)
         if not any(each.rows for each in orders):
-            raise ModelError(f"{self.store.path}: the store has no counts up to order {order}. Ingest some text first")
+            raise EmptyStoreError(
+                f"{self.store.path}: the store has no counts up to order {order}. Ingest some text first"
+            )
         has_end, has_unknown = (count_of(connection, [marker]) > 0 for marker in (END, UNKNOWN))
         corpus = Corpus(orders, orders[0].rows + 2 - has_end - has_unknown, has_unknown, is_complete(orders))
         if not self._kind.suits(corpus):
@@ -88,17 +99,15 @@ class LiveModel(Model):
 
     def _evaluate_words(self, opened: Opened, words: str, given: int) -> Total:
         """A snapshot takes longer than the question. So first try with what the last call knew of the store."""
-        cache = self.store.last_cache
+        cache, tokens = self.store.last_cache, [token for token in words.split(" ") if token]
         smoother = cache.peek((self._kind.name, self._order or opened.settings.order, self._k))
         if smoother and cache.stamp == opened.description.stamp:
             try:
-                return opened.file.look_up(
-                    lambda quick: View(quick, smoother, cache).evaluate_words(words.split(), given)
-                )
+                return opened.file.look_up(lambda quick: View(quick, smoother, cache).evaluate_words(tokens, given))
             except (OutdatedError, ValueError, TypeError):  # the last two come of damage, which a snapshot explains
                 pass
         with self.view() as view:
-            return view.evaluate_words(words.split(), given)
+            return view.evaluate_words(tokens, given)
 
     def score(self, sentence: Sentence) -> Score:
         if isinstance(sentence, Sized) and len(sentence) < _SHORT_SENTENCE:
@@ -109,33 +118,16 @@ class LiveModel(Model):
         with self.view() as view:
             return view.settings(self.store.settings)
 
-    def predict(self, text: Sentence = "", k: int = 5, prefix: str = "") -> list[Prediction]:
-        """The k most probable next words after the start of a sentence, among those that begin with `prefix`."""
-        at_least(1, k=k)
-        tokens, prefix = self.tokenizer.opening(text), self.tokenizer.normalize_part(prefix)
+    def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
         with self.view() as view:
             return predict(view, view.context(tokens), k, prefix)
 
-    def generate(
-        self,
-        n: int = 1,
-        *,
-        start: Sentence = "",
-        seed: int | None = None,
-        temperature: float = 1,
-        top_k: int | None = None,
-        max_tokens: int = 200,
-    ) -> list[str]:
-        """Sample n sentences. A temperature of 0 always takes the most probable word."""
-        at_least(0, n=n, temperature=temperature, seed=seed or 0)
-        at_least(1, max_tokens=max_tokens, top_k=1 if top_k is None else top_k)
-        opening = self.tokenizer.opening(start)
+    def _sample(self, opening: list[str], sampling: Sampling) -> Iterator[list[str]]:
         with self.view() as view:
-            if best := 1 if temperature == 0 else top_k:
-                draw = among_the_best(lambda context: predict(view, context, best, ""), temperature)
-            elif temperature == 1 and self.proper and not view.smoother.corpus.has_unknown:
+            if best := sampling.best:
+                draw = among_the_best(lambda context: predict(view, context, best, ""), sampling.temperature)
+            elif sampling.temperature == 1 and self.proper and not view.smoother.corpus.has_unknown:
                 draw = by_shares(view)
             else:
-                draw = among_all(StoreDistributions(view), temperature)
-            sentences = generate(draw, view.context, opening, n, seed, max_tokens)
-            return [self.tokenizer.detokenize(word for word in words if word != END) for words in sentences]
+                draw = among_all(StoreDistributions(view), sampling.temperature)
+            yield from generate(draw, view.context, opening, sampling)

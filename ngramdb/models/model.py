@@ -3,16 +3,19 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ngramdb.arrays import Floats, Ints, Mask, Strings
-from ngramdb.errors import InputError, ModelError
-from ngramdb.settings import START, AnyPath
+from ngramdb.errors import EmptyStoreError, InputError, ModelError, at_least
+from ngramdb.models.backoff import BackoffModel
+from ngramdb.settings import END, START, AnyPath
+from ngramdb.store.store import Store
 from ngramdb.text.given_sentences import checked_sentences
-from ngramdb.text.padding import pad, pad_stream
+from ngramdb.text.padding import pad, pad_stream, windows_of
 from ngramdb.text.reading import ReadOptions, open_text, read_chunks
 from ngramdb.text.token_ids import (
     LINE_END_ID,
@@ -21,6 +24,7 @@ from ngramdb.text.token_ids import (
     encode_chunks,
     encode_sentences,
     encode_stream,
+    ends_sentence,
     sentence_batches,
 )
 from ngramdb.text.tokenizers import Sentence, Tokenizer
@@ -38,15 +42,6 @@ class Evaluation(NamedTuple):
 Total = tuple[float, int, int, int]
 """What a model says of some words in a row: their log10 probability, their number, how many are unknown, and the length
 of the last one's match. It is a plain tuple, since making a named one takes as long as scoring a word."""
-
-
-class Sums(NamedTuple):
-    """A batch of sentences. Each array has the shape (sentences,)."""
-
-    sentences: Sequence[Sentence]
-    log10: Floats
-    tokens: Ints  # with each </s>
-    unknown: Ints
 
 
 class Score(NamedTuple):
@@ -74,16 +69,58 @@ class Perplexity(NamedTuple):
     settings: dict[str, Any]
 
 
-class _Scored(NamedTuple):
-    """A batch of sentences. `tokens` and `evaluation` have an entry for each token and each </s>, in order."""
+class Prediction(NamedTuple):
+    word: str
+    probability: float
 
-    tokens: TokenIds
+
+class Sampling(NamedTuple):
+    sentences: int
+    seed: int | None
+    temperature: float
+    best: int | None  # choose among only so many of the likeliest words
+    most_tokens: int
+
+
+class Scored(NamedTuple):
+    """A batch of texts. `evaluation` and `ends` have an entry for each token and each </s>, in order."""
+
     evaluation: Evaluation
-    starts: Ints  # shape (sentences,): the position of each sentence's first token
+    ends: Mask  # which are </s>
+    starts: Ints  # shape (texts,), like the sums below: the position of each text's first token
 
-    def sums(self, values: Floats | Mask) -> Any:
-        """Sum a value of each token into one for each sentence."""
+    @property
+    def log10(self) -> Floats:
+        return self._sums(self.evaluation.log10)
+
+    @property
+    def tokens(self) -> Ints:
+        return np.diff(self.starts, append=len(self.ends))
+
+    @property
+    def unknown(self) -> Ints:
+        return self._sums(self.evaluation.unknown)
+
+    def counted(self, n: int) -> tuple[Ints, Ints]:
+        """Of each text's n-grams without markers: how many the model has counted, and how many there are."""
+        places = np.arange(len(self.ends))
+
+        def has_n_words_since(breaks: Mask) -> Mask:
+            return places - np.maximum.accumulate(np.where(breaks, places, -1)) >= n
+
+        is_counted = has_n_words_since(self.ends | self.evaluation.unknown) & (self.evaluation.length == n)
+        return self._sums(is_counted), self._sums(has_n_words_since(self.ends))
+
+    def _sums(self, values: Floats | Mask) -> Any:
         return np.add.reduceat(values, self.starts, dtype=np.result_type(values, int))
+
+
+def context_of(tokens: Sequence[str], order: int) -> tuple[str, ...]:
+    """What a model of this order sees of a sentence's opening tokens."""
+    history = [START, *tokens][max(len(tokens) + 2 - order, 0) :]
+    while END in history:
+        history = [START, *history[history.index(END) + 1 :]]
+    return tuple(history[1:] if history[:2] == [START, START] else history)
 
 
 def probability_by(evaluate_words: Callable[[str, int], Total], context: list[str], target: list[str]) -> float:
@@ -92,7 +129,8 @@ def probability_by(evaluate_words: Callable[[str, int], Total], context: list[st
 
 class Model(ABC):
     proper = True  # whether its scores are probabilities, which those of stupid backoff are not
-    _batch_characters: int  # how much text to score at a time
+    knows_its_tokenizer = True  # an ARPA file does not say how its text was split
+    batch_characters: int  # how much text to score at a time
 
     @property
     @abstractmethod
@@ -101,6 +139,19 @@ class Model(ABC):
     @property
     @abstractmethod
     def tokenizer(self) -> Tokenizer: ...
+
+    @property
+    @abstractmethod
+    def origins(self) -> list[Store | Path]:
+        """The stores and files that it comes from."""
+
+    @property
+    def name(self) -> str:
+        return " + ".join(str(origin.path if isinstance(origin, Store) else origin) for origin in self.origins)
+
+    @abstractmethod
+    def size(self) -> int:
+        """About how many n-grams it lists, at most."""
 
     @abstractmethod
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
@@ -121,6 +172,15 @@ class Model(ABC):
     def settings(self) -> dict[str, Any]:
         """What the model's figures depend on."""
 
+    def __contains__(self, word: str) -> bool:
+        """Whether the word is one token that the model knows."""
+        tokens = self.tokenizer.phrase(word)
+        with suppress(EmptyStoreError):
+            return len(tokens) == 1 and not self.evaluate_words(tokens[0], 0)[2]
+        return False
+
+    # Scoring
+
     def probability(self, word: Sentence, given: Sentence = "") -> float:
         """P(word | given), by the chain rule if the word is several tokens. Markers are literal; nothing is padded."""
         return probability_by(self.evaluate_words, *self.tokenizer.question(word, given))
@@ -132,49 +192,41 @@ class Model(ABC):
         return Score(sentence if isinstance(sentence, str) else " ".join(sentence), log10, tokens, unknown)
 
     def scores(self, sentences: Iterable[Sentence]) -> Iterator[Score]:
-        for batch, *sums in parallel_map(self._sum_batch, self._batches(sentences)):
+        for batch, scored in parallel_map(lambda batch: (batch, self.score_batch(batch)), self._batches(sentences)):
             texts = (text if isinstance(text, str) else " ".join(text) for text in batch)
-            yield from map(Score, texts, *(np.asarray(column).tolist() for column in sums))
+            yield from map(Score, texts, scored.log10.tolist(), scored.tokens.tolist(), scored.unknown.tolist())
 
     def score_many(self, sentences: Iterable[Sentence]) -> Floats:
         """The log10 probability of each sentence."""
-        batches = parallel_map(self._sum_batch, self._batches(sentences))
-        return np.concatenate([np.zeros(0), *(sums.log10 for sums in batches)])
+        batches = parallel_map(lambda batch: self.score_batch(batch).log10, self._batches(sentences))
+        return np.concatenate([np.zeros(0), *batches])
 
     def token_scores(self, sentences: Iterable[Sentence]) -> Iterator[TokenScore]:
         done = 0  # how many sentences the earlier batches held
-        for scored in parallel_map(self._score_batch, self._batches(sentences)):
-            words, ids = scored.tokens
+        for (words, ids), scored in parallel_map(self._tokenize_and_score, self._batches(sentences)):
             numbers = done + np.searchsorted(scored.starts, np.arange(len(ids)), "right")
             values = (column.tolist() for column in scored.evaluation)
             yield from map(TokenScore, numbers.tolist(), words.take(ids).to_pylist(), *values)
             done += len(scored.starts)
 
     def _batches(self, sentences: Iterable[Sentence]) -> Iterator[Sequence[Sentence]]:
-        return sentence_batches(sentences, self.tokenizer, self._batch_characters)
+        return sentence_batches(sentences, self.tokenizer, self.batch_characters)
 
-    def _sum_batch(self, sentences: Sequence[Sentence]) -> Sums:
-        scored = self._score_batch(sentences)
-        log10, _, unknown = scored.evaluation
-        return Sums(sentences, scored.sums(log10), np.diff(scored.starts, append=len(log10)), scored.sums(unknown))
+    def score_batch(self, sentences: Sequence[Sentence]) -> Scored:
+        return self._tokenize_and_score(sentences)[1]
 
-    def _score_batch(self, sentences: Sequence[Sentence]) -> _Scored:
+    def _tokenize_and_score(self, sentences: Sequence[Sentence]) -> tuple[TokenIds, Scored]:
         words, ids = tokens = encode_sentences(sentences, self.tokenizer)
         evaluation = self._evaluate_padded(TokenIds(words, pad(ids, np.full(self.order - 1, START_ID))))
-        return _Scored(tokens, evaluation, np.append(0, np.flatnonzero(ids == LINE_END_ID)[:-1] + 1))
+        return tokens, Scored(evaluation, ends_sentence(ids), np.append(0, np.flatnonzero(ids == LINE_END_ID)[:-1] + 1))
 
     def _evaluate_padded(self, tokens: TokenIds) -> Evaluation:
         """Score each token but the padding, given the `order - 1` tokens before it."""
-        windows = sliding_window_view(tokens.ids, self.order)
-        rows = np.flatnonzero(windows[:, -1] != START_ID)
-        keys = np.empty((len(rows), self.order), np.int32)
-        for column in range(self.order):  # this builds `windows[rows]`, a column at a time
-            keys[:, column] = tokens.ids[column:].take(rows)
-        return self.evaluate(tokens.words, keys)
+        return self.evaluate(tokens.words, windows_of(tokens.ids, self.order))
 
     def perplexity(self, sentences: Iterable[Sentence]) -> Perplexity:
         """Over sentences, as text or tokens. Empty ones are skipped."""
-        return self._perplexity(encode_stream(sentences, self.tokenizer, self._batch_characters), "the text")
+        return self._perplexity(encode_stream(sentences, self.tokenizer, self.batch_characters), "the text")
 
     def file_perplexity(
         self,
@@ -189,9 +241,14 @@ class Model(ABC):
     ) -> Perplexity:
         """Over a file of any size, read as `ingest` reads it."""
         options = ReadOptions(format, encoding, field, column, sentences, language)
+        with self.encoded_file(path, options) as (batches, name):
+            return self._perplexity(batches, name)
+
+    @contextmanager
+    def encoded_file(self, path: AnyPath, options: ReadOptions) -> Iterator[tuple[Iterator[TokenIds], str]]:
+        """A file's tokens, and its name for errors."""
         with open_text(path, options, self.tokenizer) as (file, reading):
-            chunks = read_chunks(file, reading, self.tokenizer)
-            return self._perplexity(encode_chunks(chunks, self.tokenizer), file.label)
+            yield encode_chunks(read_chunks(file, reading, self.tokenizer), self.tokenizer), file.label
 
     def _perplexity(self, batches: Iterable[TokenIds], name: str) -> Perplexity:
         if not self.proper:
@@ -208,3 +265,55 @@ class Model(ABC):
             raise InputError(f"{name} holds no sentences, so it has no perplexity")
         known = 10 ** (-known_log10 / (tokens - unknown)) if tokens > unknown else math.nan
         return Perplexity(10 ** (-log10 / tokens), known, tokens, unknown, zeros, log10, self.settings())
+
+    # Listing words, which not every model can
+
+    def predict(self, text: Sentence = "", k: int = 5, prefix: str = "") -> list[Prediction]:
+        """The k most probable next words after the start of a sentence, among those that begin with `prefix`.
+
+        If too few do, those that begin with it in another case come after them.
+        """
+        at_least(1, k=k)
+        tokens, prefix = self.tokenizer.opening(text), self.tokenizer.normalize_part(prefix)
+        try:
+            best = self.likeliest(tokens, k, prefix)
+        except EmptyStoreError:
+            return []
+        if len(best) == k or self.tokenizer.settings.lowercase:
+            return best
+        other_cases = {prefix.capitalize(), prefix.upper(), prefix.lower()} - {prefix}
+        others = {row for spelling in other_cases for row in self.likeliest(tokens, k, spelling)} - set(best)
+        return [*best, *sorted(others, key=lambda row: (-row.probability, row.word))][:k]
+
+    def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
+        """`predict`, for ready tokens and exactly this prefix."""
+        raise self._keeps_no_words()
+
+    def generate(
+        self,
+        n: int = 1,
+        *,
+        start: Sentence = "",
+        seed: int | None = None,
+        temperature: float = 1,
+        top_k: int | None = None,
+        max_tokens: int = 200,
+    ) -> list[str]:
+        """Sample n sentences. A temperature of 0 always takes the most probable word."""
+        at_least(0, n=n, temperature=temperature, seed=seed or 0)
+        at_least(1, max_tokens=max_tokens, top_k=1 if top_k is None else top_k)
+        sampling = Sampling(n, seed, temperature, 1 if temperature == 0 else top_k, max_tokens)
+        sentences = self._sample(self.tokenizer.opening(start), sampling)
+        return [self.tokenizer.detokenize(word for word in words if word != END) for words in sentences]
+
+    def _sample(self, opening: list[str], sampling: Sampling) -> Iterator[list[str]]:
+        raise self._keeps_no_words()
+
+    def as_backoff(self) -> BackoffModel:
+        """Its n-grams as they are listed in a file."""
+        raise self._keeps_no_words()
+
+    def _keeps_no_words(self) -> ModelError:
+        return ModelError(
+            f"{self.name}: a frozen model cannot list words. Use the store or ARPA file that it came from"
+        )

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ngramdb.models.model import Prediction
 from ngramdb.models.smoothing import Level
 from ngramdb.models.view import View
 from ngramdb.settings import MAX_COUNT, UNKNOWN
@@ -20,11 +21,6 @@ from ngramdb.store.read.followers import commonest, counts_after
 
 _DEEPER = 16  # SQL sorts by raw count, so a shortlist by adjusted count is picked from this many times more rows
 _TIE = 1 - 1e-12  # a word that could only tie for the last place need not be found
-
-
-class Prediction(NamedTuple):
-    word: str
-    probability: float
 
 
 class _Shortlist(NamedTuple):

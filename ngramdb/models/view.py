@@ -10,10 +10,9 @@ import numpy as np
 from ngramdb.arrays import Ints, Mask, Strings
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.counting.vocabulary import Vocabulary
-from ngramdb.models.model import Evaluation, Total
+from ngramdb.models.model import Evaluation, Total, context_of
 from ngramdb.models.smoothing import Level, Smoother
-from ngramdb.query import last
-from ngramdb.settings import END, START, UNKNOWN, Settings
+from ngramdb.settings import START, UNKNOWN, Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.json_keys import contexts_of
 from ngramdb.store.read.counts import known_or_unknown
@@ -44,9 +43,7 @@ class View(NamedTuple):
 
     def context(self, tokens: Sequence[str]) -> tuple[str, ...]:
         """What the model sees of a sentence's opening tokens."""
-        history = list(last([START, *tokens], self.order - 1))
-        while END in history:
-            history = [START, *history[history.index(END) + 1 :]]
+        history = context_of(tokens, self.order)
         return tuple(known_or_unknown(self.connection, history) if self.smoother.corpus.has_unknown else history)
 
     def summary(self, context: tuple[str, ...]) -> Sequence[int]:

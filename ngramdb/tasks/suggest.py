@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ngramdb.errors import ModelError
 from ngramdb.models.live import LiveModel
-from ngramdb.models.predict import Prediction
+from ngramdb.models.model import Prediction
 from ngramdb.query import last
 from ngramdb.settings import END
 from ngramdb.store.store import Store

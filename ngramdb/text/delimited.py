@@ -7,7 +7,7 @@ never guesses, so a row gives the same cells when its file has grown as it did w
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from enum import StrEnum
@@ -203,17 +203,21 @@ def _decide_tsv_quoting(file: File, header: _Candidate, rules: int) -> Quoting:
     return quoting
 
 
-def read_header(file: File, dialect: Dialect, fields: Sequence[str]) -> Header:
+def read_header(
+    file: File, dialect: Dialect, fields: Sequence[str], locate: Callable[..., list[int]] = locate_fields
+) -> Header:
     """Find the fields in the header. A missing one is an error. With no header, the first row gives the width."""
     if not dialect.header_line:
         return _numbered_columns(file, dialect, fields)
     lines = list(islice(_all_lines(file), dialect.header_line - dialect.header_breaks - 1, dialect.header_line))
     names, _ = _names(lines or [""], dialect.delimiter)
-    return Header(len(names), locate_fields(file, fields, names))
+    return Header(len(names), locate(file, fields, names))
 
 
 def _numbered_columns(file: File, dialect: Dialect, fields: Sequence[str]) -> Header:
-    columns = [field_column(field) or 0 for field in fields]
+    columns = [field_column(field) or field_column(f"#{field}") or 0 for field in fields]
+    if not all(columns):
+        raise file.error("it has no header, so its fields have no names. Give a column's number, as in --keep 1")
     rows = islice(read_rows(replace(file, start=0, on_read=None), dialect), _MOST_TOP_LINES)
     widest = 0
     for _, cells in rows:

@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from ngramdb.text.files import File
 
 MOST_NAMES_LISTED = 30  # in the error about a missing field
+
+Record = tuple[int, str, tuple[Any, ...]]
+"""The line on which a record starts, or its row in Parquet; its text, which may be empty; and its other fields that
+were asked for. It is a plain tuple, since a named one would slow the reading of short records."""
 
 
 def column_field(column: int) -> str:
@@ -26,13 +31,17 @@ def find_field(field: str, names: Sequence[str]) -> int | None:
     return folded.index(field.casefold()) if field.casefold() in folded else None
 
 
-def locate_fields(file: File, fields: Sequence[str], names: Sequence[str]) -> list[int]:
+def locate_kept(file: File, keep: Sequence[str], names: Sequence[str]) -> list[int]:
+    return locate_fields(file, keep, names, "Choose among them with --keep")
+
+
+def locate_fields(file: File, fields: Sequence[str], names: Sequence[str], way_out: str = "") -> list[int]:
     """Each field's position. If one is missing, the error lists those that the file has."""
     positions = []
     for field in fields:
         if (position := find_field(field, names)) is None:
             listed = ", ".join(repr(name[:40]) for name in names[:MOST_NAMES_LISTED]) or "none"
-            way_out = (
+            way_out = way_out or (
                 "Choose one with --field, or in a table with no header, with --column"
                 if len(fields) == 1
                 else f"It needs {', '.join(fields)}"

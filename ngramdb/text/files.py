@@ -70,6 +70,7 @@ class File:
     rest: IO[bytes] | None = None  # of a stream whose head is kept as `content`; it can be read only once
     may_be_unfinished: bool = False  # whether to overlook half a character at the end
     on_read: Callable[[int], None] | None = None  # called with the size of each block, to report progress
+    way_to_decode: str = "Name its encoding, as in --encoding latin-1 or --encoding gbk"  # if it is not in `encoding`
 
     @property
     def label(self) -> str:
@@ -98,7 +99,7 @@ class File:
         return sys.stdin.buffer if self.path == STDIN else stack.enter_context(open(self.path, "rb"))
 
     @contextmanager
-    def rereadable(self, whole: bool) -> Iterator["File"]:
+    def rereadable(self, whole: bool, temp_dir: AnyPath | None = None) -> Iterator["File"]:
         """This file, such that its head can be read again even if it is a stream. For `whole`, all of it can."""
         if self.path != STDIN and os.path.isfile(self.path):
             yield self
@@ -106,7 +107,7 @@ class File:
         with ExitStack() as stack:
             stream = stack.enter_context(self.open())
             if whole:
-                spool = stack.enter_context(tempfile.TemporaryFile())
+                spool = stack.enter_context(tempfile.TemporaryFile(dir=temp_dir))
                 spool.writelines(iter(lambda: self._read(stream, Budget.read_bytes), b""))
                 spool.flush()
                 yield replace(self, path=STDIN, spool=spool)
@@ -164,9 +165,7 @@ class File:
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += len(re.findall(rb"\r\n?|\n", error.object[: error.start]))
-            raise self.error(
-                f"this is not {self.encoding} text. Name its encoding, as in --encoding latin-1 or --encoding gbk", line
-            ) from None
+            raise self.error(f"this is not {self.encoding} text. {self.way_to_decode}", line) from None
 
     def _decoder(self) -> Callable[[bytes, bool], str]:
         codec = codecs.lookup(self.encoding)

@@ -24,6 +24,15 @@ def pad(ids: Ints, history: Ints) -> Ints:
     return np.concatenate([history, np.insert(ids, padding_places, START_ID)], dtype=np.int32)
 
 
+def windows_of(padded: Ints, order: int) -> Ints:
+    """The n-gram that ends in each word, with the shape (words, order). The first `order - 1` ids are only context."""
+    rows = np.flatnonzero(padded[order - 1 :] != START_ID)
+    keys = np.empty((len(rows), order), np.int32)
+    for column in range(order):
+        keys[:, column] = padded[column:].take(rows)
+    return keys
+
+
 def pad_stream(batches: Iterable[TokenIds], order: int) -> Iterator[TokenIds]:
     """Drop empty sentences and pad the rest, keeping the order of the text.
 

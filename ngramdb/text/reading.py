@@ -4,7 +4,7 @@ Only `decide` judges a file by its looks. What it decides is recorded, and the r
 """
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -15,13 +15,13 @@ from ngramdb.settings import RULES, AnyPath, log
 from ngramdb.text import signs
 from ngramdb.text.chunks import whole_tokens
 from ngramdb.text.delimited import Dialect, decide_dialect
-from ngramdb.text.fields import column_field
+from ngramdb.text.fields import Record, column_field
 from ngramdb.text.files import STDIN, File, check_encoding, named_file
 from ngramdb.text.formats import FORMATS, TABLES, WITH_FIELDS, format_by_name
-from ngramdb.text.formats.json_records import has_object_on_each_line, json_cells, json_lines_cells
+from ngramdb.text.formats.json_records import has_object_on_each_line, json_lines_records, json_records
 from ngramdb.text.formats.markup import declared_encoding, html_text, xml_text
 from ngramdb.text.formats.subtitles import subtitle_text
-from ngramdb.text.formats.tables import delimited_cells, parquet_cells, parquet_columns
+from ngramdb.text.formats.tables import delimited_records, parquet_records, parquet_schema
 from ngramdb.text.formats.treebanks import treebank_text
 from ngramdb.text.markers import WORD
 from ngramdb.text.prose import check_language, split_prose
@@ -105,7 +105,7 @@ def decide(file: File, options: ReadOptions, tokenizer: Tokenizer | None = None)
     start = "" if format == "parquet" else "".join(replace(file, content=head, rest=None, start=0, on_read=None).text())
 
     if format == "parquet":
-        signs.refuse_export(file, parquet_columns(file), field)
+        signs.refuse_export(file, parquet_schema(file).names, field)
     elif format in TABLES:
         signs.refuse_export(file, start.partition("\n")[0].split(","), field)
     elif format == "json" and not options.format and has_object_on_each_line(start):
@@ -187,7 +187,7 @@ def _text(file: File, reading: Reading) -> Iterable[str]:
     if reading.format not in WITH_FIELDS:
         text = _running_text(file, reading.format)
         return (piece.replace("\n", " ") for piece in text) if is_document else text
-    cells = _cells(file, reading)
+    cells: Iterable[str] = (text for _, text, _ in records_with_fields(file, reading) if text)
     if is_document:
         cells = (cell.replace("\r", " ").replace("\n", " ") for cell in cells)
     batches = batched(cells, len, Budget.read_bytes)
@@ -213,14 +213,14 @@ def _joined(pieces: Iterable[str]) -> Iterator[str]:
     return map("".join, batched(pieces, len, Budget.read_bytes))
 
 
-def _cells(file: File, reading: Reading) -> Iterable[str]:
+def records_with_fields(file: File, reading: Reading, keep: Sequence[str] = ()) -> Iterator[Record]:
     match reading.format:
         case "jsonl":
-            return json_lines_cells(file, reading.field)
+            return json_lines_records(file, reading.field, keep)
         case "json":
-            return json_cells(file, reading.field)
+            return json_records(file, reading.field, keep)
         case "parquet":
-            return parquet_cells(file, reading.field)
-        case _:
-            dialect = with_dialect(file, reading).dialect
-            return delimited_cells(file, reading.field, Dialect.from_json(dialect), reading.rules) if dialect else ()
+            return parquet_records(file, reading.field, keep)
+    if not (dialect := with_dialect(file, reading).dialect):
+        return iter(())
+    return delimited_records(file, reading.field, keep, Dialect.from_json(dialect), reading.rules)

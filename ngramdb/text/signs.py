@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from ngramdb.errors import NotTextError
-from ngramdb.settings import FROZEN_MAGIC
+from ngramdb.settings import FROZEN_MAGIC, KENLM_MAGIC
 from ngramdb.text.files import File, format_suffix
 from ngramdb.text.formats.json_records import has_object_on_each_line, starts_as_json
 from ngramdb.text.formats.subtitles import TIMES
@@ -41,7 +41,7 @@ _FEWEST_ROWS = 2  # one line that looks like a row proves nothing
 def refuse_binary_kinds(file: File, start: bytes, format: str) -> None:
     if start.startswith(FROZEN_MAGIC):
         raise _not_text(file, "a frozen model", "Give the text that it was made from")
-    if start.startswith(b"mmap lm http"):
+    if start.startswith(KENLM_MAGIC):
         raise _not_text(file, "a KenLM model", "Give the text that it was made from")
     if _ARCHIVE.match(start):
         raise file.error("this is a tar archive or the like, not text. Unpack it, and give the folder")

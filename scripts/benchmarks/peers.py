@@ -1,4 +1,4 @@
-"""DuckDB's and NLTK's way to count: `python peers.py NAME CORPUS OUTPUT`. Each prints rows and squares by order."""
+"""The peers' ways to do our jobs: `python peers.py NAME INPUT OUTPUT`. Counters print rows and squares by order."""
 
 import sys
 
@@ -37,5 +37,22 @@ def nltk(corpus: str, output: str) -> list[tuple[int, int]]:
     return [(len(counts), sum(count * count for count in counts))]  # it pads differently, so only words compare
 
 
+def kenlm_filter(records: str, output: str, model: str) -> int:
+    import json
+
+    import kenlm
+
+    score, entropies = kenlm.Model(model).score, []
+    with open(records, encoding="utf-8") as lines:
+        for line in lines:
+            sentences = json.loads(line)["text"].split("\n")
+            tokens = sum(len(sentence.split()) + 1 for sentence in sentences)
+            entropies.append(-sum(map(score, sentences)) / tokens)
+    worst = sorted(entropies)[round(len(entropies) / 3) - 1]
+    with open(records, encoding="utf-8") as lines, open(output, "w", encoding="utf-8") as chosen:
+        chosen.writelines(line for line, entropy in zip(lines, entropies) if entropy <= worst)
+    return len(entropies)
+
+
 if __name__ == "__main__":
-    print({"duckdb": duckdb, "nltk": nltk}[sys.argv[1]](*sys.argv[2:]))
+    print({"duckdb": duckdb, "nltk": nltk, "kenlm_filter": kenlm_filter}[sys.argv[1]](*sys.argv[2:]))

@@ -11,11 +11,11 @@ from ngramdb.models.backoff import BackoffModel, Entries
 from ngramdb.models.tables.compiling import compiled, uncompiled
 from ngramdb.models.tables.hashing import hash_ngrams, hash_words
 from ngramdb.models.tables.layout import CODES, Table, bucket_of, lay_out, records_of
+from ngramdb.settings import IMPOSSIBLE
 from ngramdb.threads import parallel_map
 
 _SAMPLE_SIZE = 200_000  # of the values that a codebook is fitted to
 _FITTING_ROUNDS = 3
-_AS_GOOD_AS_IMPOSSIBLE = -50  # log10; ARPA files write -99 for a probability of 0
 
 
 class Hashed(NamedTuple):
@@ -97,7 +97,7 @@ def _fit_codebook(sample: Floats) -> Floats:
     """
     sample = np.sort(sample)
     dense = sample[np.linspace(0, len(sample) - 1, CODES // 2).astype(int)]
-    usual = sample[sample > _AS_GOOD_AS_IMPOSSIBLE]
+    usual = sample[sample > IMPOSSIBLE]
     even = np.linspace(usual[0], usual[-1], CODES // 2) if len(usual) else usual
     codebook = np.unique(np.concatenate([dense, even]))
     for _ in range(_FITTING_ROUNDS):

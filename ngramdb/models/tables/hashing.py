@@ -7,8 +7,9 @@ longer n-gram follows from that of its end.
 from functools import reduce
 
 import numpy as np
+import pyarrow.compute as pc
 
-from ngramdb.arrays import Ints, Strings
+from ngramdb.arrays import Ints, Strings, text_bytes
 from ngramdb.models.tables.compiling import compiled, inlined, uncompiled
 from ngramdb.settings import END, START, UNKNOWN
 
@@ -33,19 +34,20 @@ with np.errstate(over="ignore"):
 
 
 @compiled
-def _hash_words(offsets: Ints, data: Ints, hashes: Ints) -> None:
+def hash_spans(data: Ints, starts: Ints, stops: Ints) -> Ints:
+    """The hash of each word that lies between a start and a stop in the bytes."""
+    hashes = np.empty(len(starts), np.uint64)
     for word in range(len(hashes)):
         state = WORD_SEED
-        for place in range(offsets[word], offsets[word + 1]):
-            state = combine(state, np.uint64(data[place]))
+        for place in range(starts[word], stops[word]):
+            state = combine(state, np.uint64(data[np.uint64(place)]))
         hashes[word] = state
+    return hashes
 
 
 def hash_words(words: Strings) -> Ints:
-    _, offsets, data = words.buffers()
-    hashes = np.empty(len(words), np.uint64)
-    _hash_words(np.frombuffer(offsets, np.int64)[words.offset :].copy(), np.frombuffer(data, np.uint8).copy(), hashes)
-    return hashes
+    stops = np.cumsum(pc.binary_length(words).to_numpy())
+    return hash_spans(np.frombuffer(bytes(text_bytes(words)), np.uint8), np.append(0, stops)[:-1], stops)
 
 
 def hash_ngrams(word_hashes: Ints, keys: Ints) -> Ints:

@@ -66,7 +66,7 @@ def _split(text: bytes) -> tuple[Ints, Mask, Ints]:
     count, line, state, in_word = 0, 0, WORD_SEED, False
     for byte in text:
         # Words end at unforeseeable places, so this is written without a branch. A place is filled until it is kept.
-        is_letter = byte > _SPACE
+        is_letter = (byte != _SPACE) & (byte != _NEWLINE)
         words[count], lines[count] = state, line
         count += in_word & (not is_letter)
         state, in_word = combine(state, np.uint64(byte)) if is_letter else WORD_SEED, is_letter
@@ -93,12 +93,18 @@ def score_words(data: Ints, tables: Any, text: bytes, given: int) -> tuple[float
 
 
 @compiled
-def score_lines(data: Ints, tables: Any, text: bytes, totals: Floats, tokens: Ints, unknown: Ints) -> None:
-    """Add each line's log10 probability, tokens and unknown words to the three arrays. Each line must be padded."""
+def score_lines(data: Ints, tables: Any, text: bytes, count: int) -> tuple[Floats, Ints, Mask, Mask, Ints]:
+    """Score `count` lines, each padded. The first three results are those of `score_run`, without each <s>.
+
+    Then come which of the words are </s>, and where each line starts among them.
+    """
     words, starts, lines = _split(text)
-    log10, _, is_unknown = score_run(data, tables, words, starts)
+    ends = words == END_HASH
+    log10, lengths, unknown = score_run(data, tables, words, starts)
+    firsts, scored = np.zeros(count + 1, np.int64), 0
     for place in range(1, len(words)):
-        if not starts[place]:
-            totals[lines[place]] += log10[place]
-            tokens[lines[place]] += 1
-            unknown[lines[place]] += is_unknown[place]
+        log10[scored], lengths[scored], unknown[scored] = log10[place], lengths[place], unknown[place]
+        ends[scored] = ends[place]
+        scored += not starts[place]
+        firsts[lines[place] + 1] = scored
+    return log10[:scored], lengths[:scored], unknown[:scored], ends[:scored], firsts[:count]

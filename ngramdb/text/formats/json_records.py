@@ -2,53 +2,77 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from ngramdb.text.fields import MOST_NAMES_LISTED, find_field, locate_fields
+from ngramdb.text.fields import MOST_NAMES_LISTED, Record, find_field, locate_fields, locate_kept
 from ngramdb.text.files import MAX_RECORD, File
 
-# A number counts as the text that spells it, and NaN as null.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda name: None, strict=False)
+
+class _Number(str):
+    """A number counts as the text that spells it."""
+
+
+_DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=lambda name: None, strict=False)
 _SPACE = re.compile(r"[\s\ufeff]*")  # files joined by `cat` keep their byte-order marks
 _START_OF_RECORDS = re.compile(r'\s*(\[\s*"|(\[\s*)?\{\s*"[^"\n]*"\s*:)')
 _LONGEST_WORD = len("-Infinity")  # the decoder reports a word or escape that is cut short at its start
+_LONGEST_NUMBER = 100  # characters; Python refuses to read much longer ones
 _WRAPPED = "If it holds the records, take them out first, as with jq"
 
 _Record = tuple[int, Any]
 """The number of the line on which a record starts, and the record."""
 
 
-def json_lines_cells(file: File, field: str) -> Iterator[str]:
-    return _cells(file, field, _records_by_line(file))
+def json_lines_records(file: File, field: str, keep: Sequence[str] = ()) -> Iterator[Record]:
+    return _with_fields(file, field, keep, _records_by_line(file))
 
 
-def json_cells(file: File, field: str) -> Iterator[str]:
-    return _cells(file, field, _Stream(file).records())
+def json_records(file: File, field: str, keep: Sequence[str] = ()) -> Iterator[Record]:
+    return _with_fields(file, field, keep, _Stream(file).records())
 
 
-def _cells(file: File, field: str, records: Iterable[_Record]) -> Iterator[str]:
-    """A record may lack the field, as long as some record has it."""
-    other_fields: dict[str, None] = {}  # in order of appearance, for the error if no record has the field
-    found = False
+def json_as_written(file: File) -> tuple[bool, Iterator[str]]:
+    """Whether the records are in an array, and the JSON of each."""
+    stream = _Stream(file)
+    return stream.next_character() == "[", (stream.last_as_written() for _ in stream.records())
+
+
+def _with_fields(file: File, field: str, keep: Sequence[str], records: Iterable[_Record]) -> Iterator[Record]:
+    """A record may lack a field, as long as some record has it."""
+    unseen = {field, *keep}
+    other_fields: dict[str, None] = {}  # in order of appearance, for the error if no record has a field
+
+    def value_of(record: Any, name: str) -> Any:
+        if not isinstance(record, dict):  # a string in an array
+            unseen.discard(field)
+            return record if name == field else None
+        if (position := find_field(name, list(record))) is None:
+            other_fields.update(dict.fromkeys(islice(record, max(0, MOST_NAMES_LISTED - len(other_fields)))))
+            return None
+        unseen.discard(name)
+        return list(record.values())[position]
+
     for line, record in records:
-        if not isinstance(record, dict):
-            cell = record
-        elif field in record:
-            cell = record[field]
-        elif (position := find_field(field, list(record))) is not None:
-            cell = list(record.values())[position]
-        else:
-            other_fields |= dict.fromkeys(islice(record, max(0, MOST_NAMES_LISTED - len(other_fields))))
-            continue
-        found = True
-        if cell is not None and not isinstance(cell, str):
+        is_usual = not unseen and isinstance(record, dict) and field in record
+        text = record[field] if is_usual else value_of(record, field)
+        if text is not None and not isinstance(text, str):
             raise file.error(f"the field {field!r} holds no text. Choose another with --field. {_WRAPPED}", line)
-        if cell:
-            yield cell
-    if other_fields and not found and not file.start:  # the lines before `start` may have had the field
-        locate_fields(file, [field], list(other_fields))
+        yield line, text or "", tuple(_with_numbers(value_of(record, name)) for name in keep) if keep else ()
+    if other_fields and not file.start:  # the lines before `start` may have had the field
+        locate_fields(file, [field] if field in unseen else [], list(other_fields))
+        locate_kept(file, sorted(unseen), list(other_fields))
+
+
+def _with_numbers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _with_numbers(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_numbers, value))
+    if isinstance(value, _Number):
+        return json.loads(value) if len(value) < _LONGEST_NUMBER else str(value)
+    return value
 
 
 def _records_by_line(file: File) -> Iterator[_Record]:
@@ -75,7 +99,7 @@ class _Stream:
         self._line, self._counted = 1, 0  # the line that `_text[_counted]` is on
 
     def records(self) -> Iterator[_Record]:
-        while character := self._next_character():
+        while character := self.next_character():
             if character == "[":
                 yield from self._array()
             else:
@@ -84,9 +108,9 @@ class _Stream:
     def _array(self) -> Iterator[_Record]:
         """A string in an array is its own text."""
         self._position += 1
-        while self._next_character() != "]":
+        while self.next_character() != "]":
             yield self._record((dict, str, type(None)))
-            if (character := self._next_character()) == ",":
+            if (character := self.next_character()) == ",":
                 self._position += 1
             elif character != "]":
                 cause = "a comma is missing" if character else "it ends inside an array"
@@ -108,13 +132,15 @@ class _Stream:
                     raise self._file.error(
                         f"broken JSON ({_cause(error)}). Mend it, or get a whole copy", line
                     ) from None
-        is_number = self._text[self._position] in "-0123456789"  # the decoder gives those as strings too
-        if is_number or not isinstance(record, allowed):
+        if isinstance(record, _Number) or not isinstance(record, allowed):
             raise self._file.error('this is not a JSON object. Each record must be one, like {"text": "..."}', line)
-        self._position = end
+        self._last_start, self._position = self._position, end
         return line, record
 
-    def _next_character(self) -> str:
+    def last_as_written(self) -> str:
+        return self._text[self._last_start : self._position]
+
+    def next_character(self) -> str:
         """Move past white space. At the end of the file there is no character."""
         while (position := _after_space(self._text, self._position)) == len(self._text):
             self._position = position

@@ -3,10 +3,11 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import count, islice, repeat
 from typing import Any
 
 from ngramdb.text.delimited import Dialect, Quoting, read_header, read_rows
-from ngramdb.text.fields import locate_fields
+from ngramdb.text.fields import Record, locate_fields, locate_kept
 from ngramdb.text.files import File
 
 _PARQUET_BUFFER_BYTES = 2**20
@@ -14,9 +15,11 @@ _PARQUET_BATCH_BYTES = 2**22
 _MOST_PARQUET_BATCH_ROWS = 2**15
 
 
-def delimited_cells(file: File, field: str, dialect: Dialect, rules: int) -> Iterator[str]:
+def delimited_records(file: File, field: str, keep: Sequence[str], dialect: Dialect, rules: int) -> Iterator[Record]:
     """A row may be shorter than the header. Text beyond the header's last column is an error."""
     width, (position,) = read_header(file, dialect, [field])
+    kept = read_header(file, dialect, keep, locate_kept).positions if keep else []
+    blank = [] if dialect.quoting == Quoting.STRICT else [""]  # the cells of a blank line, which is no record
     # What edition 1 has counted must stay readable, but rows that are added to it are checked like any others.
     checks_short_rows = dialect.quoting in (Quoting.NONE, Quoting.WITHIN_LINES) and (rules > 1 or file.start > 0)
     for line, cells in read_rows(file, dialect):
@@ -30,37 +33,38 @@ def delimited_cells(file: File, field: str, dialect: Dialect, rules: int) -> Ite
                 'grown, `remove` it and ingest it again. Otherwise quote each cell that holds a ", and double that "',
                 line,
             )
-        if position < len(cells) and cells[position]:
-            yield cells[position]
+        if cells and cells != blank:
+            others = tuple(cells[place] if place < len(cells) else None for place in kept) if kept else ()
+            yield line, cells[position] if position < len(cells) else "", others
 
 
 def _closes_quote(cell: str) -> bool:
     return cell.endswith('"') and cell.count('"') % 2 == 1
 
 
-def parquet_columns(file: File) -> list[str]:
+def parquet_schema(file: File) -> Any:
     with _parquet_table(file) as table:
-        return table.schema_arrow.names
+        return table.schema_arrow
 
 
-def parquet_metadata(file: File) -> dict[bytes, bytes]:
-    with _parquet_table(file) as table:
-        return table.schema_arrow.metadata or {}
+def parquet_records(file: File, field: str, keep: Sequence[str] = ()) -> Iterator[Record]:
+    names = parquet_schema(file).names
+    columns = [names[place] for place in (*locate_fields(file, [field], names), *locate_kept(file, keep, names))]
+    rows = count(1)
+    for batch in parquet_batches(file, list(dict.fromkeys(columns))):
+        kept = zip(*(batch.column(name).to_pylist() for name in columns[1:])) if keep else repeat(())
+        yield from zip(islice(rows, len(batch)), _column_texts(file, batch.column(0)), kept)
 
 
-def parquet_cells(file: File, field: str) -> Iterator[str]:
-    return (cell for batch in parquet_batches(file, [field]) for cell in _column_texts(file, batch.column(0)))
-
-
-def parquet_batches(file: File, fields: Sequence[str]) -> Iterator[Any]:
-    """Arrow record batches of the chosen columns, in the order given."""
+def parquet_batches(file: File, fields: Sequence[str] | None) -> Iterator[Any]:
+    """Arrow record batches of the chosen columns, in the order given, or of all."""
     with _parquet_table(file) as table:
         names, layout = table.schema_arrow.names, table.metadata
-        columns = [names[position] for position in locate_fields(file, fields, names)]
+        columns = fields and [names[position] for position in locate_fields(file, fields, names)]
         size = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
         rows = min(_MOST_PARQUET_BATCH_ROWS, 1 + _PARQUET_BATCH_BYTES * layout.num_rows // (size + 1))
         for batch in table.iter_batches(rows, columns=columns, use_threads=False):
-            yield batch.select(columns)
+            yield batch.select(columns) if columns else batch
 
 
 @contextmanager
@@ -81,7 +85,7 @@ def _column_texts(file: File, column: Any) -> list[str]:
     if pa.types.is_nested(column.type):
         raise file.error(f"the field holds {column.type}, not text. Choose another with --field")
     with _parquet_errors(file):
-        return [cell for cell in column.cast(pa.large_string()).to_pylist() if cell]
+        return column.cast(pa.large_string()).fill_null("").to_pylist()
 
 
 @contextmanager

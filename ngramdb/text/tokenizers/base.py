@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from ngramdb.errors import InputError, UsageError
 from ngramdb.settings import END, MAX_TOKEN, START, Settings
-from ngramdb.text.cleaning import clean
+from ngramdb.text.cleaning import clean, clean_utf8
 from ngramdb.text.debris import ESCAPE, Blobs, without_escape_codes
 from ngramdb.text.markers import (
     ANY_MARKER,
@@ -206,15 +206,16 @@ class Whitespace(Tokenizer):
     splits_at_spaces = True
 
     def padded(self, sentence: Sentence) -> str:
+        if not isinstance(sentence, str):
+            return super().padded(sentence)
         # No separator but the space is printable, so the usual sentence is already in its final form.
-        if (
-            isinstance(sentence, str)
-            and sentence.isprintable()
-            and len(sentence) <= MAX_TOKEN
-            and not ("<" in sentence and ANY_MARKER.search(sentence.encode()))
-        ):
+        has_marker = "<" in sentence and ANY_MARKER.search(clean_utf8(sentence))
+        if sentence.isprintable() and len(sentence) <= MAX_TOKEN and not has_marker:
             return f"{START} {self._normal_form(sentence)} {END}"
-        return super().padded(sentence)
+        if LINE_END not in sentence:
+            return super().padded(sentence)
+        lines = (line for line in map(self.padded, lines_of(sentence)) if line[len(START) : -len(END)].strip(" "))
+        return " ".join(lines) or self.padded("")
 
     def _line_phrase(self, line: str, previous: str) -> list[str]:
         return self._normal_form(line).split() if line.isprintable() else super()._line_phrase(line, previous)

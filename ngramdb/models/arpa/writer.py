@@ -10,6 +10,8 @@ from ngramdb.arrays import TEXT, Floats, Strings, join, text_bytes
 from ngramdb.models.backoff import BackoffModel, Entries
 from ngramdb.threads import parallel_map
 
+_LEAST = -100  # not every reader takes -inf
+
 
 def write_arpa(model: BackoffModel, stream: IO[bytes]) -> None:
     orders = range(1, model.order + 1)
@@ -29,6 +31,6 @@ def _lines(words: Strings, entries: Entries) -> memoryview:
 
 def _decimals(values: Floats) -> Strings:
     """Six places, and never an exponent."""
-    millionths = np.rint(values.astype(np.float64) * 1e6).astype(np.int64)
+    millionths = np.rint(np.maximum(values, _LEAST, dtype=float) * 1e6).astype(np.int64)
     # A decimal is stored as a whole number, so the same bytes can be read with the point six places to the left.
     return pa.array(millionths).cast(pa.decimal128(19, 0)).view(pa.decimal128(19, 6)).cast(TEXT)

@@ -1,0 +1,120 @@
+"""Commands that write a model, or the counts."""
+
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import ngramdb
+from ngramdb.cli.model_options import ArpaLowercase, ArpaTokenizer, ListingModel, ModelOptions, open_model, takes_model
+from ngramdb.cli.options import AsCsv, AsJson, Memory, TempDir, TextOptions, command, numbers, reads_text
+from ngramdb.cli.output import show
+from ngramdb.errors import UsageError
+from ngramdb.models.kinds import kind_of
+
+GROUP = "Write a model"
+
+Prune = Annotated[str | None, Option(help="Drop a store's n-grams that are counted at most so often, by order: 0,0,1.")]
+Vocab = Annotated[str | None, Option(help="A file with a word on each line. The model has just those words.")]
+MaxNgrams = Annotated[int | None, Option(help="Keep only so many n-grams: those that matter most.")]
+Bits = Annotated[int, Option(help="8 quantizes a frozen model, which makes it about two thirds the size.")]
+
+
+def _thresholds(text: str | None) -> list[int]:
+    return numbers(text, int, "Write a threshold for each order, as in --prune 0,0,1")
+
+
+def _is_arpa(file: str, format: str | None = None) -> bool:
+    from ngramdb.text.files import format_suffix
+
+    return (format or format_suffix(file)[1:]) == "arpa"
+
+
+@command(GROUP, "freeze corpus.db corpus.lm")
+@takes_model
+def freeze(
+    model: ListingModel,
+    file: Annotated[str, Argument(metavar="FILE", help="Where to write the model.")],
+    prune: Prune = None,
+    vocab: Vocab = None,
+    max_ngrams: MaxNgrams = None,
+    bits: Bits = 32,
+    memory: Memory = "1G",
+    temp_dir: TempDir = None,
+    *,
+    modelling: ModelOptions,
+) -> None:
+    """Write a read-only model for fast scoring."""
+    cuts: dict[str, Any] = {"prune": _thresholds(prune), "vocab": vocab, "max_ngrams": max_ngrams}
+    with open_model(model, **modelling, memory=memory) as opened:
+        ngramdb.freeze(opened, file, **cuts, bits=bits, memory=memory, temp_dir=temp_dir)
+
+
+@command(GROUP, "export corpus.db model.arpa --max-ngrams 1000000")
+@takes_model
+def export(
+    model: ListingModel,
+    file: Annotated[str, Argument(metavar="FILE", help="A .counts, .csv, .parquet or .arpa file, perhaps .gz; or -.")],
+    format: Annotated[str | None, Option(help="counts, csv, parquet or arpa. By default, by suffix.")] = None,
+    min_order: Annotated[int, Option(help="Leave out the counts of shorter n-grams.")] = 1,
+    min_count: Annotated[int, Option(help="Leave out smaller counts.")] = 1,
+    prune: Prune = None,
+    vocab: Vocab = None,
+    max_ngrams: MaxNgrams = None,
+    memory: Memory = "1G",
+    temp_dir: TempDir = None,
+    *,
+    modelling: ModelOptions,
+) -> None:
+    """Write the counts, or an ARPA model for other tools."""
+    cuts: dict[str, Any] = {"prune": _thresholds(prune), "vocab": vocab, "max_ngrams": max_ngrams}
+    if kind_of(model) == "store":
+        text = {name: modelling[name] for name in ("tokenizer", "lowercase")}
+        order, smoothing = modelling["order"], modelling["smoothing"] or "kneser-ney"
+        with ngramdb.open(model, **text, memory=memory, temp_dir=temp_dir) as database:
+            database.export(
+                file, format=format, order=order, min_order=min_order, min_count=min_count, smoothing=smoothing, **cuts
+            )
+        return
+    if not _is_arpa(file, format) or min_order > 1 or min_count > 1:
+        raise UsageError(f"{model} holds no counts, so it can only be written as a model. Name a .arpa file")
+    with open_model(model, **modelling, memory=memory) as opened:
+        ngramdb.export(opened, file, **cuts, memory=memory, temp_dir=temp_dir)
+
+
+@command(GROUP, "mix mixed.arpa general.arpa mine.db --tune held-out.txt")
+@reads_text
+def mix(
+    out: Annotated[str, Argument(metavar="OUT", help="A .arpa file, perhaps .gz. Any other name is a frozen model.")],
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="Two or more stores or ARPA files.")],
+    weights: Annotated[str | None, Option(help="One for each model, as in 0.7,0.3. By default, all are equal.")] = None,
+    tune: Annotated[
+        str | None, Option(help="Find the weights that best fit this text, which no model has seen.")
+    ] = None,
+    vocab: Vocab = None,
+    max_ngrams: MaxNgrams = None,
+    bits: Bits = 32,
+    tokenizer: ArpaTokenizer = None,
+    lowercase: ArpaLowercase = None,
+    memory: Memory = "1G",
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    *,
+    reading: TextOptions,
+) -> None:
+    """Interpolate models into one."""
+    given = numbers(weights, float, "Write a weight for each model, as in --weights 0.7,0.3") or None
+    if len(models) < 2:
+        raise UsageError("give the file to write, and then at least two models")
+    if _is_arpa(out) and bits != 32:
+        raise UsageError("--bits is for a frozen model. Leave it out, or give the output a name such as mixed.lm")
+    cuts: dict[str, Any] = {"vocab": vocab, "max_ngrams": max_ngrams, "memory": memory}
+    with ExitStack() as stack:
+        text: dict[str, Any] = {"tokenizer": tokenizer, "lowercase": lowercase, "memory": memory}
+        parts = [stack.enter_context(open_model(path, **text)) for path in models]
+        mixture = ngramdb.mix(parts, given, tune, **reading)
+        if _is_arpa(out):
+            ngramdb.export(mixture, out, **cuts)
+        else:
+            ngramdb.freeze(mixture, out, **cuts, bits=bits)
+    show(("model", "weight"), zip(models, mixture.weights), as_json, as_csv)

@@ -1,0 +1,79 @@
+"""What the commands that take a model share: its options, and opening whichever kind it is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import ngramdb
+from ngramdb.cli.options import AddK, ModelOrder, shares_options
+from ngramdb.errors import EmptyStoreError, UsageError
+from ngramdb.models.kinds import kind_of
+from ngramdb.settings import log
+
+if TYPE_CHECKING:
+    from ngramdb.models.model import Model
+
+AnyModel = Annotated[str, Argument(metavar="MODEL", help="A store, a frozen model or an ARPA file.")]
+ListingModel = Annotated[str, Argument(metavar="MODEL", help="A store or an ARPA file.")]
+ArpaTokenizer = Annotated[
+    str | None, Option("--tokenizer", help="How to split text for an ARPA file, if not at spaces.")
+]
+ArpaLowercase = Annotated[
+    bool | None, Option("--lowercase/--no-lowercase", help="Whether to fold case for an ARPA file.")
+]
+
+ModelOptions = dict[str, Any]
+"""The values of the options below."""
+
+
+def _model_options(
+    smoothing: Annotated[
+        str | None, Option(help="A store's: kneser-ney (default), witten-bell, add-k, stupid-backoff or mle.")
+    ] = None,
+    order: ModelOrder = None,
+    add_k: AddK = 1,
+    tokenizer: ArpaTokenizer = None,
+    lowercase: ArpaLowercase = None,
+) -> None:
+    """Its parameters are the options of every command that takes a model."""
+
+
+takes_model = shares_options(_model_options, "modelling")
+
+
+@contextmanager
+def open_model(
+    path: str,
+    smoothing: str | None = None,
+    order: int | None = None,
+    add_k: float = 1,
+    tokenizer: str | None = None,
+    lowercase: bool | None = None,
+    memory: str | None = None,
+) -> Iterator["Model"]:
+    if (kind := kind_of(path)) == "store":
+        with ngramdb.open(path, tokenizer=tokenizer, lowercase=lowercase) as database:
+            live = database.model(smoothing or "kneser-ney", order=order, k=add_k)
+            note_fallback(live)
+            yield live
+        return
+    model = ngramdb.load(path, tokenizer, lowercase, memory=memory)
+    for name, wanted in (("smoothing", smoothing), ("order", order)):
+        if wanted not in (None, fixed := model.settings()[name]):
+            cause = (
+                f"was frozen with the {name} {fixed}" if kind == "frozen" else f"is an ARPA file, whose {name} is fixed"
+            )
+            raise UsageError(f"{path} {cause}. Leave out --{name}, or use a store")
+    yield model
+
+
+def note_fallback(model: "Model") -> None:
+    try:
+        orders = model.settings().get("fallback_orders")
+    except EmptyStoreError:  # whether that is an error depends on the command
+        return
+    if orders:
+        listed = ", ".join(map(str, orders))
+        log.info("Fallback discounts are in use at order %s: the counts give no estimate there", listed)

@@ -1,0 +1,92 @@
+"""Write any model that can list its n-grams as an ARPA file or a frozen one, perhaps made smaller on the way."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+
+from ngramdb.budget import Budget
+from ngramdb.errors import InputError, ModelError, UsageError, at_least
+from ngramdb.exchange.output import output_file, output_path
+from ngramdb.exchange.word_lists import read_words
+from ngramdb.models import mixing, pruning
+from ngramdb.models.arpa.writer import write_arpa
+from ngramdb.models.backoff import BackoffModel
+from ngramdb.models.editing import with_only
+from ngramdb.models.estimate import estimate
+from ngramdb.models.kinds import is_frozen
+from ngramdb.models.live import LiveModel
+from ngramdb.models.mixture import Mixture
+from ngramdb.models.model import Model
+from ngramdb.settings import FROZEN_BITS, AnyPath, log
+from ngramdb.text.files import STDIN
+
+_KENLM_ORDERS = range(2, 7)
+
+
+class Cuts(NamedTuple):
+    """The ways to make a model smaller. They apply in this order."""
+
+    vocab: AnyPath | None = None
+    prune: Sequence[int] = ()
+    max_ngrams: int | None = None
+
+
+def export_arpa(model: Model, file: AnyPath, cuts: Cuts, budget: Budget) -> None:
+    with output_file(file, model.origins) as stream:
+        backoff = _cut(model, cuts, budget)
+        if pc.index(backoff.words, "<UNK>").as_py() >= 0:
+            raise ModelError(
+                f"{model.name}: it has counted the word <UNK>, which readers of ARPA files take for <unk>. Write <unk> "
+                "in the text and count it again, leave the word out with --vocab, or use `freeze`"
+            )
+        write_arpa(backoff, stream)
+    if backoff.order not in _KENLM_ORDERS:
+        log.warning("%s: a stock KenLM loads only orders 2 to 6, and this has order %d", file, backoff.order)
+    if os.fspath(file).lower().endswith(".zst"):
+        log.warning("%s: a stock KenLM cannot load a .zst file. For it, use .gz", file)
+
+
+def freeze(model: Model, file: AnyPath, cuts: Cuts, bits: int, budget: Budget) -> None:
+    if bits not in FROZEN_BITS:
+        raise UsageError(f"a probability takes 32 bits, or 8 when it is quantized, not {bits}")
+    if os.fspath(file) == STDIN:
+        raise UsageError("a frozen model is mapped from a file. Name one")
+    with output_path(file, model.origins) as path:
+        # A frozen model may have any name, so a slip such as `freeze corpus.db corpus.txt` would destroy that file.
+        if os.path.isfile(file) and os.path.getsize(file) and not (is_frozen(file) or os.fspath(file).endswith(".lm")):
+            raise InputError(
+                f"{file}: this is not a frozen model, and would be overwritten. Name another file, or delete this one"
+            )
+        backoff = _cut(model, cuts, budget)
+        from ngramdb.models.frozen import write_frozen  # Numba is slow to import, and takes memory
+
+        write_frozen(backoff, model.tokenizer.settings, bits, path, budget.table_piece)
+
+
+def _cut(model: Model, cuts: Cuts, budget: Budget) -> BackoffModel:
+    at_least(1, max_ngrams=1 if cuts.max_ngrams is None else cuts.max_ngrams)
+    words = None if cuts.vocab is None else model.tokenizer.ready(read_words(cuts.vocab))
+    is_edited = cuts.max_ngrams is not None or (words is not None and not isinstance(model, LiveModel))
+    if is_edited or isinstance(model, Mixture):
+        working = max(pruning.BYTES_PER_NGRAM, mixing.BYTES_PER_NGRAM * isinstance(model, Mixture))
+        budget.require_for_model((BackoffModel.BYTES_PER_NGRAM + working) * model.size(), model.name)
+    if isinstance(model, LiveModel):
+        backoff = estimate(model, budget, cuts.prune, words, may_spill=not is_edited)
+    elif any(cuts.prune):
+        raise UsageError("--prune goes by counts, which only a store has. Give --max-ngrams")
+    else:
+        backoff = _listed(model, budget) if words is None else with_only(_listed(model, budget), words)
+    return backoff if cuts.max_ngrams is None else pruning.prune(backoff, cuts.max_ngrams)
+
+
+def _listed(model: Model, budget: Budget) -> BackoffModel:
+    if isinstance(model, LiveModel):
+        return estimate(model, budget, may_spill=False)
+    if isinstance(model, Mixture):
+        weights, parts = model.ask_parts(lambda part: _listed(part, budget))
+        mixed = mixing.mix_backoffs(parts, weights)
+        return replace(mixed, settings=model.settings() | mixed.settings | {"order": mixed.order})
+    return model.as_backoff()

@@ -1,0 +1,179 @@
+"""The functions of the API that work on models, or on several stores. docs/api.md is the manual for this file.
+
+Like the methods of `Database`, each only delegates, and imports its feature when it is first used.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ngramdb.budget import Budget, budget_for
+from ngramdb.errors import UsageError
+from ngramdb.models import kinds
+from ngramdb.settings import AnyPath
+from ngramdb.text.tokenizers import Sentence
+
+if TYPE_CHECKING:
+    from ngramdb.database import Database
+    from ngramdb.models.frozen import FrozenModel
+    from ngramdb.models.mixture import Mixture
+    from ngramdb.models.model import Model
+    from ngramdb.store.store import Store
+    from ngramdb.tasks.classify import Classification
+    from ngramdb.tasks.decode import Alternatives, Decoding
+    from ngramdb.tasks.documents.filtering import Filtered
+    from ngramdb.tasks.documents.scoring import DocumentScore
+
+    AnyModel = Model | Database | AnyPath
+    """A model, an open store, which stands for its Kneser-Ney model, or a path to load."""
+
+
+def load(
+    path: AnyPath, tokenizer: str | None = None, lowercase: bool | None = None, *, memory: int | str | None = None
+) -> Model:
+    """The model of a store, a frozen file or an ARPA file.
+
+    Text for an ARPA file is split at white space, unless `tokenizer` or `lowercase` says otherwise. Such a file is held
+    in memory, and is refused if it would take more than `memory`.
+    """
+    return kinds.load(path, tokenizer, lowercase, None if memory is None else budget_for(memory, None, Path(path)))
+
+
+def load_frozen(path: AnyPath) -> FrozenModel:
+    """Load a model that `freeze` wrote."""
+    from ngramdb.models.frozen import FrozenModel
+
+    return FrozenModel(path)
+
+
+def _model(model: AnyModel, budget: Budget | None = None) -> Model:
+    from ngramdb.database import Database
+
+    if isinstance(model, str | os.PathLike):
+        return kinds.load(model, None, None, budget)
+    return model.model() if isinstance(model, Database) else model
+
+
+def mix(
+    models: Iterable[AnyModel],
+    weights: Sequence[float] | None = None,
+    tune: AnyPath | Iterable[Sentence] | None = None,
+    **reading: Any,
+) -> Mixture:
+    """Interpolate models linearly: equally, by `weights`, or as best fits `tune`, which is a file or some sentences."""
+    from ngramdb.models.mixture import Mixture
+    from ngramdb.text.reading import ReadOptions
+    from ngramdb.text.token_ids import encode_stream
+
+    if weights is not None and tune is not None:
+        raise UsageError("give --weights, or --tune to find them, but not both")
+    if isinstance(models, str | os.PathLike):
+        raise UsageError(f"give a list of the models to mix, not just {models!r}")
+    options, mixture = ReadOptions(**reading), Mixture(list(map(_model, models)), weights)
+    if isinstance(tune, str | os.PathLike):
+        with mixture.encoded_file(tune, options) as (batches, name):
+            return mixture.tuned(batches, name)
+    if tune is not None:
+        return mixture.tuned(encode_stream(tune, mixture.tokenizer, mixture.batch_characters), "the text")
+    return mixture
+
+
+def export(
+    model: AnyModel,
+    file: AnyPath,
+    *,
+    prune: Sequence[int] = (),
+    vocab: AnyPath | None = None,
+    max_ngrams: int | None = None,
+    memory: int | str = "1G",
+    temp_dir: AnyPath | None = None,
+) -> None:
+    """Write a model as an ARPA file."""
+    from ngramdb.exchange.model_files import Cuts, export_arpa
+
+    budget = budget_for(memory, temp_dir, Path(file))
+    export_arpa(_model(model, budget), file, Cuts(vocab, prune, max_ngrams), budget)
+
+
+def freeze(
+    model: AnyModel,
+    file: AnyPath,
+    *,
+    prune: Sequence[int] = (),
+    vocab: AnyPath | None = None,
+    max_ngrams: int | None = None,
+    bits: int = 32,
+    memory: int | str = "1G",
+    temp_dir: AnyPath | None = None,
+) -> None:
+    """Write a model as a frozen file. With 8 `bits` it is quantized."""
+    from ngramdb.exchange import model_files
+
+    budget = budget_for(memory, temp_dir, Path(file))
+    model_files.freeze(_model(model, budget), file, model_files.Cuts(vocab, prune, max_ngrams), bits, budget)
+
+
+def score_documents(
+    model: AnyModel, file: AnyPath, *, keep: str | Sequence[str] = (), **reading: Any
+) -> Iterator[DocumentScore]:
+    """A row for each record of a file, in order. `reading` has the options of `Database.ingest` for reading text."""
+    from ngramdb.tasks.documents import scoring
+    from ngramdb.text.reading import ReadOptions
+
+    return scoring.score_documents(
+        _model(model), file, ReadOptions(**reading), [keep] if isinstance(keep, str) else keep
+    )
+
+
+def filter(
+    model: AnyModel,
+    file: AnyPath,
+    out: AnyPath,
+    *,
+    best: float | None = None,
+    max_perplexity: float | None = None,
+    max_seen: float | None = None,
+    against: AnyModel | None = None,
+    temp_dir: AnyPath | None = None,
+    **reading: Any,
+) -> Filtered:
+    """Write the records that meet every condition that is given, whole, in their order and format."""
+    from ngramdb.tasks.documents.filtering import Criteria, filter_file
+    from ngramdb.text.reading import ReadOptions
+
+    criteria = Criteria(best, max_perplexity, max_seen, None if against is None else _model(against))
+    folder = budget_for("1G", temp_dir, Path(out)).temp_dir
+    return filter_file(_model(model), file, out, ReadOptions(**reading), criteria, folder)
+
+
+def decode(
+    model: AnyModel, lattices: Iterable[str | Iterable[Alternatives]], name: str = "the text"
+) -> Iterator[Decoding]:
+    """`Database.decode` for any model. `name` says in an error where the lattices came from."""
+    from ngramdb.tasks.decode import decode
+
+    return decode(_model(model), lattices, name)
+
+
+def classify(
+    texts: Iterable[Sentence],
+    stores: Iterable[Database] | Mapping[str, Database],
+    *,
+    order: int | None = None,
+    evidence: int = 5,
+) -> Iterator[Classification]:
+    """Label each text with the open store that it is most like. A label is a file's stem, or a key of the mapping."""
+    from ngramdb.tasks.classify import Classifier
+
+    labelled: dict[str, Store] = {}
+    pairs = stores.items() if isinstance(stores, Mapping) else ((Path(db._store.name).stem, db) for db in stores)
+    for label, database in pairs:
+        if label in labelled:
+            raise UsageError(
+                f"{labelled[label].path} and {database.path} would both be the label {label!r}. Rename one"
+            )
+        labelled[label] = database._existing()
+    return Classifier(labelled, order, evidence).classify(texts)

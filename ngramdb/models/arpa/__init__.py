@@ -1,0 +1,13 @@
+r"""ARPA files, the text form in which language-model tools exchange back-off models.
+
+    \data\
+    ngram 1=4                    the header: how many n-grams each order has
+    ngram 2=2
+
+    \1-grams:
+    -0.6    cat    -0.3          an *entry*: a log10 probability, an n-gram, and perhaps a log10 back-off
+    ...
+    \end\
+
+`reader` checks that structure, `entries` parses the entries, `model` scores with the result, and `writer` writes one.
+"""

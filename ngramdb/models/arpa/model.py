@@ -1,0 +1,108 @@
+"""The model in an ARPA file. It is held in memory, and can list words as well as score them."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ngramdb.arrays import Ints
+from ngramdb.models.arpa.reader import read_arpa
+from ngramdb.models.backoff import MISSING, BackoffModel, paths_of
+from ngramdb.models.distribution import CONTEXTS_KEPT, Distribution
+from ngramdb.models.generate import among_all, among_the_best, generate
+from ngramdb.models.hashed import HashedModel
+from ngramdb.models.model import Prediction, Sampling, context_of
+from ngramdb.models.tables.filling import table_bytes
+from ngramdb.models.tables.layout import lay_out
+from ngramdb.settings import FROZEN_BITS, START, UNKNOWN, AnyPath, Settings
+from ngramdb.text.tokenizers import canonical_name, load_tokenizer
+
+_AFTER_EVERY_LETTER = "\U0010ffff"
+
+
+class ArpaModel(HashedModel):
+    def __init__(
+        self,
+        path: AnyPath,
+        tokenizer: str | None = None,
+        lowercase: bool | None = None,
+        backoff: BackoffModel | None = None,
+    ) -> None:
+        """The file does not say how its text was split, so the caller does. `backoff` is the file, already read."""
+        name = canonical_name(tokenizer or "whitespace")
+        self.backoff = backoff or read_arpa(path)
+        self.path, self._given = Path(path).absolute(), (tokenizer, lowercase)
+        self.knows_its_tokenizer = self._given != (None, None)
+        self._tokenizer = load_tokenizer(Settings(self.backoff.order, name, bool(lowercase)))
+        self._tables, self._has_unknown = lay_out(self.backoff.sizes, FROZEN_BITS[0]), True
+        text = {"tokenizer": name, "lowercase": bool(lowercase), "vocabulary": len(self.backoff.words) - 1}
+        self._settings = self.backoff.settings = {"smoothing": "unknown", "order": self.backoff.order, **text}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ArpaModel, (self.path, *self._given)
+
+    @cached_property
+    def _data(self) -> Ints:  # type: ignore[override]
+        """The hash tables are made at the first score, since a model that is only written out needs none."""
+        data, end = np.empty(self._tables["end"][-1], np.uint8), 0
+        for piece in table_bytes(self.backoff, FROZEN_BITS[0], len(data)):
+            data[end : end + len(piece)] = piece
+            end += len(piece)
+        data.flags.writeable = False
+        return data
+
+    @cached_property
+    def _distributions(self) -> "_Distributions":
+        return _Distributions(self.backoff)
+
+    def as_backoff(self) -> BackoffModel:
+        return self.backoff
+
+    def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
+        return self._distributions.likeliest(context_of(tokens, self.order), k, prefix)
+
+    def _sample(self, opening: list[str], sampling: Sampling) -> Iterator[list[str]]:
+        distributions, best = self._distributions, sampling.best
+        if best:
+            draw = among_the_best(lambda context: distributions.likeliest(context, best, ""), sampling.temperature)
+        else:
+            draw = among_all(distributions, sampling.temperature)
+        return generate(draw, lambda tokens: context_of(tokens, self.order), opening, sampling)
+
+
+class _Distributions:
+    def __init__(self, model: BackoffModel) -> None:
+        self._model, self.words = model, model.words.to_pylist()
+        self._start, self._unknown = (bisect_left(self.words, marker) for marker in (START, UNKNOWN))
+        self.after = lru_cache(CONTEXTS_KEPT)(self._read)
+
+    def _id_of(self, word: str) -> int:
+        place = bisect_left(self.words, word)
+        return place if word in self.words[place : place + 1] else self._unknown
+
+    def _read(self, context: tuple[str, ...]) -> Distribution:
+        layer, span, backoff = self._model.layers[len(context)], slice(None), 1.0
+        if context:
+            position = self._model.find(np.array([list(map(self._id_of, context))]))
+            span = slice(*layer.paths.searchsorted(paths_of(np.append(position, position + 1), np.zeros(2, int))))
+            if position[0] != MISSING:
+                backoff = 10 ** float(self._model.layers[len(context) - 1].backoffs[position[0]])
+        followers = layer._replace(paths=layer.paths[span])
+        probabilities = 10 ** layer.log10[span].astype(float)
+        return Distribution(followers.words, probabilities, backoff, self.after(context[1:]) if context else None)
+
+    def likeliest(self, context: tuple[str, ...], k: int, prefix: str) -> list[Prediction]:
+        """A word that follows no end of the context has a fixed share of its own probability. So of those words, only
+        the likeliest can be among the best."""
+        first, stop = (bisect_left(self.words, edge) for edge in (prefix, prefix + _AFTER_EVERY_LETTER))
+        seen = np.concatenate([np.zeros(0, int), *(self.after(context[start:]).ids for start in range(len(context)))])
+        seen = seen[(first <= seen) & (seen < stop)]
+        unigrams, most = self.after(()).probabilities[first:stop], k + len(seen) + 2  # two more, for <s> and <unk>
+        common = np.argpartition(-unigrams, most)[:most] if most < len(unigrams) else np.arange(len(unigrams))
+        ids = np.setdiff1d(np.append(seen, first + common), [self._start, self._unknown])
+        probabilities = self.after(context).of(ids)
+        best = np.argsort(-probabilities, kind="stable")[:k]
+        return [Prediction(self.words[ids[row]], float(probabilities[row])) for row in best if probabilities[row] > 0]

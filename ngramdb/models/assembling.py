@@ -1,0 +1,47 @@
+"""Add an order to a back-off model, from n-grams that come in any order, and keep the model closed."""
+
+import numpy as np
+
+from ngramdb.arrays import Floats, Ints, first_of_each
+from ngramdb.counting.packing import PackedKeys, sort_with_origins
+from ngramdb.counting.rows import distinct_rows
+from ngramdb.models.backoff import MISSING, BackoffModel, Entries, Layer, paths_of, spans
+from ngramdb.threads import parallel_map
+
+
+def add_order(model: BackoffModel, n: int, blocks: list[Entries]) -> None:
+    """This empties `blocks`, to free their memory. Of an n-gram that comes twice, the first counts.
+
+    Some tools prune a context or a suffix, and keep the longer n-gram. Such a gap is filled with the probability that
+    backing off gives it, so no score changes.
+    """
+    keys = np.concatenate([np.zeros((0, n), np.int32), *(block.keys for block in blocks)])
+    log10 = _joined([block.log10 for block in blocks])
+    backoffs = _joined([block.backoffs for block in blocks if block.backoffs is not None])
+    blocks.clear()
+    bits = len(model.words).bit_length()
+    origins, numbers = sort_with_origins(PackedKeys([keys], bits).numbers)
+    origins = origins[first_of_each(numbers)]
+    del numbers
+
+    def link(span: slice) -> tuple[Ints, Ints]:
+        """The paths of some of the n-grams, and the keys of the contexts and suffixes that the model lacks."""
+        some = keys.take(origins[span], axis=0)
+        contexts, suffixes = model.contexts_and_suffixes(some)
+        gaps = np.concatenate([some[contexts == MISSING, :-1], some[suffixes == MISSING, 1:]])
+        return paths_of(contexts, some[:, -1]), gaps
+
+    paths, gaps = np.empty(len(origins), np.int64), [np.zeros((0, n - 1), np.int32)]
+    for span, (paths[span], some_gaps) in zip(spans(len(origins)), parallel_map(link, spans(len(origins)))):  # noqa: B007
+        gaps.append(some_gaps)
+    if len(missing := np.concatenate(gaps)):
+        missing, _ = distinct_rows(missing, bits)
+        filled = Entries(missing, np.minimum(model.log10_of(missing), 0), np.zeros(len(missing), np.float32))
+        below = Entries(model.keys(n - 1, slice(None)), *model.layers.pop()[1:])
+        add_order(model, n - 1, [below, filled])
+        paths = np.concatenate([some for some, _ in parallel_map(link, spans(len(origins)))])
+    model.layers.append(Layer(paths, log10[origins], backoffs[origins] if len(backoffs) else backoffs))
+
+
+def _joined(columns: list[Floats]) -> Floats:
+    return np.concatenate([np.zeros(0), *columns], dtype=np.float32)

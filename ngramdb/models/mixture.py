@@ -1,0 +1,155 @@
+"""Several models as one, by linear interpolation: p(w | h) is the weighted sum of what each part says.
+
+A word that a part lacks has probability 0 there, and a word that all lack is <unk>. So each context sums to 1 over the
+joined vocabulary.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ngramdb.arrays import Floats, Ints, Strings
+from ngramdb.errors import EmptyStoreError, InputError, ModelError, UsageError
+from ngramdb.models.model import Evaluation, Model, Prediction, Sampling, Total, context_of
+from ngramdb.settings import START
+from ngramdb.store.store import Store
+from ngramdb.text.padding import pad_stream, windows_of
+from ngramdb.text.token_ids import TokenIds
+from ngramdb.text.tokenizers import Tokenizer
+
+T = TypeVar("T")
+
+_MOST_TUNING_TOKENS = 2_000_000
+_MOST_TUNING_STEPS = 1000
+_SETTLED = 1e-6  # tuning ends when no weight moves by more
+_TIE = 1 - 1e-6  # a word that could only tie for the last place, within the rounding of a part, need not be found
+
+
+class Mixture(Model):
+    """It follows its live parts. One whose store is still empty is left out, and the others share its weight."""
+
+    batch_characters = 2**20
+
+    def __init__(self, parts: Sequence[Model], weights: Sequence[float] | None = None) -> None:
+        self.parts = list(parts)
+        if not self.parts:
+            raise UsageError("give at least one model to mix")
+        if not all(part.proper for part in self.parts):
+            raise ModelError("stupid backoff gives scores, not probabilities, so it cannot be mixed. Use kneser-ney")
+        weights = [1] * len(self.parts) if weights is None else list(weights)
+        if len(weights) != len(self.parts) or not all(0 <= each < math.inf for each in weights) or not sum(weights):
+            raise UsageError(f"give a weight for each of the {len(self.parts)} models, none negative, as in 0.7,0.3")
+        self.weights = [float(weight / sum(weights)) for weight in weights]
+
+        leader, *others = [part for part in self.parts if part.knows_its_tokenizer] or self.parts
+        for other in others:
+            if mismatch := leader.tokenizer.settings.text_mismatch(other.tokenizer.settings):
+                raise ModelError(
+                    f"{leader.name} and {other.name} cannot be mixed: {mismatch}. Make both with the same settings"
+                )
+        self._leader, self.knows_its_tokenizer = leader, leader.knows_its_tokenizer
+
+    @property
+    def order(self) -> int:
+        return max(part.order for part in self.parts)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self._leader.tokenizer
+
+    @property
+    def origins(self) -> list[Store | Path]:
+        return [origin for part in self.parts for origin in part.origins]
+
+    def size(self) -> int:
+        return sum(part.size() for part in self.parts)
+
+    def settings(self) -> dict[str, Any]:
+        text = self.tokenizer.settings
+        shared = {"smoothing": "mixture", "order": self.order, "tokenizer": text.tokenizer, "lowercase": text.lowercase}
+        return shared | {"weights": list(self.weights)}
+
+    def ask_parts(self, ask: Callable[[Model], T]) -> tuple[list[float], list[T]]:
+        """The weights of the parts that have a say, which sum to 1, and their answers."""
+        weights, answers = [], []
+        for weight, part in zip(self.weights, self.parts):
+            with suppress(EmptyStoreError):
+                if weight:
+                    answers.append(ask(part))
+                    weights.append(weight)
+        if not weights:
+            raise EmptyStoreError(f"{self.name}: there are no counts to mix. Ingest some text first")
+        return [weight / sum(weights) for weight in weights], answers
+
+    def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
+        weights, answers = self.ask_parts(lambda part: part.evaluate(words, keys[:, -part.order :]))
+        log10, lengths, unknown = map(np.array, zip(*answers))
+        with np.errstate(divide="ignore"):
+            mixed = np.log10(np.array(weights) @ _probabilities(log10, unknown))
+        return Evaluation(mixed, lengths.max(axis=0), np.asarray(unknown.all(axis=0)))
+
+    def evaluate_words(self, words: str, given: int) -> Total:
+        tokens, order = list(filter(None, words.split(" "))), self.order
+        log10, scored, unknown, length = 0.0, 0, 0, 0
+        for place in range(given, len(tokens)):
+            if tokens[place] != START:
+                probability, length, is_unknown = self._evaluate_last(tokens[max(place + 1 - order, 0) : place + 1])
+                log10 += math.log10(probability) if probability else -math.inf
+                scored, unknown = scored + 1, unknown + is_unknown
+        return log10, scored, unknown, length
+
+    def _evaluate_last(self, tokens: Sequence[str]) -> tuple[float, int, bool]:
+        text = " ".join(tokens)
+        weights, answers = self.ask_parts(lambda part: part.evaluate_words(text, len(tokens) - 1))
+        log10, _, unknown, lengths = map(np.array, zip(*answers))
+        return float(np.array(weights) @ _probabilities(log10, unknown > 0)), int(lengths.max()), bool(unknown.all())
+
+    def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
+        """The candidates are each part's best words. No other can beat the weighted sum of each part's last one."""
+        context, depth, scores = context_of(tokens, self.order), 2 * k, dict[str, float]()
+        while True:
+            weights, lists = self.ask_parts(lambda part: part.likeliest(context, depth, prefix))  # noqa: B023
+            for word in {word for listed in lists for word, _ in listed} - scores.keys():
+                scores[word] = self._evaluate_last([*context, word])[0]
+            best = sorted(map(Prediction._make, scores.items()), key=lambda row: (-row.probability, row.word))[:k]
+            bound = sum(weight * rows[-1].probability for weight, rows in zip(weights, lists) if len(rows) == depth)
+            if not bound or best[-1].probability >= bound * _TIE:
+                return best
+            depth *= 4
+
+    def _sample(self, opening: list[str], sampling: Sampling) -> Iterator[list[str]]:
+        raise ModelError("a mixture cannot generate. Write it to an ARPA file with `export`, and generate from that")
+
+    def tuned(self, batches: Iterable[TokenIds], name: str) -> "Mixture":
+        """The same parts, with the weights that give this text the lowest perplexity, by expectation-maximization."""
+        probabilities = np.hstack([np.zeros((len(self.parts), 0)), *self._part_probabilities(batches)])
+        probabilities = probabilities[:, probabilities.any(axis=0)]  # shape (parts, tokens)
+        if not probabilities.size:
+            raise InputError(f"{name} holds no sentences to tune the weights on")
+        weights = np.full(len(self.parts), 1 / len(self.parts))
+        for _ in range(_MOST_TUNING_STEPS):
+            # Each part's new weight is its average share in the probability of a token.
+            earlier, weights = weights, weights * (probabilities @ (1 / (weights @ probabilities)))
+            weights /= weights.sum()
+            if np.abs(weights - earlier).max() < _SETTLED:
+                break
+        # Even a part that this text has no use for keeps a little, or the words that only it knows would be impossible.
+        return Mixture(self.parts, np.maximum(weights, _SETTLED).tolist())
+
+    def _part_probabilities(self, batches: Iterable[TokenIds]) -> Iterator[Floats]:
+        tokens = 0
+        for batch in pad_stream(batches, self.order):
+            keys = windows_of(batch.ids, self.order)
+            log10, _, unknown = map(np.array, zip(*(p.evaluate(batch.words, keys[:, -p.order :]) for p in self.parts)))
+            yield _probabilities(log10, unknown)
+            if (tokens := tokens + len(keys)) >= _MOST_TUNING_TOKENS:
+                return
+
+
+def _probabilities(log10: Floats, unknown: Any) -> Floats:
+    """What each part adds, before its weight. The arrays have a row, or a single value, for each part."""
+    return np.where(unknown & ~unknown.all(axis=0), 0, 10.0**log10)
