@@ -39,7 +39,8 @@ class FullScoreReturn(NamedTuple):
 class State:
     """The last words, as far back as they can affect the next. Equal states give equal scores."""
 
-    __slots__ = ("words",)
+    __slots__ = ("last", "words")
+    last: tuple[float, int, int, int]  # what the model said of the word that led here
 
     def __init__(self) -> None:
         self.words: tuple[str, ...] = ()
@@ -107,24 +108,21 @@ class Model:
 
     def BaseScore(self, in_state: State, word: str | bytes, out_state: State) -> float:
         """The log10 probability of the word after `in_state`. The state after the word is written to `out_state`."""
-        return self._step(in_state, word, out_state)[0]
-
-    def BaseFullScore(self, in_state: State, word: str | bytes, out_state: State) -> FullScoreReturn:
-        log10, _, unknown, length = self._step(in_state, word, out_state)
-        return FullScoreReturn(log10, length or 1, unknown > 0)
-
-    def _step(self, in_state: State, word: str | bytes, out_state: State) -> tuple[float, int, int, int]:
-        if not isinstance(word, str):
-            word = _as_text(word)
-        if not word or " " in word or "\n" in word:  # no model lists such a word
-            word = UNKNOWN
-        words = (*in_state.words, word)
-        _, _, unknown, length = total = self._evaluate(" ".join(words), len(words) - 1)
+        if not (isinstance(word, str) and word and " " not in word and "\n" not in word):
+            word = _as_text(word) if _words(word) == [_as_text(word)] else UNKNOWN  # no model lists any other
+        context = in_state.words
+        words = (*context, word)
+        log10, _, unknown, length = out_state.last = self._evaluate(" ".join(words), len(context))
         if unknown:
-            words = (*in_state.words, UNKNOWN)
+            words = (*context, UNKNOWN)
         # No n-gram is longer than this word's match and one more word, so earlier words cannot matter.
         out_state.words = words[1:] if length == self.order else words[-length or -1 :]
-        return total
+        return log10
+
+    def BaseFullScore(self, in_state: State, word: str | bytes, out_state: State) -> FullScoreReturn:
+        log10 = self.BaseScore(in_state, word, out_state)
+        _, _, unknown, length = out_state.last
+        return FullScoreReturn(log10, length or 1, unknown > 0)
 
 
 LanguageModel = Model

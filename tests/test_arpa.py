@@ -91,6 +91,9 @@ def test_ngrams_whose_contexts_or_suffixes_are_not_listed(store, write, squeeze,
         lines += [f"\\{n}-grams:", *(" ".join(map(str, (entries[g][0], g, *entries[g][1:]))) for g in grams)]
     squeeze(10**9)
     model = ngramdb.load(write("a.arpa", "\n".join([*lines, "\\end\\"])))
+    if seed % 2:
+        ngramdb.freeze(model, "a.lm")
+        model = ngramdb.load("a.lm")
     for tokens in random_sentences(seed, 60, vocabulary=12):
         padded = ["<s>", *tokens, "</s>"]
         expected = sum(arpa_log10(entries, padded[max(end - 4, 0) : end]) for end in range(2, len(padded) + 1))

@@ -86,8 +86,10 @@ def test_the_recipes_from_top_to_bottom(cli, monkeypatch):
     for language, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
         if language == "sh":  # its output is not shown
             assert [run_command(command, cli)[0] for command in block.splitlines()] == [0] * block.count("\n"), block
+        elif language == "python":
+            exec(block, {})
         else:
-            run_python(block) if language == "python" else run_console(block, cli)
+            run_console(block, cli)
 
 
 def test_the_tutorials_arithmetic(store):

@@ -60,7 +60,8 @@ def freeze(model: Model, file: AnyPath, cuts: Cuts, bits: int, budget: Budget) -
             raise InputError(
                 f"{file}: this is not a frozen model, and would be overwritten. Name another file, or delete this one"
             )
-        backoff = _cut(model, cuts, budget)
+        is_copied = not (any(cuts) or cuts.max_ngrams == 0 or isinstance(model, LiveModel | Mixture))
+        backoff = model.for_tables() if is_copied else _cut(model, cuts, budget)
         from ngramdb.models.frozen import write_frozen  # Numba is slow to import, and takes memory
 
         write_frozen(backoff, model.tokenizer.settings, bits, path, budget.table_piece)

@@ -1,16 +1,50 @@
-"""Add an order to a back-off model, from n-grams that come in any order, and keep the model closed."""
+"""Make a back-off model of n-grams that come in any order, and keep it closed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, first_of_each
+from ngramdb.arrays import Floats, Ints, Strings, first_of_each
 from ngramdb.counting.packing import PackedKeys, sort_with_origins
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.models.backoff import MISSING, BackoffModel, Entries, Layer, paths_of, spans
 from ngramdb.threads import parallel_map
 
 
-def add_order(model: BackoffModel, n: int, blocks: list[Entries]) -> None:
-    """This empties `blocks`, to free their memory. Of an n-gram that comes twice, the first counts.
+@dataclass
+class Listing:
+    """A model's n-grams as a file lists them. Hash tables can be filled from this as it is, unless it has gaps."""
+
+    words: Strings  # by id, sorted
+    orders: list[list[Entries]]  # the unigrams are one block, in the order of their ids
+    settings: dict[str, Any]
+    has_unknown: bool = True
+
+    @property
+    def order(self) -> int:
+        return len(self.orders)
+
+    @property
+    def sizes(self) -> list[int]:
+        return [sum(len(block.keys) for block in blocks) for blocks in self.orders]
+
+    def entries(self, n: int) -> Iterator[Entries]:
+        return (block for block in self.orders[n - 1] if len(block.keys))
+
+
+def assemble(listing: Listing) -> BackoffModel:
+    ((_, log10, backoffs),), *longer = listing.orders
+    unigrams = Layer(np.arange(len(listing.words)), log10, _joined([] if backoffs is None else [backoffs]))
+    model = BackoffModel(listing.words, [unigrams], listing.settings, listing.has_unknown)
+    for n, blocks in enumerate(longer, 2):
+        _add_order(model, n, blocks)
+    return model
+
+
+def _add_order(model: BackoffModel, n: int, blocks: list[Entries]) -> None:
+    """Of an n-gram that comes twice, the first counts.
 
     Some tools prune a context or a suffix, and keep the longer n-gram. Such a gap is filled with the probability that
     backing off gives it, so no score changes.
@@ -18,7 +52,6 @@ def add_order(model: BackoffModel, n: int, blocks: list[Entries]) -> None:
     keys = np.concatenate([np.zeros((0, n), np.int32), *(block.keys for block in blocks)])
     log10 = _joined([block.log10 for block in blocks])
     backoffs = _joined([block.backoffs for block in blocks if block.backoffs is not None])
-    blocks.clear()
     bits = len(model.words).bit_length()
     origins, numbers = sort_with_origins(PackedKeys([keys], bits).numbers)
     origins = origins[first_of_each(numbers)]
@@ -31,16 +64,14 @@ def add_order(model: BackoffModel, n: int, blocks: list[Entries]) -> None:
         gaps = np.concatenate([some[contexts == MISSING, :-1], some[suffixes == MISSING, 1:]])
         return paths_of(contexts, some[:, -1]), gaps
 
-    paths, gaps = np.empty(len(origins), np.int64), [np.zeros((0, n - 1), np.int32)]
-    for span, (paths[span], some_gaps) in zip(spans(len(origins)), parallel_map(link, spans(len(origins)))):  # noqa: B007
-        gaps.append(some_gaps)
+    paths, gaps = zip((np.zeros(0, np.int64), np.zeros((0, n - 1), np.int32)), *parallel_map(link, spans(len(origins))))
     if len(missing := np.concatenate(gaps)):
         missing, _ = distinct_rows(missing, bits)
         filled = Entries(missing, np.minimum(model.log10_of(missing), 0), np.zeros(len(missing), np.float32))
         below = Entries(model.keys(n - 1, slice(None)), *model.layers.pop()[1:])
-        add_order(model, n - 1, [below, filled])
-        paths = np.concatenate([some for some, _ in parallel_map(link, spans(len(origins)))])
-    model.layers.append(Layer(paths, log10[origins], backoffs[origins] if len(backoffs) else backoffs))
+        _add_order(model, n - 1, [below, filled])
+        paths = tuple(some for some, _ in parallel_map(link, spans(len(origins))))
+    model.layers.append(Layer(np.concatenate(paths), log10[origins], backoffs[origins] if len(backoffs) else backoffs))
 
 
 def _joined(columns: list[Floats]) -> Floats:

@@ -21,6 +21,7 @@ import numpy as np
 
 from ngramdb.arrays import Ints
 from ngramdb.errors import InputError
+from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.hashed import HashedModel
 from ngramdb.models.tables.filling import Hashed, fill, table_bytes
@@ -34,7 +35,7 @@ _PREAMBLE = struct.Struct(f"<{len(FROZEN_MAGIC)}sIII")
 _SLOT_OF_FORMAT_1 = np.dtype([("hash", "<u8"), ("log10", "<f4"), ("backoff", "<f4")])
 
 
-def write_frozen(model: BackoffModel, text: Settings, bits: int, path: Path, memory: int) -> None:
+def write_frozen(model: BackoffModel | Listing, text: Settings, bits: int, path: Path, memory: int) -> None:
     """`memory` is for the part of a table that is being filled."""
     fields = {"text": asdict(text), "model": model.settings, "has_unknown": model.has_unknown}
     header = json.dumps(fields | {"sizes": model.sizes, "bits": bits}).encode()

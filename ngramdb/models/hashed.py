@@ -1,6 +1,7 @@
 """A model that scores with hash tables, whether they are mapped from a frozen file or were made in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 from ngramdb.arrays import Floats, Ints, Mask, Strings
 from ngramdb.models.model import Evaluation, Model, Scored, Total
 from ngramdb.models.tables import scoring
-from ngramdb.models.tables.hashing import START_HASH, hash_words
+from ngramdb.models.tables.compiling import specialized
+from ngramdb.models.tables.hashing import START_HASH, UNKNOWN_HASH, hash_words
 from ngramdb.store.store import Store
 from ngramdb.text.token_ids import START_ID, TokenIds
 from ngramdb.text.tokenizers import Sentence, Tokenizer
@@ -46,7 +48,11 @@ class HashedModel(Model):
         return dict(self._settings)
 
     def evaluate_words(self, words: str, given: int) -> Total:
-        return scoring.score_words(self._data, self._tables, words.encode(), given)
+        return self._score_words(words.encode(), given)
+
+    @cached_property
+    def _score_words(self) -> Callable[[bytes, int], Total]:
+        return partial(specialized(scoring.score_words, self._data, self._tables, b"", 0), self._data, self._tables)
 
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
         keys = keys[:, -self.order :]
@@ -67,8 +73,8 @@ class HashedModel(Model):
         )
 
     def _evaluate_run(self, hashes: Ints, starts: Mask, wanted: Ints | slice) -> Evaluation:
-        log10, lengths, unknown = scoring.score_run(self._data, self._tables, hashes, starts)
-        return self._evaluation(log10[wanted], lengths[wanted], unknown[wanted])
+        log10, lengths = scoring.score_run(self._data, self._tables, hashes, starts)
+        return self._evaluation(log10[wanted], lengths[wanted], hashes[wanted] == UNKNOWN_HASH)
 
     def _evaluation(self, log10: Floats, lengths: Ints, unknown: Mask) -> Evaluation:
         if not self._has_unknown:  # <unk> is listed anyway, but `length` is only for n-grams that were counted

@@ -59,10 +59,8 @@ def load(path: AnyPath, tokenizer: str | None, lowercase: bool | None, budget: B
         return LiveModel(store)
     if kind == "arpa":
         from ngramdb.models.arpa.model import ArpaModel
-        from ngramdb.models.arpa.reader import read_arpa
 
-        name = tokenizer and canonical_name(tokenizer)  # a wrong one is refused before the file is read
-        return ArpaModel(path, name, lowercase, read_arpa(path, budget))
+        return ArpaModel(path, tokenizer and canonical_name(tokenizer), lowercase, budget)
     from ngramdb.models.frozen import FrozenModel
 
     frozen = FrozenModel(path)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ngramdb.arrays import Floats, Ints, Mask, Strings
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, at_least
+from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.settings import END, START, AnyPath
 from ngramdb.store.store import Store
@@ -312,6 +313,10 @@ class Model(ABC):
     def as_backoff(self) -> BackoffModel:
         """Its n-grams as they are listed in a file."""
         raise self._keeps_no_words()
+
+    def for_tables(self) -> BackoffModel | Listing:
+        """The same, but perhaps not sorted."""
+        return self.as_backoff()
 
     def _keeps_no_words(self) -> ModelError:
         return ModelError(

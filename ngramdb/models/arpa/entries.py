@@ -20,14 +20,16 @@ class WordIds:
         hashes = hash_words(words)
         by_hash = hashes.argsort()
         self._hashes, self._ids = hashes[by_hash], ids[by_hash].astype(np.int32)
-        # The top bits of a hash lead to the first word that has them, which is nearly always the only one.
-        bits = len(words).bit_length() + 1
+        # The top bits of a hash lead to the first word that has them, which is usually the only one.
+        bits = len(words).bit_length() + 2
         self._shift = np.uint64(64 - bits)
         self._firsts = self._hashes.searchsorted(np.arange(2**bits, dtype=np.uint64) << self._shift).astype(np.int32)
 
     def of(self, hashes: Ints) -> Ints:
         places = self._firsts.take((hashes >> self._shift).view(np.int64))
         others = np.flatnonzero(self._hashes.take(places, mode="clip") != hashes)
+        places[others] += 1  # or else nearly always the second
+        others = others[self._hashes.take(places[others], mode="clip") != hashes[others]]
         places[others] = self._hashes.searchsorted(hashes[others])
         ids = self._ids.take(places, mode="clip")
         ids[others[self._hashes.take(places[others], mode="clip") != hashes[others]]] = MISSING

@@ -1,23 +1,25 @@
 """The model in an ARPA file. It is held in memory, and can list words as well as score them."""
 
+import threading
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ngramdb.arrays import Ints
+from ngramdb.budget import Budget
 from ngramdb.models.arpa.reader import read_arpa
+from ngramdb.models.assembling import Listing, assemble
 from ngramdb.models.backoff import MISSING, BackoffModel, paths_of
 from ngramdb.models.distribution import CONTEXTS_KEPT, Distribution
 from ngramdb.models.generate import among_all, among_the_best, generate
 from ngramdb.models.hashed import HashedModel
 from ngramdb.models.model import Prediction, Sampling, context_of
-from ngramdb.models.tables.filling import table_bytes
-from ngramdb.models.tables.layout import lay_out
-from ngramdb.settings import FROZEN_BITS, START, UNKNOWN, AnyPath, Settings
+from ngramdb.models.tables.filling import has_gaps, tables_in_memory
+from ngramdb.settings import START, UNKNOWN, AnyPath, Settings
 from ngramdb.text.tokenizers import canonical_name, load_tokenizer
 
 _AFTER_EVERY_LETTER = "\U0010ffff"
@@ -29,37 +31,52 @@ class ArpaModel(HashedModel):
         path: AnyPath,
         tokenizer: str | None = None,
         lowercase: bool | None = None,
-        backoff: BackoffModel | None = None,
+        budget: Budget | None = None,
     ) -> None:
-        """The file does not say how its text was split, so the caller does. `backoff` is the file, already read."""
+        """The file does not say how its text was split, so the caller does."""
         name = canonical_name(tokenizer or "whitespace")
-        self.backoff = backoff or read_arpa(path)
-        self.path, self._given = Path(path).absolute(), (tokenizer, lowercase)
+        self._listed: Listing | BackoffModel = read_arpa(path, budget)
+        self.path, self._given, self._has_unknown = Path(path).absolute(), (tokenizer, lowercase), True
         self.knows_its_tokenizer = self._given != (None, None)
-        self._tokenizer = load_tokenizer(Settings(self.backoff.order, name, bool(lowercase)))
-        self._tables, self._has_unknown = lay_out(self.backoff.sizes, FROZEN_BITS[0]), True
-        text = {"tokenizer": name, "lowercase": bool(lowercase), "vocabulary": len(self.backoff.words) - 1}
-        self._settings = self.backoff.settings = {"smoothing": "unknown", "order": self.backoff.order, **text}
+        self._tokenizer = load_tokenizer(Settings(self.order, name, bool(lowercase)))
+        text = {"tokenizer": name, "lowercase": bool(lowercase), "vocabulary": len(self._listed.words) - 1}
+        self._settings = self._listed.settings = {"smoothing": "unknown", "order": self.order, **text}
+        # Scoring needs hash tables, and listing words needs sorted n-grams. Each is made when it is first needed.
+        self._lock, self._hashed = threading.RLock(), cache(lambda: tables_in_memory(self.for_tables()))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ArpaModel, (self.path, *self._given)
 
+    @property
+    def order(self) -> int:
+        return self._listed.order
+
+    def size(self) -> int:
+        return sum(self._listed.sizes)
+
+    def as_backoff(self) -> BackoffModel:
+        with self._lock:
+            if isinstance(self._listed, Listing):
+                self._listed = assemble(self._listed)
+            return self._listed
+
+    def for_tables(self) -> BackoffModel | Listing:
+        listed = self._listed
+        return self.as_backoff() if isinstance(listed, Listing) and has_gaps(listed) else listed
+
     @cached_property
     def _data(self) -> Ints:  # type: ignore[override]
-        """The hash tables are made at the first score, since a model that is only written out needs none."""
-        data, end = np.empty(self._tables["end"][-1], np.uint8), 0
-        for piece in table_bytes(self.backoff, FROZEN_BITS[0], len(data)):
-            data[end : end + len(piece)] = piece
-            end += len(piece)
-        data.flags.writeable = False
-        return data
+        with self._lock:
+            return self._hashed()[0]
+
+    @cached_property
+    def _tables(self) -> Any:
+        with self._lock:
+            return self._hashed()[1]
 
     @cached_property
     def _distributions(self) -> "_Distributions":
-        return _Distributions(self.backoff)
-
-    def as_backoff(self) -> BackoffModel:
-        return self.backoff
+        return _Distributions(self.as_backoff())
 
     def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
         return self._distributions.likeliest(context_of(tokens, self.order), k, prefix)

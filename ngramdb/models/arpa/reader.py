@@ -1,4 +1,4 @@
-"""Read an ARPA file into a back-off model. Where tools differ in what they write, this reads as KenLM does."""
+"""Read the n-grams of an ARPA file. Where tools differ in what they write, this reads as KenLM does."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,12 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ngramdb.arrays import Floats, Strings, strings
+from ngramdb.batching import batched
 from ngramdb.budget import Budget
 from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.errors import InputError
 from ngramdb.models.arpa.entries import Block, WordIds
-from ngramdb.models.assembling import add_order
-from ngramdb.models.backoff import BackoffModel, Entries, Layer
+from ngramdb.models.assembling import Listing
+from ngramdb.models.backoff import Entries
 from ngramdb.settings import END, MAX_ORDER, START, UNKNOWN, AnyPath, log
 from ngramdb.text.files import File, named_file
 from ngramdb.threads import parallel_map
@@ -29,8 +30,8 @@ _DATA, _END = "\\data\\", "\\end\\"
 _SIZE = re.compile(r"ngram\s+([0-9]{1,4})\s*=\s*([0-9]{1,18})")
 _UNLISTED = -100  # the log10 probability that KenLM gives to <unk>, where the file does not list it
 _WAY_OUT = "Get a whole copy of the model, or write it again"
-_BYTES_PER_NGRAM, _BYTES_PER_ID = 16, 4
-_BYTES_TO_SORT = 44  # for each n-gram of the order that is being read, besides two copies of its ids
+_BYTES_PER_NGRAM, _BYTES_PER_ID = 24, 4  # as it is listed, and as it is assembled
+_BYTES_TO_SORT = 28  # more for each n-gram of the order that is being assembled, besides a copy of its ids
 
 
 class _Piece(NamedTuple):
@@ -41,7 +42,7 @@ class _Piece(NamedTuple):
     text: str
 
 
-def read_arpa(path: AnyPath, budget: Budget | None = None) -> BackoffModel:
+def read_arpa(path: AnyPath, budget: Budget | None = None) -> Listing:
     file = replace(named_file(path), way_to_decode="Convert it to UTF-8, as with iconv")
     return _Reader(file).read(budget)
 
@@ -49,7 +50,7 @@ def read_arpa(path: AnyPath, budget: Budget | None = None) -> BackoffModel:
 def _pieces(file: File) -> Iterator[_Piece]:
     """The file's text in order, but for the titles. Each section has at least one piece, which may be empty."""
     title, line = ("", 1), 1
-    for text in file.line_blocks():
+    for text in map("\n".join, batched(file.line_blocks(), len, Budget.parse_characters)):
         start = searched = 0
         while (backslash := text.find("\\", searched)) >= 0:
             line_start, line_end = text.rfind("\n", 0, backslash) + 1, text.find("\n", backslash)
@@ -72,23 +73,23 @@ class _Reader:
         self._last_line, self._too_high = 1, 0
         self._next_section()
 
-    def read(self, budget: Budget | None) -> BackoffModel:
+    def read(self, budget: Budget | None) -> Listing:
         sizes = self._header()
         if budget:
-            largest = max(size * (_BYTES_TO_SORT + 2 * _BYTES_PER_ID * n) for n, (size, _) in enumerate(sizes, 1))
+            listed = sum(size * (_BYTES_PER_NGRAM + _BYTES_PER_ID * n) for n, (size, _) in enumerate(sizes, 1))
+            largest = max(size * (_BYTES_TO_SORT + _BYTES_PER_ID * n) for n, (size, _) in enumerate(sizes, 1))
             total = sum(size for size, _ in sizes)
-            budget.require_for_model(_BYTES_PER_NGRAM * total + largest, f"{self._file.label} ({total:,} n-grams)")
-        model, word_ids = self._unigrams(*sizes[0])
+            budget.require_for_model(listed + largest, f"{self._file.label} ({total:,} n-grams)")
+        words, (ids, log10, backoffs), word_ids = self._unigrams(*sizes[0])
+        orders = [[Entries(ids, log10, backoffs if len(sizes) > 1 else None)]]
         for n, size in enumerate(sizes[1:], 2):
-            parse = partial(self._parse_entries, word_ids, n < len(sizes))
-            add_order(model, n, self._section(n, *size, parse))
-        model.layers[-1] = model.layers[-1]._replace(backoffs=np.zeros(0, np.float32))
+            orders.append(self._section(n, *size, partial(self._parse_entries, word_ids, n < len(sizes))))
         self._expect(_END)
         if self._lines() or self._title:
             raise self._error(f"there is more after {_END}. Keep one model in a file", self._last_line, way_out="")
         if self._too_high:
             log.warning("%s: %d probabilities are over 1, and are read as 1", self._file.label, self._too_high)
-        return model
+        return Listing(words, orders, {})
 
     def _header(self) -> list[tuple[int, int]]:
         """For each order, how many n-grams it should have, and the line that says so."""
@@ -109,7 +110,7 @@ class _Reader:
             raise self._error("the header lists no words", self._last_line)
         return sizes
 
-    def _unigrams(self, size: int, line: int) -> tuple[BackoffModel, WordIds]:
+    def _unigrams(self, size: int, line: int) -> tuple[Strings, Entries, WordIds]:
         def parse(block: Block) -> tuple[Strings, Floats, Floats]:
             return block.words(), self._log10(block), block.backoffs()
 
@@ -118,13 +119,13 @@ class _Reader:
         read_as = pc.if_else(pc.equal(spellings, OTHER_UNKNOWN), pa.scalar(UNKNOWN, spellings.type), spellings)
         words, (ids,) = unite_sorted([read_as])
         (start, end, unknown), listed = ids[:3], ids[3:]
-        layer = Layer(np.arange(len(words)), np.full(len(words), _UNLISTED, np.float32), np.zeros(len(words), "f4"))
-        layer.log10[listed], layer.backoffs[listed] = np.concatenate(log10), np.concatenate(backoffs)
+        all_log10, all_backoffs = np.full(len(words), _UNLISTED, np.float32), np.zeros(len(words), np.float32)
+        all_log10[listed], all_backoffs[listed] = np.concatenate(log10), np.concatenate(backoffs)
         for marker, id_ in ((START, start), (END, end)):
             if id_ not in listed:
                 log.warning("%s: it lacks %s, which is scored as an unknown word", self._file.label, marker)
-                layer.log10[id_] = layer.log10[unknown]
-        return BackoffModel(words, [layer], {}, has_unknown=True), WordIds(spellings, ids)
+                all_log10[id_] = all_log10[unknown]
+        return words, Entries(np.arange(len(words))[:, None], all_log10, all_backoffs), WordIds(spellings, ids)
 
     def _parse_entries(self, word_ids: WordIds, has_backoffs: bool, block: Block) -> Entries:
         backoffs = block.backoffs()  # at the top order they mean nothing, but a word in their place is still an error

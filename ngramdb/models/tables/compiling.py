@@ -23,6 +23,11 @@ inlined: Callable[[F], F] = cast(Any, numba.njit(inline="always"))
 """For a kernel's helpers. A real call would update the reference count of each array that it is given."""
 
 
+def specialized(kernel: F, *examples: object) -> F:
+    """The kernel for just the types of these arguments. It skips finding a call's types, which takes a microsecond."""
+    return cast(Any, kernel).compile(tuple(map(cast(Any, numba).typeof, examples)))
+
+
 def uncompiled(helper: F) -> F:
     """The helper as plain Python, which then works on whole arrays too."""
     return cast(Any, helper).py_func

@@ -93,11 +93,12 @@ def look_up(data: Ints, table: Table, hashes: Ints, count: int, values: Floats) 
             place = codebooks + column * CODEBOOK_BYTES + 4 * np.int64(data[np.uint64(place)])
         return np.uint32(_four_bytes(data, place)).view(np.float32)
 
-    for row in range(-2 * _AHEAD, count):
-        if row + 2 * _AHEAD < count:
-            prefetch(data, entry_of(row + 2 * _AHEAD))
-        if 0 <= row + _AHEAD < count:
-            entry = entry_of(row + _AHEAD)
+    ahead = min(_AHEAD, count)
+    for row in range(-2 * ahead, count):
+        if row + 2 * ahead < count:
+            prefetch(data, entry_of(row + 2 * ahead))
+        if 0 <= row + ahead < count:
+            entry = entry_of(row + ahead)
             prefetch(data, record_at(entry))
             prefetch(data, record_at(entry + 4) - 1)
         if row < 0:

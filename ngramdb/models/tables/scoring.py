@@ -14,18 +14,19 @@ _SPACE, _NEWLINE = ord(" "), ord("\n")
 
 
 @compiled
-def score_run(data: Ints, tables: Any, words: Ints, starts: Mask) -> tuple[Floats, Ints, Mask]:
+def score_run(data: Ints, tables: Any, words: Ints, starts: Mask) -> tuple[Floats, Ints]:
     """Score each of `words`, which are hashes, given those before it, back to the last place where `starts` is true.
 
     A word's *match* is the longest listed n-gram that ends in it. Its score is the probability of the match, plus the
-    back-off of each longer context. The results, each of shape (words,), are the log10 scores, the lengths of the
-    matches, and whether each word is unknown. In `words`, an unknown word is replaced by <unk>.
+    back-off of each longer context. The results, each of shape (words,), are the log10 scores and the lengths of the
+    matches. In `words`, an unknown word is replaced by <unk>.
     """
     count = len(words)
-    log10, lengths, backoffs = np.empty(count), np.ones(count, np.int64), np.empty(count, np.float32)
+    # Each allocation takes as long as a look-up, which matters for a single word. So the arrays are rows of a few.
+    whole, hashes, real = np.ones((2, count), np.int64), np.empty((2, count + 1), np.uint64), np.empty((2, count))
+    lengths, matches, log10, backoffs = whole[0], hashes[0], real[0], real[1]
     # What is being looked up: the places in `words`, the hashes of the n-grams that end there, and the answers.
-    places, wanted = np.empty(count, np.int64), np.empty(count + 1, np.uint64)
-    found = np.empty((count + 1, 2), np.float32)
+    places, wanted, found = whole[1], hashes[1], np.empty((count + 1, 2), np.float32)
 
     # 1. Match each word alone. <unk> is looked up too, in the last row.
     for place in range(count + 1):
@@ -34,9 +35,9 @@ def score_run(data: Ints, tables: Any, words: Ints, starts: Mask) -> tuple[Float
     for place in range(count):
         row = count if np.isnan(found[place, _PROBABILITY]) else place
         words[place], log10[place], backoffs[place] = wanted[row], found[row, _PROBABILITY], found[row, _BACKOFF]
+        matches[place] = words[place]  # the hash of its match
 
     # 2. Lengthen the matches a word at a time. The context of an n-gram is the match of the word before.
-    matches = words.copy()  # their hashes
     for n in range(2, len(tables) + 1):
         tries = 0
         for place in range(1, count):
@@ -55,7 +56,7 @@ def score_run(data: Ints, tables: Any, words: Ints, starts: Mask) -> tuple[Float
         for row in range(listed):
             place = places[row]
             log10[place], backoffs[place], lengths[place] = found[row, _PROBABILITY], found[row, _BACKOFF], n
-    return log10, lengths, words == UNKNOWN_HASH
+    return log10, lengths
 
 
 @inlined
@@ -83,24 +84,25 @@ def _split(text: bytes) -> tuple[Ints, Mask, Ints]:
 def score_words(data: Ints, tables: Any, text: bytes, given: int) -> tuple[float, int, int, int]:
     """See `Model.evaluate_words`."""
     words, starts, _ = _split(text)
-    log10, lengths, is_unknown = score_run(data, tables, words, starts)
+    log10, lengths = score_run(data, tables, words, starts)
     total, tokens, unknown, length = 0.0, 0, 0, 0
-    for place in range(given, len(words)):
+    for place in range(max(given, 0), len(words)):
         if not starts[place]:
-            total, tokens, unknown = total + log10[place], tokens + 1, unknown + is_unknown[place]
+            total, tokens, unknown = total + log10[place], tokens + 1, unknown + (words[place] == UNKNOWN_HASH)
             length = lengths[place]
     return total, tokens, unknown, length
 
 
 @compiled
 def score_lines(data: Ints, tables: Any, text: bytes, count: int) -> tuple[Floats, Ints, Mask, Mask, Ints]:
-    """Score `count` lines, each padded. The first three results are those of `score_run`, without each <s>.
+    """Score `count` lines, each padded. The first two results are those of `score_run`, without each <s>.
 
-    Then come which of the words are </s>, and where each line starts among them.
+    Then come which of the words are unknown, which are </s>, and where each line starts among them.
     """
     words, starts, lines = _split(text)
     ends = words == END_HASH
-    log10, lengths, unknown = score_run(data, tables, words, starts)
+    log10, lengths = score_run(data, tables, words, starts)
+    unknown = words == UNKNOWN_HASH
     firsts, scored = np.zeros(count + 1, np.int64), 0
     for place in range(1, len(words)):
         log10[scored], lengths[scored], unknown[scored] = log10[place], lengths[place], unknown[place]
