@@ -1,9 +1,11 @@
 """Charts of a store, as PNG or SVG. Matplotlib is used without pyplot, so no window or global figure is made."""
 
+import os
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,14 +18,17 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentF
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.exchange.output import output_path
 from ngramdb.query import followers, order_or_default
-from ngramdb.search.patterns import commonest
+from ngramdb.search.patterns import search
+from ngramdb.search.trend import trend
 from ngramdb.search.zipf import zipf_curve
 from ngramdb.settings import AnyPath, log
 from ngramdb.store.store import Store
 from ngramdb.text.tokenizers import Sentence
+from ngramdb.text.word_filter import WordFilter
 
-KINDS = ("zipf", "top", "next")
+KINDS = ("zipf", "top", "next", "trend")
 MAX_BARS = 200
+_MOST_MARKED, _MOST_TICKS = 60, 24  # points of a trend
 _LONGEST_LABEL = 40  # characters
 _BASE_FONT = "DejaVu Sans"  # ships with Matplotlib
 _COLOURS = ["#2563a8", "#d9730d", "#2e8b6a", "#b0396b", "#7057b8", "#6b7280"]
@@ -90,12 +95,65 @@ class _Bars(NamedTuple):
         axes.grid(axis="x")
 
 
-def plot(store: Store, file: AnyPath, kind: str | None, order: int | None, context: Sentence | None, k: int) -> None:
+class _Trends(NamedTuple):
+    title: str
+    by: str
+    values: list[Any]
+    rows: list[tuple[str, list[float]]]  # each phrase, with its frequency for each value
+
+    @property
+    def height(self) -> float:
+        return 5
+
+    def draw(self, axes: Axes) -> None:
+        """Numbers such as years lie on a scale. Other values are evenly spaced, and only some are labelled."""
+        is_scale = all(isinstance(value, int | float) for value in self.values)
+        places = self.values if is_scale else range(len(self.values))
+        lines = []
+        for place, (_, rates) in enumerate(self.rows):
+            lap, colour = divmod(place, len(_COLOURS))
+            marker = "o" if len(rates) <= _MOST_MARKED else ""
+            lines += axes.plot(
+                places, rates, color=_COLOURS[colour], linestyle=_DASHES[lap % 3], marker=marker, markersize=4
+            )
+        if is_scale:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=all(isinstance(value, int) for value in self.values)))
+            axes.ticklabel_format(axis="x", style="plain", useOffset=False)
+        else:
+            step = len(self.values) // _MOST_TICKS + 1
+            axes.set_xticks(places[::step], _short_labels(self.values)[::step], rotation=30, ha="right")
+        axes.set(xlabel=_label(self.by), ylabel="Per million tokens")
+        axes.set_ylim(bottom=0)
+        axes.grid(axis="y")
+        axes.legend(lines, [_label(phrase) for phrase, _ in self.rows], frameon=False)
+
+
+def _short_labels(values: list[Any]) -> list[str]:
+    """Paths lose the folder that they all share."""
+    texts = list(map(str, values))
+    shared = os.path.commonpath(list(map(os.path.dirname, texts))) if all(map(os.path.isabs, texts)) else ""
+    return [_label(text.removeprefix(shared).lstrip(os.sep) if shared else text) for text in texts]
+
+
+class Request(NamedTuple):
+    kind: str | None
+    order: int | None
+    context: Sentence | None
+    k: int
+    phrases: Sequence[str]
+    by: str | None
+    wanted: WordFilter
+
+
+def plot(store: Store, file: AnyPath, request: Request) -> None:
     format = Path(file).suffix.lower().removeprefix(".")
     if format not in ("png", "svg"):
         raise UsageError(f"{file}: a chart's name must end in .png or .svg")
-    chart = _chart(store, kind or ("zipf" if context is None else "next"), order, context, k)
-    fonts = _fonts_for([chart.title, *(_label(label) for label, _ in chart.rows)], needed=format == "png")
+    kind = request.kind or ("trend" if request.phrases else "zipf" if request.context is None else "next")
+    chart = _chart(store, kind, request)
+    texts = [chart.title, *(_label(label) for label, _ in chart.rows)]
+    texts += [chart.by, *_short_labels(chart.values)] if isinstance(chart, _Trends) else []
+    fonts = _fonts_for(texts, needed=format == "png")
     style = _STYLE | {"font.family": [*fonts, "sans-serif"]}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -107,30 +165,48 @@ def plot(store: Store, file: AnyPath, kind: str | None, order: int | None, conte
             figure.savefig(path, format=format, metadata={"Date": None}, bbox_inches="tight", pad_inches=0.15)
 
 
-def _chart(store: Store, kind: str, order: int | None, context: Sentence | None, k: int) -> _Curves | _Bars:
+def _chart(store: Store, kind: str, request: Request) -> _Curves | _Bars | _Trends:
+    _, order, context, k, phrases, by, wanted = request
     if kind not in KINDS:
         raise UsageError(f"there is no kind of chart {kind!r}. Choose one of {', '.join(KINDS)}")
     if (kind == "next") != (context is not None):
         raise UsageError("the chart `next` needs --context, and no other takes it")
+    if not (kind == "trend") == bool(phrases) == (by is not None):
+        raise UsageError("the chart `trend` needs some phrases and --by, and no other takes them")
+    if by is not None:
+        return _trends(store, phrases, by)
     at_least(1, k=k)
     if k > MAX_BARS:
         raise UsageError(f"a chart has room for {MAX_BARS} bars, not {k}. Give a smaller -k")
     n, name = order_or_default(store, order), _label(store.path.name)
     chart: _Curves | _Bars
     if context is not None:
-        given, total, words = followers(store, context, k, n)
+        given, total, words = followers(store, context, k, n, wanted)
         if not words:
             raise ModelError(f"{store.path}: nothing follows {given!r} in it. Try a shorter context")
         shares = [(follower.word, follower.probability) for follower in words]
         chart = _Bars(f"After “{_label(given)}” in {name} (seen {total:,} times)", shares, shares=True)
     elif kind == "top":
-        chart = _Bars(f"The commonest {n}-grams in {name}", list(commonest(store, n, k)), shares=False)
+        chart = _Bars(f"The commonest {n}-grams in {name}", list(search(store, "* " * n, k, wanted)), shares=False)
     else:
-        curves = [(f"{each}-grams", points) for each in range(1, n + 1) if (points := zipf_curve(store, each))]
+        curves = [
+            (f"{each}-grams", points) for each in range(1, n + 1) if (points := zipf_curve(store, each, True, wanted))
+        ]
         chart = _Curves(f"Rank and frequency in {name}", curves)
     if not chart.rows:
         raise ModelError(f"{store.path}: it has no {n}-grams to draw. Ingest some text, or give another --order")
     return chart
+
+
+def _trends(store: Store, phrases: Sequence[str], by: str) -> _Trends:
+    points = [point for point in trend(store, phrases, by) if point.value is not None]
+    if not points:
+        raise ModelError(f"{store.path}: no document has a value for {by!r}. Choose another field with --by")
+    rows = [
+        (phrase, [point.per_million for point in its]) for phrase, its in groupby(points, lambda point: point.ngram)
+    ]
+    values = [point.value for point in points[: len(rows[0][1])]]
+    return _Trends(f"Frequency by {_label(by)} in {_label(store.path.name)}", by, values, rows)
 
 
 def _label(text: str) -> str:

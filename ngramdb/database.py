@@ -11,22 +11,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ngramdb import query
 from ngramdb.budget import Budget, budget_for
 from ngramdb.errors import StoreError, at_least, require
-from ngramdb.settings import AnyPath, Progress, Settings, no_progress
+from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings, no_progress
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.store import Store
 from ngramdb.text.tokenizers import Sentence, Tokenizer
+from ngramdb.text.word_filter import WordFilter
 
 if TYPE_CHECKING:
     from ngramdb.models.live import LiveModel
     from ngramdb.query import Answer, Followers, Ngram
     from ngramdb.search.collocations import Collocation
+    from ngramdb.search.concordance import Line
+    from ngramdb.search.hints import Interpretation
     from ngramdb.search.keywords import Keyword
     from ngramdb.search.patterns import Match
+    from ngramdb.search.trend import Point
     from ngramdb.store.read.adhoc import Parameters, Result
     from ngramdb.store.read.sources import Source
     from ngramdb.store.write.session import Session
@@ -38,7 +42,12 @@ if TYPE_CHECKING:
     from ngramdb.tasks.suggest import Suggestions, Surprise
     from ngramdb.tasks.tag import Tagging
 
+T = TypeVar("T")
+
 PathOrPaths = AnyPath | Iterable[AnyPath]
+Stopwords = AnyPath | Iterable[str] | None
+Rows = list[T] | Iterable[T]
+"""A list, or with `k=None` an iterator."""
 
 
 def open(
@@ -47,6 +56,7 @@ def open(
     order: int | None = None,
     tokenizer: str | None = None,
     lowercase: bool | None = None,
+    keep_text: bool | None = None,
     create: bool = False,
     memory: int | str = "1G",
     temp_dir: AnyPath | None = None,
@@ -54,10 +64,10 @@ def open(
 ) -> Database:
     """Open a store, or with `create` make one if there is none.
 
-    A new store has order 3, the `words` tokenizer and its case kept, unless told otherwise. Its file appears at its
-    first use. An existing store has its own settings, and contradicting them is an error.
+    A new store has order 3 and the `words` tokenizer, and keeps case but not text, unless told otherwise. Its file
+    appears at its first use. An existing store has its own settings, and contradicting them is an error.
     """
-    store = Store(path, order, tokenizer, lowercase, create)
+    store = Store(path, order, tokenizer, lowercase, create, keep_text=keep_text)
     if not store.is_new:
         store.settings  # noqa: B018 (fail now if this is no store)
     elif not store.path.parent.is_dir():
@@ -133,10 +143,12 @@ class Database:
         exclude: PathOrPaths = (),
         again: bool = False,
         cluster: Any = None,
+        keep: str | Sequence[str] = (),
     ) -> Change:
         """Count files, folders or `-` for standard input. What the store has already counted is skipped.
 
-        `cluster` is a `distributed.Client`, or the address of a Dask scheduler.
+        `cluster` is a `distributed.Client`, or the address of a Dask scheduler. `keep` names the fields to keep with
+        each record, in a store that keeps its text.
         """
         from ngramdb.ingest import FileCounter, ingest
         from ngramdb.text.reading import ReadOptions
@@ -149,7 +161,7 @@ class Database:
 
             counting = counting_on(cluster)
         with counting as counter, self._writing() as session:
-            return ingest(session, paths, _listed(exclude), options, again, counter)
+            return ingest(session, paths, _listed(exclude), options, again, counter, _listed(keep))
 
     def add(self, sentences: Iterable[Sentence]) -> Change:
         """Count sentences, each text or a list of tokens. In text, a line break ends a sentence."""
@@ -226,15 +238,33 @@ class Database:
             return answer
         return answer._replace(probability=self.probability(word, given, smoothing=smoothing, order=order, k=k))
 
-    def followers(self, context: Sentence, k: int = 20, *, order: int | None = None) -> Followers:
+    def followers(
+        self,
+        context: Sentence,
+        k: int = 20,
+        *,
+        order: int | None = None,
+        words_only: bool = False,
+        stopwords: Stopwords = None,
+    ) -> Followers:
         """The commonest words after a context, with their counts and MLE probabilities."""
         at_least(1, k=k)
-        return query.followers(self._existing(), context, k, order)
+        return query.followers(self._existing(), context, k, order, self._filter(words_only, stopwords))
 
-    def top(self, k: int = 20, *, order: int | None = None, context: Sentence | None = None) -> list[Ngram]:
+    def top(
+        self,
+        k: int | None = 20,
+        *,
+        order: int | None = None,
+        context: Sentence | None = None,
+        words_only: bool = False,
+        stopwords: Stopwords = None,
+    ) -> Rows[Ngram]:
         """The commonest n-grams of an order, by default the highest, or the commonest words after a context."""
-        at_least(1, k=k)
-        return query.top(self._existing(), k, order, context)
+        return query.top(self._existing(), _limit(k), order, context, self._filter(words_only, stopwords))
+
+    def _filter(self, words_only: bool, stopwords: Stopwords) -> WordFilter:
+        return WordFilter.of(self._existing().tokenizer, words_only, stopwords)
 
     def stats(self) -> dict[str, Any]:
         return query.stats(self._existing())
@@ -355,66 +385,130 @@ class Database:
 
         return similarities(self._existing(), pairs, window)
 
-    def suggest(self, text: str, k: int = 5) -> Suggestions:
-        """For text that is being typed: completions of its last word or, where there are none, next words."""
+    def suggest(self, text: str, k: int = 5, *, prose: bool = False) -> Suggestions:
+        """For text that is being typed: completions of its last word or, where that is finished, next words."""
         from ngramdb.tasks.suggest import suggest
 
         at_least(1, k=k)
-        return suggest(self._existing(), text, k)
+        return suggest(self._existing(), text, k, prose)
 
-    def surprise(self, text: str) -> Surprise:
-        """How surprising each token of each line is, in bits."""
+    def surprise(self, text: str, *, prose: bool = False) -> Surprise:
+        """How surprising each token is, in bits. A sentence is a line, or with `prose` is found by its punctuation."""
         from ngramdb.tasks.suggest import surprise
 
-        return surprise(self._existing(), text)
+        return surprise(self._existing(), text, prose)
 
-    # Exploring
+    # Exploring. With `k=None`, a list has all its rows, and comes as an iterator.
 
-    def search(self, pattern: str, k: int = 20) -> list[Match]:
+    def search(
+        self, pattern: str, k: int | None = 20, *, words_only: bool = False, stopwords: Stopwords = None
+    ) -> Rows[Match]:
         r"""The commonest n-grams that match. `*` is any word or any part of one, and `\*` is a star."""
-        from ngramdb.search.patterns import search
+        from ngramdb.search.patterns import search, search_all
 
-        return search(self._existing(), pattern, k)
+        store, wanted = self._existing(), self._filter(words_only, stopwords)
+        return search(store, pattern, most, wanted) if (most := _limit(k)) else search_all(store, pattern, wanted)
+
+    def count_matches(self, pattern: str, *, words_only: bool = False, stopwords: Stopwords = None) -> int:
+        """How many different n-grams match."""
+        from ngramdb.search.patterns import count_matches
+
+        return count_matches(self._existing(), pattern, self._filter(words_only, stopwords))
+
+    def interpret(self, pattern: str) -> Interpretation:
+        """The nearest pattern that the store could match, and a note of what was changed."""
+        from ngramdb.search.hints import interpret
+
+        return interpret(self._existing(), pattern)
 
     def collocations(
-        self, word: str | None = None, *, measure: str = "log-likelihood", min_count: int | None = None, k: int = 20
-    ) -> list[Collocation]:
-        """The most strongly associated bigrams, or those that hold `word`, by log-likelihood, pmi, t-score or logdice.
+        self,
+        word: str | None = None,
+        *,
+        measure: str = "log-likelihood",
+        min_count: int | None = None,
+        k: int | None = 20,
+        window: int | None = None,
+        words_only: bool = False,
+        stopwords: Stopwords = None,
+    ) -> Rows[Collocation]:
+        """The most strongly associated bigrams, or those that hold `word`, or with `window` the words near it.
 
-        `min_count` is by default 5 for pmi and logdice, which favour rare pairs, and 1 for the others.
+        `min_count` is by default 5 for pmi and logdice, which favour rare pairs, and 1 for log-likelihood and t-score.
         """
+        from ngramdb.search.collocates import collocates
         from ngramdb.search.collocations import collocations
 
-        return collocations(self._existing(), word, measure, min_count, k, self._budget.memory)
+        store, wanted, k = self._existing(), self._filter(words_only, stopwords), _limit(k)
+        if window is not None:
+            return collocates(store, word, window, measure, min_count, wanted)[:k]
+        rows = collocations(store, word, measure, min_count, k, self._budget.memory, wanted)
+        return list(rows) if k else rows
 
-    def compare(self, other: AnyPath | Database, *, order: int = 1, min_count: int = 1, k: int = 20) -> list[Keyword]:
+    def compare(
+        self,
+        other: AnyPath | Database,
+        *,
+        order: int = 1,
+        min_count: int = 1,
+        k: int | None = 20,
+        words_only: bool = False,
+        stopwords: Stopwords = None,
+    ) -> Rows[Keyword]:
         """The k n-grams most typical of this store, then the k most typical of the other, whose scores are negative."""
         from ngramdb.search.keywords import compare
 
         with closing(Store(other._existing().path if isinstance(other, Database) else other)) as store:
-            return compare(self._existing(), store, order, min_count, k)
+            rows = compare(self._existing(), store, order, min_count, _limit(k), self._filter(words_only, stopwords))
+        return list(rows) if k else rows
 
-    def zipf(self, order: int | None = None) -> list[tuple[int, int]]:
+    def concordance(self, phrase: str, k: int | None = 20, *, sort: str | None = None, width: int = 40) -> Rows[Line]:
+        """Occurrences in the kept text, with `width` characters on each side. `sort` is "left" or "right"."""
+        from ngramdb.search.concordance import concordance
+
+        return concordance(self._existing(), phrase, _limit(k), sort, width)
+
+    def trend(self, phrases: str | Iterable[str], by: str) -> list[Point]:
+        """Each phrase's frequency for each value of a kept field, or of "file" or "folder"."""
+        from ngramdb.search.trend import trend
+
+        return trend(self._existing(), _listed(phrases), by)
+
+    def kept_fields(self) -> list[str]:
+        """The fields that are kept with any of the store's documents."""
+        from ngramdb.store.read.sources import kept_fields
+
+        with self._existing().snapshot() as connection:
+            return kept_fields(connection) if self.settings.keep_text else []
+
+    def zipf(
+        self, order: int | None = None, *, markers: bool = True, words_only: bool = False, stopwords: Stopwords = None
+    ) -> list[tuple[int, int]]:
         """An order's rank-frequency curve, as (rank, count) at both ends of each run of equal counts."""
         from ngramdb.search.zipf import zipf_curve
 
         store = self._existing()
-        return zipf_curve(store, query.order_or_default(store, order))
+        return zipf_curve(store, query.order_or_default(store, order), markers, self._filter(words_only, stopwords))
 
     def plot(
         self,
         file: AnyPath,
+        phrases: str | Iterable[str] = (),
         *,
         kind: str | None = None,
         order: int | None = None,
         context: Sentence | None = None,
         k: int = 20,
+        by: str | None = None,
+        words_only: bool = False,
+        stopwords: Stopwords = None,
     ) -> None:
-        """Draw a chart as .png or .svg: `zipf` (the default), `top`, or `next` (the default with a context)."""
+        """Draw a chart as .png or .svg: `zipf`, `top`, `next` (the default with a context) or `trend`."""
         require("matplotlib", "plot")
-        from ngramdb.charts import plot
+        from ngramdb.charts import Request, plot
 
-        plot(self._existing(), file, kind, order, context, k)
+        wanted = self._filter(words_only, stopwords)
+        plot(self._existing(), file, Request(kind, order, context, k, _listed(phrases), by, wanted))
 
     def serve(
         self, *, host: str = "127.0.0.1", port: int = 8000, allow_hosts: Sequence[str] = (), time_limit: float = 30
@@ -426,6 +520,12 @@ class Database:
 
         with Database(Store(self._existing().name, time_limit=time_limit), self._budget) as time_limited:
             serve(time_limited, host, port, allow_hosts, time_limit)
+
+
+def _limit(k: int | None) -> int | None:
+    if k is not None:
+        at_least(1, k=k)
+    return k and min(k, MAX_COUNT)
 
 
 def _listed(paths: PathOrPaths) -> list[str]:

@@ -26,6 +26,14 @@ class NotTextError(InputError):
         self.kind = kind  # as in "an ARPA model"
 
 
+class MissingFieldError(InputError):
+    """A file that has no field of the name that was asked for."""
+
+    def __init__(self, message: str, field: str = "") -> None:
+        super().__init__(message)
+        self.field = field
+
+
 class StoreError(NgramdbError):
     """A store that is missing, damaged, or cannot take this change."""
 

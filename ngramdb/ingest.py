@@ -9,22 +9,25 @@
     6. upsert    statements that add those counts to the store           store/write/upsert.py
 
 Each stage pulls from the one before, and stage 5 spills to disk, so memory stays within the budget for any corpus.
-docs/architecture.md follows one sentence through them.
+docs/architecture.md follows one sentence through them. A store that keeps its text gets that last: see changes/kept.py.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from uuid import uuid4
 
 from ngramdb.batching import batched
 from ngramdb.budget import Budget
+from ngramdb.changes import kept
 from ngramdb.changes.jobs import Job, files_to_change, with_progress
 from ngramdb.changes.ledger import Ledger, Plan, report
 from ngramdb.counting.counter import add_up, count
 from ngramdb.counting.merging import merge_segments
 from ngramdb.counting.segments import Segment, SortedCounts, Spillable, form_segments
-from ngramdb.errors import NotTextError, StoreError
+from ngramdb.errors import NotTextError, StoreError, UsageError
 from ngramdb.settings import Progress, log
 from ngramdb.store.read.sources import SourceRow, now
 from ngramdb.store.store import Store
@@ -49,21 +52,31 @@ def ingest(
     options: ReadOptions,
     again: bool,
     counter: FileCounter | None = None,
+    keep: Sequence[str] = (),
 ) -> Change:
-    """Count files, and record them as sources, in one transaction."""
+    """Count files, and record them as sources, in one transaction. `keep` names fields to keep with the text."""
     tokenizer, budget, progress = session.store.tokenizer, session.budget, session.progress
+    if keep and not tokenizer.settings.keep_text:
+        raise UsageError(
+            "--keep names a field to keep with the text, so it needs a store that was made with --keep-text"
+        )
     with files_to_change(session, sources, exclude) as files:
         jobs, updates, _, skipped = _find_new_text(session, files, set(sources), options, again)  # 1. find
         if not jobs:
             session.update_sources(updates)
             return Change(skipped=skipped)
+        if tokenizer.settings.keep_text:
+            jobs = kept.with_fields(session, jobs, keep)
         counts = _count_resumably(session, jobs, counter or _count_here)  # stages 2 to 5
         with session.transaction(tokenizer.settings) as transaction:
             upsert(transaction, counts, progress)  # 6. upsert
             # If a file has grown in mid-line, that line has just been counted whole. Take back its old start.
             undone = count_files([job.undo for job in jobs if job.undo], tokenizer, budget, progress)
             upsert(transaction, undone, progress, sign=-1)
-            change = transaction.finish(save=[*updates, *(job.source for job in jobs)])
+            counted = [job.source for job in jobs]
+            if tokenizer.settings.keep_text:
+                counted = kept.keep_files(session, transaction, jobs, strict=bool(keep))
+            change = transaction.finish(save=[*updates, *counted])
         return change._replace(sources=len(jobs), skipped=skipped)
 
 
@@ -123,7 +136,10 @@ def _find_new_text(session: Session, files: list[File], named: set[str], options
         next(read_chunks(job.file, job.reading, tokenizer), None)
 
     ledger = Ledger(session, files, fits)
-    plan = ledger.plan_to_add("text", lambda file: reading_if_text(file, options, tokenizer, named), read_start, again)
+    is_edit = partial(kept.has_most_lines, session) if tokenizer.settings.keep_text else None
+    plan = ledger.plan_to_add(
+        "text", lambda file: reading_if_text(file, options, tokenizer, named), read_start, again, is_edit
+    )
     report(
         [file.name for file, old in plan.known if old.format == "text" and options.format_of(file) != "text"],
         "it was counted as plain text, and still is. To count it by its format, `remove` it and ingest it again",
@@ -148,13 +164,17 @@ def add_sentences(
     """Count sentences that a program hands over, from stage 3 on. A sign of -1 takes them back."""
     tokenizer = store.tokenizer
     order = tokenizer.settings.order
-    tokens = encode_to_count(sentences, tokenizer, budget.batch_characters)  # 3. tokenize
-    # The code that makes the sentences may be slow, or use the store, so they are counted before the lock is taken.
-    counts = count(pad_stream(tokens, order), order, budget)  # 4. pad, and 5. count
-    with writing(store, budget, progress) as session, session.transaction(tokenizer.settings, scrub) as transaction:
-        if sign < 0 and not session.sources("added") and not session.sources("merged"):
-            raise StoreError(f"{store.path}: nothing was ever given to `add`. Take a file's text out with `remove`")
-        upsert(transaction, counts, progress, sign)  # 6. upsert
-        # One source stands for all such text. Its digest is only a version, so that a merge can tell what it has.
-        (source,) = session.sources("added") or [SourceRow(None, "added", f"api:{uuid4()}", "", 0)]
-        return transaction.finish(save=[replace(source, digest=uuid4().hex, counted_at=now())])
+    with kept.spooling(budget) if tokenizer.settings.keep_text else nullcontext() as spool:
+        given = spool.noting(sentences) if spool else sentences
+        tokens = encode_to_count(given, tokenizer, budget.batch_characters)  # 3. tokenize
+        # The code that makes the sentences may be slow, or use the store, so they are counted before the lock is taken.
+        counts = count(pad_stream(tokens, order), order, budget)  # 4. pad, and 5. count
+        with writing(store, budget, progress) as session, session.transaction(tokenizer.settings, scrub) as transaction:
+            if sign < 0 and not session.sources("added") and not session.sources("merged"):
+                raise StoreError(f"{store.path}: nothing was ever given to `add`. Take a file's text out with `remove`")
+            upsert(transaction, counts, progress, sign)  # 6. upsert
+            # One source stands for all such text. Its digest is only a version, so that a merge can tell what it has.
+            (source,) = session.sources("added") or [SourceRow(None, "added", f"api:{uuid4()}", "", 0)]
+            if spool:
+                source = kept.follow_given(session, transaction, source, spool.texts(tokenizer), sign)
+            return transaction.finish(save=[replace(source, digest=uuid4().hex, counted_at=now())])

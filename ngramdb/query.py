@@ -11,21 +11,32 @@ Each question is split by the store's own tokenizer, and is answered from one co
 Smoothed probabilities are built on the same counts, in `models/`. Nothing here needs NumPy, so a query starts quickly.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Float, bindparam, cast, func, select
+from sqlalchemy import Connection, Float, bindparam, cast, func, select
 
 from ngramdb.errors import UsageError
-from ngramdb.settings import END, MAX_COUNT, START, UNKNOWN
+from ngramdb.rates import with_rates
+from ngramdb.settings import END, START, UNKNOWN
 from ngramdb.store.connect import DriverConnection
-from ngramdb.store.read.counts import COUNT, IN_CONTEXT, context_parameters, context_total, count_of, known_or_unknown
-from ngramdb.store.read.heaviest import commonest_if_heavy
+from ngramdb.store.read.counts import (
+    COUNT,
+    IN_CONTEXT,
+    context_parameters,
+    context_total,
+    count_of,
+    count_tokens,
+    known_or_unknown,
+)
+from ngramdb.store.read.heaviest import Row, commonest_if_heavy
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import Expression, Precompiled
 from ngramdb.store.store import Store
 from ngramdb.store.tables import ngrams, sources
+from ngramdb.store.text_tables import documents
 from ngramdb.text.tokenizers import Sentence
+from ngramdb.text.word_filter import WordFilter
 
 
 def count(store: Store, ngram: Sentence) -> int:
@@ -121,36 +132,65 @@ _total = context_total(bindparam("context"))
 _FOLLOWERS = _commonest(_total, ngrams.c.word, ngrams.c.count, _ratio(ngrams.c.count, _total), where=IN_CONTEXT)
 
 
-def followers(store: Store, given: Sentence, k: int, order: int | None) -> Followers:
+def followers(store: Store, given: Sentence, k: int, order: int | None, wanted: WordFilter) -> Followers:
     context = last(store.tokenizer.context(given), order_or_default(store, order) - 1)
     with store.snapshot() as connection:
-        rows = _FOLLOWERS.rows(connection, context_parameters(context) | {"k": min(k, MAX_COUNT)})
-    return Followers(" ".join(context), rows[0][0] if rows else 0, [Follower._make(row[1:]) for row in rows])
+
+        def read(most: int) -> list[Any]:
+            return _FOLLOWERS.rows(connection, context_parameters(context) | {"k": most})
+
+        rows = wanted.best(k, read, lambda row: row[1:2])
+        total = (rows or read(1) or [[0]])[0][0]
+    return Followers(" ".join(context), total, [Follower._make(row[1:]) for row in rows])
 
 
-class Ngram(NamedTuple):
+class _NgramTuple(NamedTuple):
     context: str
     word: str
     count: int  # type: ignore[assignment]
+
+
+class Ngram(_NgramTuple):
+    per_million: float | None = None  # see rates.py
 
 
 _TOP_OF_ORDER = _commonest(*ngrams.c[Ngram._fields], where=ngrams.c.order == bindparam("n"))
 _TOP_IN_CONTEXT = _commonest(*ngrams.c[Ngram._fields], where=IN_CONTEXT)
 
 
-def top(store: Store, k: int, order: int | None, given: Sentence | None) -> list[Ngram]:
-    """The commonest n-grams of an order, or with `given` only those that start with it."""
-    n, k = order_or_default(store, order), min(k, MAX_COUNT)
-    with store.snapshot() as connection:
-        if given is None:
+def top(store: Store, k: int | None, order: int | None, given: Sentence | None, wanted: WordFilter) -> Iterable[Ngram]:
+    """The commonest n-grams of an order, or with `given` only those that start with it. With no k, all are streamed."""
+    n = order_or_default(store, order)
+    statement, parameters = _TOP_OF_ORDER, dict[str, object](n=n)
+    if given is not None:
+        context = last(store.tokenizer.context(given), n - 1)
+        if order and len(context) < n - 1:
+            raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
+        statement, parameters = _TOP_IN_CONTEXT, context_parameters(context)
+    judged = slice(0 if given is None else 1, 2)  # of a row's columns; a context that was asked for is not filtered
+
+    def read(connection: Connection) -> Iterator[Ngram]:
+        rows: Iterable[Row] | None = None
+        if k is None:
+            rows = (
+                row for row in statement.stream(connection, parameters | {"k": -1}) if wanted.allows_all(*row[judged])
+            )
+        elif given is None:
             complete = is_complete(read_orders(connection, store.settings.order))
-            rows = commonest_if_heavy(connection, n, k, complete) or _TOP_OF_ORDER.rows(connection, {"n": n, "k": k})
-        else:
-            context = last(store.tokenizer.context(given), n - 1)
-            if order and len(context) < n - 1:
-                raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
-            rows = _TOP_IN_CONTEXT.rows(connection, context_parameters(context) | {"k": k})
-    return list(map(Ngram._make, rows))
+            rows = commonest_if_heavy(connection, n, k, complete, wanted)
+        if rows is None:
+            rows = wanted.best(
+                k or 0, lambda most: statement.rows(connection, parameters | {"k": most}), lambda row: row[judged]
+            )
+        return with_rates(map(Ngram._make, rows), count_tokens(connection))
+
+    if k is None:
+        return store.stream(read)
+    with store.snapshot() as connection:
+        return list(read(connection))
+
+
+_DOCUMENTS = select(func.count()).select_from(documents)
 
 
 def stats(store: Store) -> dict[str, Any]:
@@ -165,12 +205,13 @@ def stats(store: Store) -> dict[str, Any]:
             "lowercase": settings.lowercase,
             "rules": settings.rules,
             "sentences": sentences,
-            "tokens": orders[0].total - sentences,
+            "tokens": count_tokens(connection),
             "vocabulary": orders[0].rows - (sentences > 0),
             "rows": sum(order.rows for order in orders),
             "rows_by_order": {n: order.rows for n, order in enumerate(orders, 1)},
             "complete": is_complete(orders),
             "sources": connection.execute(select(func.count()).select_from(sources)).scalar_one(),
+            "documents": connection.execute(_DOCUMENTS).scalar_one() if settings.keep_text else None,
             "bytes": store.opened().description.stamp.size,
         }
 

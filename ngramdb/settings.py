@@ -41,6 +41,7 @@ class Settings:
     lowercase: bool = False
     fingerprint: str = ""  # of the tokenizer's behaviour when the store was made
     rules: int = RULES  # a store keeps the edition that it was made with
+    keep_text: bool = False  # whether the store keeps its documents as well as their counts
 
     def __post_init__(self) -> None:
         if not 1 <= self.order <= MAX_ORDER:

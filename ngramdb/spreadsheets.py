@@ -5,6 +5,14 @@ A spreadsheet runs a cell that starts with `=`, `+`, `-`, `@`, a tab or a carria
 always gives back the original: `=1` is written as `'=1`, and `'=1` as `''=1`.
 """
 
+import re
+
 # Each pair is a pattern and its replacement. They work in both `re` and Arrow.
 NEEDS_GUARD, GUARD = r"^('*[=+\-@\t\r])", r"'\1"
 GUARDED, UNGUARD = r"^'('*[=+\-@\t\r])", r"\1"
+
+_NEEDS_GUARD = re.compile(NEEDS_GUARD)
+
+
+def guarded(cell: str) -> str:
+    return _NEEDS_GUARD.sub(GUARD, cell)

@@ -108,3 +108,9 @@ def test_another_version_on_a_worker(cli, cluster, corpus):
 def test_a_fault_in_a_byte_range_has_its_true_line(cli, cluster, corpus, write):
     write("bad.txt", b"a b\n" * 200_000 + b"\xff")
     assert fails_with_nothing_written(cli, cluster.scheduler.address, "bad.txt", "bad.txt, line 200001")
+
+
+def test_text_is_kept_on_a_cluster_too(store, cluster, corpus):
+    database = store(keep_text=True)
+    database.ingest(corpus, cluster=cluster)
+    assert (database.stats()["documents"], database.check()) == (4004, [])

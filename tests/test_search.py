@@ -78,7 +78,9 @@ def test_imported_counts_need_no_lower_orders(cli, write):
 
 def test_the_command(store, cli):
     store(SAM)
-    assert cli("search", "test.db", "I *", "-k", 1, "--json").rows == [{"ngram": "I am", "count": 2}]
+    assert cli("search", "test.db", "I *", "-k", 1, "--json").rows == [
+        {"ngram": "I am", "count": 2, "per_million": 2e6 / 14}
+    ]
     assert cli("search", "test.db", "*", "am", "--csv").out == "ngram,count\nI am,2\n"
     assert cli("search", "test.db", "* * * *").failed("4 tokens", "--order", status=2)
     assert cli("search", "test.db", " ").failed("empty", status=2)

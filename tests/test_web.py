@@ -69,7 +69,7 @@ def test_suggestions_and_surprise_are_the_models(store, client):
         ({}, "the c", "at"),
         ({}, "the ", "cat"),
         ({}, "the dog", " sat"),
-        ({}, "我爱", " 猫"),
+        ({}, "我爱", "猫"),
         ({"lowercase": True}, "THE D", "og"),
         ({"order": 1}, "the c", "at"),
         ({"tokenizer": "chars"}, "the ", "c"),
@@ -111,7 +111,10 @@ def test_the_page_follows_a_store_that_takes_its_place(store, client):
 def test_imported_counts_get_a_model_that_suits_them(cli, write, client):
     cli("import", "cut.db", write("cut.counts", "a b\t3\na c\t1\n"))
     web = client("cut.db")
-    assert ask(web, "suggest", text="a ")["suggestions"][0] == {"word": "b", "probability": 0.75, "append": "b"}
+    assert (
+        ask(web, "suggest", text="a ")["suggestions"][0].items()
+        >= {"word": "b", "probability": 0.75, "append": "b"}.items()
+    )
     answer = ask(web, "surprise", text="a c a")
     assert (answer["smoothing"], [token["bits"] for token in answer["sentences"][0]]) == (
         "mle",

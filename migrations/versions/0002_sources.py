@@ -1,4 +1,4 @@
-"""Record how each source was read and how to know it again, and the edition of the rules. Speed up the view."""
+"""Record how sources were read, how to know them again, the edition of the rules, and what is kept. Renew views."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,6 +13,10 @@ def upgrade() -> None:
     op.add_column("sources", sa.Column("displaced", sa.Integer, nullable=False, server_default="0"))
     for table in ("settings", "sources"):
         op.add_column(table, sa.Column("rules", sa.Integer, nullable=False, server_default="1"))
+    op.add_column("settings", sa.Column("keep_text", sa.Integer, nullable=False, server_default="0"))
+    op.add_column("sources", sa.Column("kept", sa.Text, nullable=False, server_default=""))
+    op.execute("""CREATE VIEW IF NOT EXISTS phrases AS
+        SELECT "order" AS n, iif("order" = 1, word, context || ' ' || word) AS ngram, count FROM ngrams""")
     op.execute("DROP VIEW IF EXISTS mle")
     op.execute("""CREATE VIEW mle AS
         SELECT "order", context, word, count, context_count, 1.0 * count / context_count AS probability

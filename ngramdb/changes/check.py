@@ -3,9 +3,11 @@
 from ngramdb.budget import Budget
 from ngramdb.settings import Progress
 from ngramdb.store.read import audit
+from ngramdb.store.read.texts import matching
 from ngramdb.store.store import Store
 from ngramdb.store.write.rebuild import rebuild_statistics
 from ngramdb.store.write.session import writing
+from ngramdb.store.write.texts import TextKeeper
 
 
 def check(store: Store, budget: Budget, progress: Progress, repair: bool) -> list[str]:
@@ -16,5 +18,8 @@ def check(store: Store, budget: Budget, progress: Progress, repair: bool) -> lis
             store.close()  # only a new connection can be told where to sort
             with session.transaction(store.settings) as transaction:
                 rebuild_statistics(transaction)
+                if store.settings.keep_text:
+                    with store.snapshot() as connection:
+                        TextKeeper(transaction, store.tokenizer).reindex(matching(connection, ""))
                 transaction.finish()
     return audit.problems(store)

@@ -7,6 +7,7 @@ from ngramdb.changes.jobs import Job, files_to_change, with_progress
 from ngramdb.changes.ledger import Ledger
 from ngramdb.counting.counter import count
 from ngramdb.counting.segments import SortedCounts
+from ngramdb.errors import StoreError
 from ngramdb.exchange.count_formats import counts_format
 from ngramdb.exchange.count_reader import CountReader
 from ngramdb.exchange.exported_settings import tokenizer_to_import
@@ -28,6 +29,10 @@ def import_counts(
     skip_bad_words: bool,
 ) -> Change:
     store = session.store
+    if store.wanted.get("keep_text") if store.is_new else store.settings.keep_text:
+        raise StoreError(
+            f"{store.path}: it keeps the text of all its counts, and these have none. Import into another store"
+        )
 
     def decide(file: File) -> Reading:
         return Reading(counts_format(replace(file, encoding=encoding), format), encoding, field="")

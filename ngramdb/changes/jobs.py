@@ -34,6 +34,7 @@ class Job(NamedTuple):
     source: SourceRow
     stamp: str  # the file's, from before it was digested
     undo: "Job | None" = None  # text that was counted before and that this job reads again, so it must be subtracted
+    is_edit: bool = False  # whether it replaces its source's kept text, whose counts must be subtracted
 
     @property
     def reading(self) -> Reading:

@@ -23,7 +23,7 @@ _MOST_NOTICES = 10
 _ROTATION_NUMBER = re.compile(r"\.\d+(?=\.|$)")  # as in a.log.1 and a.1.log
 _CHANGED = (
     "it was counted before, and now has other content. If the old file was renamed, as a rotated log is, give that "
-    "too. If it was edited, first `remove` a copy of its old version. If all of this is new text, give this one file "
+    "too. If it was edited, {}. If all of this is new text, give this one file "
     "with --again. Or leave it out with --exclude"
 )
 
@@ -50,10 +50,18 @@ class Ledger:
 
         self.surveys = self.faults.each(survey, files)
 
-    def plan_to_add(self, kind: str, decide: Decide, try_out: Callable[[Job], None], again: bool) -> Plan:
+    def plan_to_add(
+        self,
+        kind: str,
+        decide: Decide,
+        try_out: Callable[[Job], None],
+        again: bool,
+        is_edit: Callable[[Job], bool] | None = None,
+    ) -> Plan:
         """Streams are always counted, and with `again` so is everything.
 
         `try_out` reads the start of a new file. If any file fails, all the failures are reported together.
+        `is_edit` says whether a file is a new version of the source at its path, in a store that can tell.
         """
         streams = [survey for survey in self.surveys if survey.file.path == STDIN]
         files = [survey for survey in self.surveys if survey.file.path != STDIN]
@@ -70,7 +78,7 @@ class Ledger:
                 skipped.append(survey.file.name)
                 return None
             if survey in edited:
-                raise survey.file.error(_CHANGED)
+                return self._new_version(survey, is_edit)
             if pair and pair.source.bytes:
                 return self._grown(survey, rows[pair.source.id], pair)
             return self._new(survey, kind, decide, pair.source.id if pair else None)
@@ -84,7 +92,7 @@ class Ledger:
         return Plan(jobs, self._updates(seen, rows, jobs), known, len(self.surveys) - len(jobs))
 
     def _new(self, survey: Survey, kind: str, decide: Decide, replaces: int | None) -> Job | None:
-        """`replaces` is the id of the file's source, if it was empty when it was counted."""
+        """`replaces` is the id of the file's source, if that was empty when it was counted, or has been edited."""
         if not (reading := decide(survey.file)):
             return None
         survey = self._finished_part(survey, reading, is_known=False) if kind == "text" else survey
@@ -92,6 +100,23 @@ class Ledger:
             return None
         source = SourceRow(replaces, kind, survey.path, twins=_twins(survey), **self._content(survey), **vars(reading))
         return Job(replace(survey.file, encoding=reading.encoding), source, survey.stamp)
+
+    def _new_version(self, survey: Survey, is_edit: Callable[[Job], bool] | None) -> Job | None:
+        if not is_edit:
+            raise survey.file.error(_CHANGED.format("first `remove` a copy of its old version"))
+        versions = [old for old in self.sources if old.path == survey.path and self._fits(old, survey.file)]
+        if len(latest := [old for old in versions if not old.displaced]) == 1:
+            reading = replace(reading_of(latest[0]), dialect="")
+            job = self._new(
+                survey,
+                "text",
+                lambda file: with_dialect(replace(file, encoding=reading.encoding), reading),
+                latest[0].id,
+            )
+            if job and is_edit(job):
+                log.warning("%s: it was edited, so it replaces its old version", survey.file.name)
+                return job._replace(is_edit=True)
+        raise survey.file.error(_CHANGED.format("first `remove` it"))
 
     def _grown(self, survey: Survey, old: SourceRow, pair: Pair) -> Job | None:
         """The new part is read as the old part was."""

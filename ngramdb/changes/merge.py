@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from ngramdb.changes.kept import copy_text
 from ngramdb.changes.ledger import report
 from ngramdb.counting.counter import count
 from ngramdb.errors import StoreError, UsageError
@@ -16,8 +17,10 @@ from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.read.sources import SourceRow, read_sources
 from ngramdb.store.store import Store
 from ngramdb.store.write.session import Session
+from ngramdb.store.write.texts import TextKeeper
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import too_large, upsert
+from ngramdb.text.tokenizers import load_tokenizer
 from ngramdb.threads import parallel_map
 
 _FROM_API = ("added", "merged")
@@ -35,7 +38,7 @@ def merge(session: Session, paths: Iterable[AnyPath], again: bool) -> Change:
         settings = others[0].settings.overridden(**store.wanted) if store.is_new else store.settings
         counted = _Counted(session.sources())
         new: dict[Store, Connection] = {}
-        sources: list[SourceRow] = []
+        sources: dict[Store, list[SourceRow]] = {}
         for other in others:
             _check_alike(store, settings, other)
             connection = stack.enter_context(other.snapshot())
@@ -43,14 +46,21 @@ def merge(session: Session, paths: Iterable[AnyPath], again: bool) -> Change:
             if again or counted.lacks(other, theirs):
                 new[other] = connection
                 counted.extend(theirs)
-                sources += [replace(old, id=None, kind=old.kind.replace("added", "merged")) for old in theirs]
+                sources[other] = theirs
         report([str(other.path) for other in others if other not in new], "skipped, since the store has all its text")
         change = Change()
         if new:
             batches = parallel_map(Page.ngrams, _pages(new, settings.order, session.progress), threads=1)
             with session.transaction(settings, made_from=[other.path for other in new]) as transaction:
                 upsert(transaction, count(batches, settings.order, session.budget), session.progress)
-                change = transaction.finish(save=sources)
+                keeper, saved = TextKeeper(transaction, load_tokenizer(settings)) if settings.keep_text else None, []
+                for other, theirs in sources.items():
+                    ours = [replace(old, id=None, kind=old.kind.replace("added", "merged")) for old in theirs]
+                    if keeper:
+                        ours = list(map(keeper.with_id, ours))
+                        copy_text(keeper, new[other], {old.id: now.id for old, now in zip(theirs, ours)})
+                    saved += ours
+                change = transaction.finish(save=saved)
         return change._replace(sources=len(new), skipped=len(others) - len(new))
 
 
@@ -60,6 +70,8 @@ def _check_alike(store: Store, settings: Settings, other: Store) -> None:
     mismatch = settings.text_mismatch(other.settings)
     if settings.order != other.settings.order:
         mismatch = f"the orders differ ({settings.order} and {other.settings.order})"
+    if settings.keep_text != other.settings.keep_text:
+        mismatch = "only one of them keeps its text"
     if mismatch:
         raise StoreError(f"{other.path} cannot be merged into {store.path}: {mismatch}. Ingest its text instead")
 

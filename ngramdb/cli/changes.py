@@ -71,16 +71,22 @@ def ingest(
     memory: Memory = "1G",
     temp_dir: TempDir = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Count on this Dask scheduler's workers.")] = None,
+    keep_text: Annotated[bool, Option("--keep-text", help="Make a new store keep its text, for concordances.")] = False,
+    keep: Annotated[
+        list[str] | None, Option(help="A field to keep with each record's text. Repeat it for more.")
+    ] = None,
     *,
     reading: TextOptions,
 ) -> None:
     """Count text into a store, creating it if need be."""
 
     def action(database: ngramdb.Database) -> "Change":
-        return database.ingest(sources, **reading, exclude=exclude or (), again=again, cluster=cluster)
+        return database.ingest(sources, **reading, exclude=exclude or (), again=again, cluster=cluster, keep=keep or ())
 
     settings = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
-    _change(db, "Counted", action, create=True, memory=memory, temp_dir=temp_dir, **settings)
+    _change(
+        db, "Counted", action, create=True, keep_text=keep_text or None, memory=memory, temp_dir=temp_dir, **settings
+    )
 
 
 @command(GROUP, "remove corpus.db private.txt")
@@ -94,7 +100,7 @@ def remove(
     memory: Memory = "1G",
     temp_dir: TempDir = None,
 ) -> None:
-    """Subtract files that were counted, given their content again."""
+    """Subtract files that were counted. Unless the store keeps its text, they must still have that content."""
     from ngramdb.text.fields import column_field
 
     field = field if column is None else column_field(column)

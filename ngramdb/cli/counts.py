@@ -5,7 +5,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.options import AddK, AsCsv, AsJson, Db, ModelOrder, Smoothing, TopK, command
+from ngramdb.cli.options import (
+    AddK,
+    All,
+    AsCsv,
+    AsJson,
+    Db,
+    ListOptions,
+    ModelOrder,
+    Smoothing,
+    TopK,
+    command,
+    filters_words,
+)
 from ngramdb.cli.output import show, show_record
 from ngramdb.query import Ngram
 
@@ -29,24 +41,29 @@ def query(
 
 
 @command(GROUP, 'top corpus.db --context "of the" -k 5')
+@filters_words
 def top(
     db: Db,
     order: Annotated[int | None, Option(help="The n-grams' length. By default, the store's order.")] = None,
     context: Annotated[str | None, Option(help="Show only the words that follow these.")] = None,
     k: TopK = 20,
+    show_all: All = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    filters: ListOptions,
 ) -> None:
     """The commonest n-grams."""
     with ngramdb.open(db) as database:
-        show(Ngram._fields, database.top(k, order=order, context=context), as_json, as_csv)
+        rows = database.top(None if show_all else k, order=order, context=context, **filters)
+        show((*Ngram._fields, "per_million"), ((*row, row.per_million) for row in rows), as_json, as_csv)
 
 
 @command(GROUP, "stats corpus.db")
 def stats(db: Db, as_json: AsJson = False, as_csv: AsCsv = False) -> None:
     """A store's settings and sizes."""
     with ngramdb.open(db) as database:
-        show_record(database.stats(), as_json, as_csv)
+        show_record({name: value for name, value in database.stats().items() if value is not None}, as_json, as_csv)
 
 
 @command(GROUP, "sql corpus.db \"SELECT * FROM mle WHERE context = 'I'\"")

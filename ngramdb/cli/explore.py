@@ -5,13 +5,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.options import AsCsv, AsJson, Db, Memory, TopK, command
+from ngramdb.cli.options import All, AsCsv, AsJson, Db, ListOptions, Memory, TopK, command, filters_words
 from ngramdb.cli.output import show
 
 GROUP = "Look at a corpus"
 
 
 @command(GROUP, 'search corpus.db "as * as"')
+@filters_words
 def search(
     db: Db,
     pattern: Annotated[
@@ -19,15 +20,20 @@ def search(
         Argument(metavar="PATTERN", help=r"In quotes. * is any word, un* and *ing match within one, \* is a star."),
     ],
     k: TopK = 20,
+    show_all: All = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    filters: ListOptions,
 ) -> None:
     """The commonest n-grams that match a pattern."""
     with ngramdb.open(db) as database:
-        show(("ngram", "count"), database.search(" ".join(pattern), k), as_json, as_csv)
+        rows = database.search(" ".join(pattern), None if show_all else k, **filters)
+        show(("ngram", "count", "per_million"), ((*row, row.per_million) for row in rows), as_json, as_csv)
 
 
 @command(GROUP, "collocations corpus.db tea --measure logdice")
+@filters_words
 def collocations(
     db: Db,
     word: Annotated[str | None, Argument(metavar="[WORD]", help="Show only the pairs that hold this word.")] = None,
@@ -35,51 +41,99 @@ def collocations(
     min_count: Annotated[
         int | None, Option(help="Leave out rarer pairs. By default 5 for pmi and logdice, else 1.")
     ] = None,
+    window: Annotated[int | None, Option(help="Count the words within so many of WORD. It needs kept text.")] = None,
     k: TopK = 20,
     memory: Memory = "1G",
+    show_all: All = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    filters: ListOptions,
 ) -> None:
     """Pairs of words that go together."""
     from ngramdb.search.collocations import Collocation
 
     with ngramdb.open(db, memory=memory) as database:
-        show(
-            Collocation._fields, database.collocations(word, measure=measure, min_count=min_count, k=k), as_json, as_csv
-        )
+        most = None if show_all else k
+        rows = database.collocations(word, measure=measure, min_count=min_count, k=most, window=window, **filters)
+        show(Collocation._fields, rows, as_json, as_csv)
 
 
 @command(GROUP, "compare austen.db dickens.db --order 2")
+@filters_words
 def compare(
     db: Db,
     other: Annotated[str, Argument(metavar="OTHER", help="The store to set it against.")],
     order: Annotated[int, Option(help="The n-grams' length.")] = 1,
     min_count: Annotated[int, Option(help="Leave out n-grams that are rarer in the store they are typical of.")] = 1,
     k: Annotated[int, Option("-k", help="How many rows to show for each store.")] = 20,
+    show_all: All = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
+    *,
+    filters: ListOptions,
 ) -> None:
     """The n-grams most typical of each of two stores."""
     from ngramdb.search.keywords import Keyword
 
     with ngramdb.open(db) as database:
-        show(Keyword._fields, database.compare(other, order=order, min_count=min_count, k=k), as_json, as_csv)
+        rows = database.compare(other, order=order, min_count=min_count, k=None if show_all else k, **filters)
+        show(Keyword._fields, rows, as_json, as_csv)
+
+
+@command(GROUP, 'concordance corpus.db "a great deal of *" --sort right')
+def concordance(
+    db: Db,
+    phrase: Annotated[list[str], Argument(metavar="PHRASE", help="Of any length, with the wildcards of `search`.")],
+    sort: Annotated[str | None, Option(help="By the words to the left or right. By default, as in the text.")] = None,
+    width: Annotated[int, Option(help="How many characters to show on each side.")] = 40,
+    k: TopK = 20,
+    show_all: All = False,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """A phrase in its contexts. The store must keep its text."""
+    from ngramdb.search.concordance import Line
+
+    with ngramdb.open(db) as database:
+        lines = database.concordance(" ".join(phrase), None if show_all else k, sort=sort, width=width)
+        show(Line._fields, lines, as_json, as_csv, to_the_right=["left"])
+
+
+@command(GROUP, 'trend corpus.db "civil war" slavery --by year')
+def trend(
+    db: Db,
+    phrases: Annotated[list[str], Argument(metavar="PHRASE...", help="Put each that has several words in quotes.")],
+    by: Annotated[str, Option(help="A kept field, or file, or folder.")] = "file",
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """How common phrases are for each year, author or file. The store must keep its text."""
+    from ngramdb.search.trend import Point
+
+    with ngramdb.open(db) as database:
+        show(Point._fields, database.trend(phrases, by), as_json, as_csv)
 
 
 @command(GROUP, 'plot corpus.db next.png --context "of the"')
+@filters_words
 def plot(
     db: Db,
     file: Annotated[str, Argument(metavar="FILE", help="The chart: a .png or .svg file.")],
+    phrases: Annotated[list[str] | None, Argument(metavar="[PHRASE]...", help="The phrases of a trend.")] = None,
     kind: Annotated[
-        str | None, Option(help="zipf (default): rank and frequency. top: the commonest n-grams. next: see --context.")
+        str | None, Option(help="zipf (default): rank and frequency. top: the commonest. next: see --context. trend.")
     ] = None,
     order: Annotated[int | None, Option(help="The longest n-grams to use. By default, the store's order.")] = None,
     context: Annotated[str | None, Option(help="Chart the words that follow these.")] = None,
     k: Annotated[int, Option("-k", help="How many bars to draw.")] = 20,
+    by: Annotated[str | None, Option(help="For a trend: a kept field, or file, or folder.")] = None,
+    *,
+    filters: ListOptions,
 ) -> None:
     """Draw a chart."""
     with ngramdb.open(db) as database:
-        database.plot(file, kind=kind, order=order, context=context, k=k)
+        database.plot(file, phrases or (), kind=kind, order=order, context=context, k=k, by=by, **filters)
 
 
 @command(GROUP, "serve corpus.db --port 8000")

@@ -84,6 +84,22 @@ def shares_options(template: Callable[..., None], name: str) -> Callable[[Callab
 reads_text = shares_options(_text_options, "reading")
 
 
+ListOptions = dict[str, Any]
+"""The values of the options below, under the names that the API has for them."""
+
+All = Annotated[bool, Option("--all", help="Show every row, however many there are.")]
+
+
+def _filter_options(
+    words_only: Annotated[bool, Option("--words-only", help="Leave out n-grams with markers or punctuation.")] = False,
+    stopwords: Annotated[str | None, Option(help="Leave out n-grams with any word that this file lists.")] = None,
+) -> None:
+    """Its parameters are the options of every command that lists n-grams."""
+
+
+filters_words = shares_options(_filter_options, "filters")
+
+
 def read_lines(name: str, reading: TextOptions) -> Iterator[str]:
     """The sentences of an input file, in any form that `ingest` reads."""
     from ngramdb.text.reading import ReadOptions, open_text, read_sentences

@@ -10,25 +10,30 @@ from itertools import chain, islice
 from typing import Any
 
 from ngramdb.errors import UsageError
-from ngramdb.spreadsheets import GUARD, NEEDS_GUARD
+from ngramdb.spreadsheets import guarded
 
 _ROWS_TO_MEASURE = 1000
 _WIDEST_PADDING = 100
 # Text must not move the cursor, recolour the terminal or reverse the line.
 _UNPRINTABLE = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_NEEDS_GUARD = re.compile(NEEDS_GUARD)
 
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def show(columns: Sequence[str], rows: Iterable[Sequence[Any]], as_json: bool, as_csv: bool) -> None:
+def show(
+    columns: Sequence[str], rows: Iterable[Sequence[Any]], as_json: bool, as_csv: bool, to_the_right: Sequence[str] = ()
+) -> None:
+    """`to_the_right` names columns of text that a table aligns as it does numbers."""
     if as_json and as_csv:
         raise UsageError("choose --json or --csv, not both")
     rows = iter(rows)
     rows = chain(list(islice(rows, 1)), rows)  # fail before printing a header
-    (_json if as_json else _csv if as_csv else _table)(columns, rows)
+    if as_json or as_csv:
+        (_json if as_json else _csv)(columns, rows)
+    else:
+        _table(columns, rows, to_the_right)
 
 
 def show_record(record: dict[str, Any], as_json: bool, as_csv: bool) -> None:
@@ -62,7 +67,7 @@ def _csv_cell(value: Any) -> Any:
     if isinstance(value, list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     if isinstance(value, str):
-        return _NEEDS_GUARD.sub(GUARD, printable(value) if sys.stdout.isatty() else value)
+        return guarded(printable(value) if sys.stdout.isatty() else value)
     return value
 
 
@@ -92,12 +97,14 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-def _table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def _table(columns: Sequence[str], rows: Iterable[Sequence[Any]], to_the_right: Sequence[str] = ()) -> None:
     rows = iter(rows)
     header = [columns] if columns else []
     first = list(islice(rows, _ROWS_TO_MEASURE))
     widths = [min(max(_width(_cell(value)) for value in column), _WIDEST_PADDING) for column in zip(*header, *first)]
     numeric = [any(type(row[index]) in (int, float) for row in first) for index in range(len(widths))]
+    for name in to_the_right:
+        numeric[columns.index(name)] = True
     rule = [["-" * width for width in widths]] if columns else []
     for row in chain(header, rule, first, rows):
         cells = [_cell(value) for value in row]

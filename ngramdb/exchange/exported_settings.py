@@ -58,7 +58,7 @@ def tokenizer_to_import(store: Store, files: Iterable[File], format: str | None)
         if store.wanted.get("tokenizer", settings.tokenizer) != settings.tokenizer:
             settings = replace(settings, rules=RULES)
         try:  # `check_fit` compares the fingerprints, since the user's options may change the new store's
-            return store.new_tokenizer(replace(settings, order=_NEW_STORE.order, fingerprint=""))
+            return store.new_tokenizer(replace(settings, order=_NEW_STORE.order, fingerprint="", keep_text=False))
         except NgramdbError as error:
             if "tokenizer" in store.wanted:
                 raise

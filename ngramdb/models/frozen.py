@@ -11,7 +11,7 @@ import json
 import mmap
 import os
 import struct
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,7 @@ _SLOT_OF_FORMAT_1 = np.dtype([("hash", "<u8"), ("log10", "<f4"), ("backoff", "<f
 
 def write_frozen(model: BackoffModel | Listing, text: Settings, bits: int, path: Path, memory: int) -> None:
     """`memory` is for the part of a table that is being filled."""
-    fields = {"text": asdict(text), "model": model.settings, "has_unknown": model.has_unknown}
+    fields = {"text": asdict(replace(text, keep_text=False)), "model": model.settings, "has_unknown": model.has_unknown}
     header = json.dumps(fields | {"sizes": model.sizes, "bits": bits}).encode()
     with open(path, "wb") as file:
         file.seek(_PREAMBLE.size)

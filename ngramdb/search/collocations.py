@@ -1,6 +1,7 @@
 """Pairs of words that stand side by side more often than chance would have it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.read.scan import scan
 from ngramdb.store.store import Store
+from ngramdb.text.word_filter import WordFilter
 
 _BYTES_A_WORD = 400  # the memory to allow for each word in `_sums_by_second_word`
 
@@ -29,12 +31,18 @@ class Collocation(NamedTuple):
 
 
 def collocations(
-    store: Store, word: str | None, measure_name: str, min_count: int | None, k: int, memory: int
-) -> list[Collocation]:
+    store: Store,
+    word: str | None,
+    measure_name: str,
+    min_count: int | None,
+    k: int | None,
+    memory: int,
+    wanted: WordFilter,
+) -> Iterable[Collocation]:
     measure = measure_named(measure_name)
     least = measure.min_count if min_count is None else min_count
-    at_least(1, k=k, min_count=least)
-    token = None if word is None else _one_token(store, word)
+    at_least(1, min_count=least)
+    token = None if word is None else one_token(store, word)
     with store.snapshot() as connection:
         orders = read_orders(connection, 2)
         if store.settings.order < 2 or (orders[0].rows and not orders[1].rows):
@@ -61,13 +69,13 @@ def collocations(
         def ceiling(counts: Floats) -> Floats:
             return measure.score(counts, counts, counts, total)  # the best case: neither word occurs without the other
 
-        rows = Ranking(score, ceiling).best(connection, 2, k, least, token)
+        rows = Ranking(score, ceiling).best(connection, 2, k, least, wanted.sparing([token or ""]), token)
     if not rows and min_count is None and least > 1:
         log.info("No pair occurs %d times, the least that %s lists by default. Lower --min-count", least, measure_name)
-    return [Collocation(**row) for row in rows]
+    return (Collocation(**row) for row in rows)
 
 
-def _one_token(store: Store, word: str) -> str:
+def one_token(store: Store, word: str) -> str:
     tokens = store.tokenizer.phrase(word)
     if len(tokens) != 1:
         raise UsageError(

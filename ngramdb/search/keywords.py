@@ -1,6 +1,8 @@
 """The n-grams that set each of two stores apart from the other."""
 
 import math
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from ngramdb.search.ranking import Ranking
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.store import Store
+from ngramdb.text.word_filter import WordFilter
 
 _ABSENT = 0.5  # stands for a count of 0, so that a ratio is finite
 
@@ -35,24 +38,27 @@ class _Side(NamedTuple):
     total: float  # the sum of its counts, at the order that is compared
 
 
-def compare(store: Store, other: Store, order: int, min_count: int, k: int) -> list[Keyword]:
+def compare(
+    store: Store, other: Store, order: int, min_count: int, k: int | None, wanted: WordFilter
+) -> Iterator[Keyword]:
     """The k most typical of `store`, then the k most typical of `other`."""
-    at_least(1, k=k, min_count=min_count)
+    at_least(1, min_count=min_count)
     if reason := store.settings.text_mismatch(other.settings):
         raise StoreError(f"cannot compare {store.path} with {other.path}: {reason}. Ingest both with the same settings")
     with store.snapshot() as here, other.snapshot() as there:
         ours, theirs = _side(store, here, order), _side(other, there, order)
-        our_rows, their_rows = _typical(ours, theirs, order, min_count, k), _typical(theirs, ours, order, min_count, k)
+        our_rows = _typical(ours, theirs, order, min_count, k, wanted)
+        their_rows = _typical(theirs, ours, order, min_count, k, wanted)
 
     def keyword(ngram: str, score: float, count: int, other_count: int) -> Keyword:
         ratio = (max(count, _ABSENT) / ours.total) / (max(other_count, _ABSENT) / theirs.total)
         names = (store.path.name, other.path.name) if store.path.name != other.path.name else (store.path, other.path)
         return Keyword(ngram, score, math.log2(ratio), count, other_count, str(names[score < 0]))
 
-    return [
-        *(keyword(row["ngram"], row["score"], row["count"], row["elsewhere"]) for row in our_rows),
-        *(keyword(row["ngram"], -row["score"], row["elsewhere"], row["count"]) for row in their_rows),
-    ]
+    return chain(
+        (keyword(row["ngram"], row["score"], row["count"], row["elsewhere"]) for row in our_rows),
+        (keyword(row["ngram"], -row["score"], row["elsewhere"], row["count"]) for row in their_rows),
+    )
 
 
 def _side(store: Store, connection: Connection, order: int) -> _Side:
@@ -62,7 +68,9 @@ def _side(store: Store, connection: Connection, order: int) -> _Side:
     return _Side(connection, float(total))
 
 
-def _typical(side: _Side, other: _Side, n: int, min_count: int, k: int) -> list[dict[str, Any]]:
+def _typical(
+    side: _Side, other: _Side, n: int, min_count: int, k: int | None, wanted: WordFilter
+) -> Iterable[dict[str, Any]]:
     """The k n-grams that `side` uses most markedly more than `other`. `elsewhere` is their count in `other`."""
 
     def keyness(counts: Floats, elsewhere: Ints | float = 0) -> Floats:
@@ -74,4 +82,4 @@ def _typical(side: _Side, other: _Side, n: int, min_count: int, k: int) -> list[
         elsewhere = Lookup(vocabulary, other.connection).counts(keys)
         return {"score": keyness(counts.astype(float), elsewhere), "elsewhere": elsewhere}
 
-    return Ranking(score, keyness).best(side.connection, n, k, min_count)
+    return Ranking(score, keyness).best(side.connection, n, k, min_count, wanted)

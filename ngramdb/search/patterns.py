@@ -1,22 +1,31 @@
 """Patterns such as `strong *`, `* of the` and `un* *ing`. Each is parsed into a `TokenPattern` for each token."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ngramdb.errors import UsageError, at_least
+from ngramdb.errors import UsageError
+from ngramdb.rates import with_rates
 from ngramdb.settings import START
-from ngramdb.store.read.matching import TokenPattern, commonest_matches
+from ngramdb.store.read.counts import count_tokens
+from ngramdb.store.read.heaviest import Row
+from ngramdb.store.read.matching import TokenPattern, all_matches, commonest_matches
 from ngramdb.store.store import Store
 from ngramdb.text.markers import WORD
 from ngramdb.text.tokenizers import Tokenizer
+from ngramdb.text.word_filter import EVERYTHING, WordFilter
 
 MAX_PATTERN = 1000  # characters
 _WILDCARD = re.compile(r"(?<!\\)\*+")  # stars with no backslash before them
 
 
-class Match(NamedTuple):
+class _MatchTuple(NamedTuple):
     ngram: str
     count: int  # type: ignore[assignment]
+
+
+class Match(_MatchTuple):
+    per_million: float | None = None  # see rates.py
 
 
 def parse(pattern: str, tokenizer: Tokenizer) -> list[TokenPattern]:
@@ -35,20 +44,38 @@ def parse(pattern: str, tokenizer: Tokenizer) -> list[TokenPattern]:
     return token_patterns
 
 
-def search(store: Store, pattern: str, k: int) -> list[Match]:
-    at_least(1, k=k)
+def search(store: Store, pattern: str, k: int, wanted: WordFilter = EVERYTHING) -> list[Match]:
+    tokens, wanted = _checked(store, pattern, wanted)
+    found = commonest_matches(store, tokens, k, wanted)
+    return list(_as_matches(found, store.file.look_up_together(count_tokens)))
+
+
+def search_all(store: Store, pattern: str, wanted: WordFilter) -> Iterator[Match]:
+    tokens, wanted = _checked(store, pattern, wanted)
+    return store.stream(
+        lambda connection: _as_matches(all_matches(tokens, wanted, connection, sort=True), count_tokens(connection))
+    )
+
+
+def count_matches(store: Store, pattern: str, wanted: WordFilter) -> int:
+    tokens, wanted = _checked(store, pattern, wanted)
+    with store.snapshot() as connection:
+        return sum(1 for _ in all_matches(tokens, wanted, connection, sort=False))
+
+
+def _as_matches(rows: Iterable[Row], tokens: int) -> Iterator[Match]:
+    return with_rates((Match._make((f"{context} {word}".lstrip(" "), count)) for context, word, count in rows), tokens)
+
+
+def _checked(store: Store, pattern: str, wanted: WordFilter) -> tuple[list[TokenPattern], WordFilter]:
+    """The pattern's tokens, and the filter, which must not leave out a word that the pattern names."""
     token_patterns, order = parse(pattern, store.tokenizer), store.settings.order
     if not token_patterns:
         raise UsageError('the pattern is empty. Give words and wildcards, as in "strong *"')
     if len(token_patterns) > order:
+        split = " · ".join(map("*".join, token_patterns))
         raise UsageError(
-            f"the pattern has {len(token_patterns)} tokens, and this store's longest n-grams have {order}. "
-            "Shorten it (in a shell, put it in quotes), or ingest with a higher --order"
+            f"the pattern has {len(token_patterns)} tokens ({split}), and this store's longest n-grams "
+            f"have {order}. Shorten it (in a shell, put it in quotes), or use `concordance`"
         )
-    found = commonest_matches(store, token_patterns, k)
-    return [Match(f"{context} {word}".lstrip(" "), count) for context, word, count in found]
-
-
-def commonest(store: Store, n: int, k: int) -> list[Match]:
-    """The commonest n-grams that hold no sentence marker."""
-    return search(store, "* " * n, k)
+    return token_patterns, wanted.sparing_places(len(token) == 1 for token in token_patterns)

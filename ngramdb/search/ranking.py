@@ -1,17 +1,21 @@
 """Find the k best n-grams of an order by some score. Memory holds only the best so far, and one page of a scan."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from operator import neg
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from sqlalchemy import Connection
 
-from ngramdb.arrays import Floats, Ints, join
+from ngramdb.arrays import Floats, Ints, Mask, join
 from ngramdb.counting.vocabulary import Vocabulary
+from ngramdb.search.sorting import sorted_on_disk
 from ngramdb.settings import MAX_COUNT
 from ngramdb.store.read.frequencies import scan_counts
+from ngramdb.store.read.scan import Page
+from ngramdb.text.word_filter import WordFilter
 
 _COMMON = 16  # an n-gram with at least this count is common, and any other is rare; nearly all are rare
 _ROUNDING = 1 + 1e-9  # a ceiling is raised by this factor, so that rounding cannot rule out a tie
@@ -30,16 +34,28 @@ class Ranking:
     """Takes counts, and returns the best score that an n-gram with each of them could get."""
 
     def best(
-        self, connection: Connection, n: int, k: int, min_count: int, word: str | None = None
-    ) -> list[dict[str, Any]]:
-        """Rows with `ngram`, `count` and the scorer's columns, best first. None holds a sentence marker."""
+        self, connection: Connection, n: int, k: int | None, min_count: int, wanted: WordFilter, word: str | None = None
+    ) -> Iterable[dict[str, Any]]:
+        """Rows with `ngram`, `count` and the scorer's columns, best first. None holds a sentence marker.
+
+        With no k they are all the rows, sorted on disk. The connection is not needed once this has returned.
+        """
+
+        def scored(least: int, most: int) -> Iterator[tuple[Vocabulary, Ints, dict[str, Any]]]:
+            for vocabulary, keys, counts in filtered_rows(
+                scan_counts(connection, n, min(least, MAX_COUNT), most, word), wanted
+            ):
+                yield vocabulary, keys, {"count": counts, **self.score(vocabulary, keys, counts)}
+
+        if k is None:
+            return _all_sorted(_table(*block, ~np.isnan(block[2]["score"])) for block in scored(min_count, MAX_COUNT))
         rare = np.arange(min(min_count, _COMMON), _COMMON)
         ceilings = self.ceiling(rare.astype(float))
         best = _BestRows(min(k, MAX_COUNT))
 
         def read(least: int, most: int) -> None:
-            for vocabulary, keys, counts in _rows(connection, n, min(least, MAX_COUNT), most, word):
-                best.add(vocabulary, keys, {"count": counts, **self.score(vocabulary, keys, counts)})
+            for block in scored(least, most):
+                best.add(*block)
 
         if word is None and len(rare) and ceilings[0] < ceilings[-1]:
             # Higher counts can score higher, so read the common n-grams first. The k-th best of them usually beats
@@ -53,17 +69,33 @@ class Ranking:
         return best.rows()
 
 
-def _rows(
-    connection: Connection, n: int, least: int, most: int, word: str | None
-) -> Iterator[tuple[Vocabulary, Ints, Ints]]:
-    """For each page of n-grams with counts from `least` to `most`: its vocabulary, its keys and its counts."""
-    for page in scan_counts(connection, n, least, most, word):
+def filtered_rows(pages: Iterable[Page], wanted: WordFilter) -> Iterator[tuple[Vocabulary, Ints, Ints]]:
+    """For each page: its vocabulary, and the keys and counts of the wanted rows that have no sentence marker."""
+    for page in pages:
         words, keys, counts = page.ngrams()
         vocabulary, (ids,) = Vocabulary.of([words])
-        keys = ids[keys]
-        unmarked = (keys[:, 0] != vocabulary.start) & (keys[:, -1] != vocabulary.end)
-        if unmarked.any():
-            yield vocabulary, keys[unmarked], counts[unmarked]
+        keys, allowed = ids[keys], np.ones(len(vocabulary), bool)
+        if wanted:
+            allowed[:] = list(map(wanted.allows, vocabulary.words.to_pylist()))
+        allowed[[vocabulary.start, vocabulary.end]] = False
+        if (rows := allowed[keys].all(axis=1)).any():
+            yield vocabulary, keys[rows], counts[rows]
+
+
+def _table(vocabulary: Vocabulary, keys: Ints, columns: dict[str, Any], rows: Mask) -> pa.Table:
+    ngrams = join(*(vocabulary.words.take(column) for column in keys[rows].T), separator=" ")
+    return pa.table({"ngram": ngrams, **{name: values[rows] for name, values in columns.items()}})
+
+
+def _all_sorted(tables: Iterable[pa.Table]) -> Iterator[dict[str, Any]]:
+    names: list[str] = []
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for table in tables:
+            names[:], columns = table.column_names, table.to_pydict()
+            yield from zip(map(neg, columns["score"]), map(neg, columns["count"]), *columns.values())
+
+    return (dict(zip(names, row[2:])) for row in sorted_on_disk(rows(), keys=3))
 
 
 class _BestRows:
@@ -81,9 +113,7 @@ class _BestRows:
         if len(self._scores) >= self._k:
             self._scores = np.partition(self._scores, -self._k)[-self._k :]
             self.score_to_beat = self._scores[0]
-        rows = np.flatnonzero(scores >= self.score_to_beat)
-        ngrams = join(*(vocabulary.words.take(column) for column in keys[rows].T), separator=" ")
-        self._tables.append(pa.table({"ngram": ngrams, **{name: values[rows] for name, values in columns.items()}}))
+        self._tables.append(_table(vocabulary, keys, columns, scores >= self.score_to_beat))
         if sum(map(len, self._tables)) > 2 * self._k:  # sorting is slow, so let some losers gather first
             self._tables = [self._top()]
 

@@ -1,22 +1,35 @@
 """The curve of count against rank, which Zipf's law says is a straight line on logarithmic axes."""
 
+from collections import Counter
 from functools import partial
 
+import numpy as np
 from sqlalchemy import Connection
 
+from ngramdb.search.ranking import filtered_rows
 from ngramdb.store.read.frequencies import spectrum
+from ngramdb.store.read.scan import scan
 from ngramdb.store.store import Store
+from ngramdb.text.word_filter import WordFilter
 
 
-def zipf_curve(store: Store, n: int) -> list[tuple[int, int]]:
+def zipf_curve(store: Store, n: int, markers: bool, wanted: WordFilter) -> list[tuple[int, int]]:
     """(rank, count) at both ends of each run of equal counts. Joined up, they pass through every n-gram."""
     with store.snapshot() as connection:
-        return list(store.cache(connection).get((zipf_curve, n), partial(_points, connection, n)))
+        read = partial(_wanted_spectrum, connection, n, wanted) if wanted else partial(spectrum, connection, n, markers)
+        return _points(store.cache(connection).get((zipf_curve, n, markers, wanted), read))
 
 
-def _points(connection: Connection, n: int) -> list[tuple[int, int]]:
+def _wanted_spectrum(connection: Connection, n: int, wanted: WordFilter) -> Counter[int]:
+    rows: Counter[int] = Counter()
+    for _, _, counts in filtered_rows(scan(connection, n), wanted):
+        rows.update(dict(zip(*(column.tolist() for column in np.unique(counts, return_counts=True)))))
+    return rows
+
+
+def _points(rows_by_count: Counter[int]) -> list[tuple[int, int]]:
     points, rank = [], 0
-    for count, ngrams in spectrum(connection, n):
+    for count, ngrams in sorted(rows_by_count.items(), reverse=True):
         points += [(end, count) for end in sorted({rank + 1, rank + ngrams})]
         rank += ngrams
     return points

@@ -1,18 +1,20 @@
 """Pieces of SQLite's language that SQLAlchemy lacks, and a way to run a hot statement with less overhead."""
 
+import json
 import re
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
 from functools import cached_property
 from typing import Any, cast
 
-from sqlalchemy import ClauseElement, ColumnElement, Connection, Join, UnaryExpression
+from sqlalchemy import ClauseElement, ColumnElement, Connection, Executable, Join, Select, UnaryExpression, func, select
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.operators import custom_op
 
 from ngramdb.store.connect import DriverConnection
-from ngramdb.store.faults import explain
+from ngramdb.store.faults import explain, explained
 
 Expression = ColumnElement[Any]
 AnyConnection = Connection | DriverConnection
@@ -50,6 +52,11 @@ class Precompiled:
         except sqlite3.Error as error:
             raise explain(error, driver.path) from error
 
+    def stream(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> Iterator[Any]:
+        driver, (sql, constants) = driver_of(connection), self.compiled
+        with explained(driver.path), closing(driver.execute(sql, {**constants, **parameters})) as cursor:
+            yield from cursor
+
     def change(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> int:
         """Run a statement that writes, and return how many rows it changed."""
         before = driver_of(connection).total_changes
@@ -57,9 +64,20 @@ class Precompiled:
         return driver_of(connection).total_changes - before
 
 
+def stream_rows(connection: Connection, statement: Executable) -> Iterator[Any]:
+    """The driver's own tuples, which come several times as fast as SQLAlchemy's rows."""
+    with connection.execute(statement) as result, explained(driver_of(connection).path):
+        yield from cast(Any, result).cursor
+
+
 def unindexed(column: Expression) -> Expression:
     """The column with a plus sign before it, which stops SQLite from using the table's key for this test."""
     return UnaryExpression(column, operator=custom_op("+", precedence=100), type_=column.type)
+
+
+def listed(values: Iterable[Any]) -> Select[Any]:
+    """Any number of values, for `IN`."""
+    return select(func.json_each(json.dumps(list(values), ensure_ascii=False)).table_valued("value"))
 
 
 def glob(text: Expression, pattern: Expression | str) -> Expression:

@@ -2,11 +2,11 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
@@ -19,6 +19,8 @@ from ngramdb.store.faults import impossible_values
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import AnyConnection, driver_of
 from ngramdb.text.tokenizers import Tokenizer, canonical_name, load_tokenizer
+
+T = TypeVar("T")
 
 _STEPS_BETWEEN_CLOCK_CHECKS = 200_000  # of SQLite's own steps: a few milliseconds
 
@@ -50,10 +52,12 @@ class Store:
         lowercase: bool | None = None,
         create: bool = False,
         time_limit: float | None = None,
+        keep_text: bool | None = None,
     ) -> None:
         """Each setting that is given must be the store's. `time_limit` is the most seconds that one read may take."""
         self.name = os.fspath(Path(path).absolute())  # links are not resolved, since one may later lead elsewhere
         given = {"order": order, "tokenizer": tokenizer and canonical_name(tokenizer), "lowercase": lowercase}
+        given["keep_text"] = keep_text
         self.wanted: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         Settings(**self.wanted)  # refuse impossible ones at once
         self._to_create, self._time_limit = create, time_limit
@@ -63,7 +67,7 @@ class Store:
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = (self.wanted.get(name) for name in ("order", "tokenizer", "lowercase"))
-        return Store, (self.name, *settings, self.is_new, self._time_limit)
+        return Store, (self.name, *settings, self.is_new, self._time_limit, self.wanted.get("keep_text"))
 
     @property
     def path(self) -> Path:
@@ -127,6 +131,16 @@ class Store:
                 f"{self.path}: it was changed during this read, and only a user who may write to it can lock it. "
                 "Run the command again"
             )
+
+    def stream(self, read: Callable[[Connection], Iterator[T]]) -> Iterator[T]:
+        """Yield what `read` yields, all from one commit. The caller may stop at any point, and use any thread."""
+
+        def on_one_commit(connection: Connection) -> Iterator[T]:
+            driver_of(connection).execute("BEGIN")  # the pool rolls it back
+            with impossible_values(self.path):
+                yield from read(connection)
+
+        return self.file.stream(on_one_commit)
 
     @contextmanager
     def _time_limited(self, connection: Connection) -> Iterator[None]:

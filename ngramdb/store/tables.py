@@ -65,6 +65,7 @@ settings = Table(
     *_required(Text, "fingerprint"),
     *_required(Integer, "generation", "scrub_pending"),
     _added("0002", "rules", Integer, "1"),
+    _added("0002", "keep_text", Integer, "0"),
 )
 
 sources = Table(
@@ -77,6 +78,7 @@ sources = Table(
     *(_added("0002", name, Text, "") for name in ("dialect", "head", "stamp", "twins")),
     _added("0002", "displaced", Integer, "0"),
     _added("0002", "rules", Integer, "1"),
+    _added("0002", "kept", Text, ""),
 )
 
 # The next three tables hold the statistics of smoothing. Each can be worked out again from `ngrams`.
@@ -124,8 +126,13 @@ VIEWS = {
             ) AS context_count
             FROM ngrams AS ngram LEFT JOIN contexts USING (context)
         )""",
+    "phrases": """
+        SELECT "order" AS n, iif("order" = 1, word, context || ' ' || word) AS ngram, count FROM ngrams""",
 }
 """For people who write their own SQL."""
+
+LATER_VIEWS = {"phrases": "0002"}
+"""The views that the oldest stores lack, each with the revision that added it."""
 
 
 def columns_at(revision: str, table: Table) -> list[Column[Any]]:

@@ -10,16 +10,22 @@ from ngramdb.errors import ModelError
 from ngramdb.models.live import LiveModel
 from ngramdb.models.model import Prediction
 from ngramdb.query import last
-from ngramdb.settings import END
+from ngramdb.settings import END, RULES
 from ngramdb.store.store import Store
 from ngramdb.text.markers import lines_of
+from ngramdb.text.prose import split_prose
+from ngramdb.text.spacing import has_space_between
 from ngramdb.text.tokenizers import SPACE_TOKEN
+
+_SHORTEST_WRAPPED_LINE = 30  # characters
 
 
 class Suggestion(NamedTuple):
     word: str
     probability: float
     append: str  # what to add to the text
+    erase: int  # how many spaces to take from its end first, as before a comma
+    then_space: bool  # whether a space belongs between it and a further word
 
 
 class Suggestions(NamedTuple):
@@ -38,11 +44,16 @@ class Surprise(NamedTuple):
     sentences: list[list[SurprisingToken]]
 
 
-def suggest(store: Store, text: str, k: int) -> Suggestions:
-    """Offer longer words than the one being typed or, where there are none, next words."""
-    tokenizer, order = store.tokenizer, store.settings.order
-    line = lines_of(text)[-1]
-    typed, inside_word = tokenizer.tokens(line), bool(line[-1:].strip())
+def suggest(store: Store, text: str, k: int, prose: bool) -> Suggestions:
+    """Offer longer words than the one being typed or, where that is likelier than any of them, next words."""
+    tokenizer, order, inside_word = store.tokenizer, store.settings.order, bool(text[-1:].strip())
+    # A word that is yet to come shows whether the last sentence has ended.
+    line = (
+        _sentences(f"{text}{'' if inside_word else 'A'}")[-1].removesuffix("" if inside_word else "A")
+        if prose
+        else lines_of(text)[-1]
+    )
+    typed = tokenizer.tokens(line)
     if typed and not inside_word and tokenizer.detokenize([SPACE_TOKEN]) == " ":  # here a space is a token too
         typed.append(SPACE_TOKEN)
     typed = typed[-order:]
@@ -54,26 +65,43 @@ def suggest(store: Store, text: str, k: int) -> Suggestions:
         given, prefix = typed, ""
         words = _next_words(store, last(given, order - 1), prefix, k)
 
-    def addition(word: str) -> str:
-        added = tokenizer.detokenize([*given, word])[len(tokenizer.detokenize(typed)) :]
-        return added if inside_word else added.lstrip(" ")
+    def suggestion(word: str, probability: float) -> Suggestion:
+        added, erase = tokenizer.detokenize([*given, word])[len(tokenizer.detokenize(typed)) :], 0
+        if tokenizer.parts_punctuation and not prefix:  # the text shows which quotations are open
+            has_space = has_space_between(line.rstrip(), word)
+            added, erase = (
+                " " * has_space + word,
+                0 if has_space or not line.strip() else len(text) - len(text.rstrip(" ")),
+            )
+        added = added if inside_word else added.lstrip(" ")
+        written = text[: len(text) - erase] + added
+        then_space = has_space_between(written, "a") if tokenizer.parts_punctuation else tokenizer.splits_at_spaces
+        return Suggestion(word, probability, added, erase, then_space)
 
-    return Suggestions(prefix, [Suggestion(word, probability, addition(word)) for word, probability in words])
+    return Suggestions(prefix, [suggestion(*prediction) for prediction in words])
 
 
 def _next_words(store: Store, context: Sequence[str], prefix: str, k: int) -> list[Prediction]:
-    """Words that add something to the prefix. Neither the prefix itself nor the sentence's end can be typed."""
+    """Words that add something to the prefix. There are none if the prefix is likelier to be a whole word."""
 
     def predict() -> list[Prediction]:
-        predictions = _best_model(store).predict(context, k + 1, prefix)
+        predictions = _best_model(store).likeliest(context, k + 1, prefix)
+        if predictions and predictions[0].word == prefix:
+            return []
         return [prediction for prediction in predictions if prediction.word not in (prefix, END)][:k]
 
     return store.cache().get((_next_words, tuple(context), prefix, k), predict)
 
 
-def surprise(store: Store, text: str) -> Surprise:
+def _sentences(text: str) -> list[str]:
+    """Split prose, which may be wrapped. A short line was ended on purpose, so it ends a sentence too."""
+    lines = (line + "\n" * (1 + (len(line) < _SHORTEST_WRAPPED_LINE)) for line in lines_of(text))
+    return "".join(split_prose(["\n", "\n" + "".join(lines)], "en", RULES)).strip("\n").split("\n")
+
+
+def surprise(store: Store, text: str, prose: bool) -> Surprise:
     model = _best_model(store)
-    lines = [line for line in lines_of(text) if line.strip()]
+    lines = [line for line in (_sentences(text) if prose else lines_of(text)) if line.strip()]
     sentences: list[list[SurprisingToken]] = [[] for _ in lines]
     for token in model.token_scores(lines):
         bits = abs(token.log10_prob) / math.log10(2) if math.isfinite(token.log10_prob) else None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from ngramdb.errors import MissingFieldError
 from ngramdb.text.files import File
 
 MOST_NAMES_LISTED = 30  # in the error about a missing field
@@ -46,6 +47,8 @@ def locate_fields(file: File, fields: Sequence[str], names: Sequence[str], way_o
                 if len(fields) == 1
                 else f"It needs {', '.join(fields)}"
             )
-            raise file.error(f"there is no field {field!r}. Its fields are: {listed}. {way_out}")
+            raise MissingFieldError(
+                f"{file.label}: there is no field {field!r}. Its fields are: {listed}. {way_out}", field
+            )
         positions.append(position)
     return positions

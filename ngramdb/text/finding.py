@@ -81,6 +81,11 @@ def _walk(folder: str, exclude: Sequence[str]) -> Iterator[tuple[str, str]]:
                 yield os.path.join(parent, name), os.path.realpath(path) if os.path.islink(path) else path
 
 
+def is_excluded(path: str, patterns: Sequence[str], top: Path) -> bool:
+    """Whether a walk from the folder `top` would leave this path out, even if there is no file there now."""
+    return any(_excluded(str(each), patterns) for each in (Path(path), *Path(path).parents) if each.is_relative_to(top))
+
+
 def _excluded(name: str, patterns: Sequence[str]) -> bool:
     """Whether any pattern names this very path, or is a glob that matches its end, as `*.md` or `old/*` may."""
     if not patterns:

@@ -164,9 +164,13 @@ def open_text(
 
 def read_chunks(file: File, reading: Reading, tokenizer: Tokenizer) -> Iterator[str]:
     """The file's text from `start` to `stop` as chunks, in order. Some lines may be blank."""
-    chunks = whole_tokens(_text(file, reading), tokenizer, file.label)
+    return as_chunks(_text(file, reading), reading, tokenizer, file.label)
+
+
+def as_chunks(text: Iterable[str], reading: Reading, tokenizer: Tokenizer, name: str) -> Iterator[str]:
+    chunks = whole_tokens(text, tokenizer, name)
     if reading.sentences == "prose":
-        return whole_tokens(split_prose(chunks, reading.language, reading.rules), tokenizer, file.label)
+        return whole_tokens(split_prose(chunks, reading.language, reading.rules), tokenizer, name)
     return chunks
 
 

@@ -29,7 +29,6 @@ _RESERVED_WORDS = strings([END, END, UNKNOWN, START])  # what each of them stand
 LINE_END_ID, BOUNDARY_ID, UNKNOWN_ID, START_ID = range(len(_RESERVED_TOKENS))
 
 _BETWEEN_PIECES = "\0"  # marked text has no NULs of its own, and tokenizers pass these on
-_COST_WITHOUT_PIECES = 8  # a tokenizer that must see the whole text needs about this many times the memory
 _COST_OF_READY_TOKEN = 16  # each is a Python object, which takes as much room as this many characters of text
 _SENTENCES_MEASURED_TOGETHER = 32  # measuring each sentence alone would be slow
 _BATCHES_READ_TOGETHER = 4  # enough to keep the threads busy
@@ -47,17 +46,11 @@ def ends_sentence(ids: Ints) -> Mask:
     return ids <= BOUNDARY_ID
 
 
-def _batch_characters(tokenizer: Tokenizer, most: int) -> int:
-    """How much text to encode at a time. A larger batch is faster, since more of its pieces are repeats."""
-    cost = 1 if tokenizer.piece_starts else _COST_WITHOUT_PIECES
-    return min(most, Budget.most_batch_characters // cost)
-
-
 def encode_chunks(
     chunks: Iterable[str], tokenizer: Tokenizer, characters: int = Budget.most_batch_characters, threads: int = THREADS
 ) -> Iterator[TokenIds]:
     """Chunks of text (see `sentences`) become batches of about `characters` each, in the same order."""
-    batches = map("".join, batched(chunks, len, _batch_characters(tokenizer, characters)))
+    batches = map("".join, batched(chunks, len, tokenizer.batch_characters(characters)))
     return parallel_map(partial(encode_text, tokenizer=tokenizer), batches, threads)
 
 
@@ -89,7 +82,7 @@ def sentence_batches(
     """A program's sentences, checked, in order, in lists of about `characters` each. A bare string is one sentence."""
     source = checked_sentences(sentences)
     groups = iter(lambda: list(islice(source, _SENTENCES_MEASURED_TOGETHER)), [])
-    for batch in batched(groups, _size_in_characters, _batch_characters(tokenizer, characters)):
+    for batch in batched(groups, _size_in_characters, tokenizer.batch_characters(characters)):
         yield list(chain.from_iterable(batch))
 
 

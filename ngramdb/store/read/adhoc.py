@@ -13,6 +13,7 @@ from ngramdb.errors import InputError
 from ngramdb.store.faults import explain, kind_of
 from ngramdb.store.sql import driver_of
 from ngramdb.store.store import Store
+from ngramdb.store.tables import LATER_VIEWS, VIEWS
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -25,6 +26,7 @@ _PRAGMAS = {
     "journal_mode",
     "page_count",
     "page_size",
+    "data_version",  # the full-text index asks for this
 }
 _READ_ONLY = "only statements that read are allowed. Change a store with ingest, remove, merge or import"
 _ROWS_AT_A_TIME = 1024
@@ -37,8 +39,21 @@ class Result(NamedTuple):
 
 
 def run(store: Store, statement: str, parameters: Parameters) -> Result:
-    batches = store.file.stream(partial(_names_then_rows, statement, parameters))
-    return Result(next(batches), chain.from_iterable(batches))
+    revision = store.opened().description.revision
+    lacking = [name for name, since in LATER_VIEWS.items() if revision < since]
+    batches = store.file.stream(partial(_names_then_rows, statement, parameters, lacking))
+    columns = next(batches)
+    row = type("Row", (_Row,), {"__slots__": (), "_fields": tuple(columns)})
+    return Result(columns, map(row, chain.from_iterable(batches)))
+
+
+class _Row(tuple[Any, ...]):
+    """A tuple that names its columns in `_fields`, as pandas expects. A named tuple could not have a `count(*)`."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
 
 
 def _authorize(action: int, name: str | None, argument: str | None, *_: str | None) -> int:
@@ -51,9 +66,14 @@ def _authorize(action: int, name: str | None, argument: str | None, *_: str | No
     return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
 
-def _names_then_rows(statement: str, parameters: Parameters, connection: Connection) -> Iterator[list[Any]]:
-    """Yield the names of the columns, and then batches of rows."""
+def _names_then_rows(
+    statement: str, parameters: Parameters, lacking: list[str], connection: Connection
+) -> Iterator[list[Any]]:
+    """Yield the names of the columns, and then batches of rows. The views that an older store lacks are lent to it."""
     driver = driver_of(connection)
+    for name in lacking:
+        view = f"CREATE TEMP VIEW IF NOT EXISTS {name} AS {VIEWS[name]}"
+        driver.executescript(f"PRAGMA query_only = OFF; {view}; PRAGMA query_only = ON")
     driver.set_authorizer(_authorize)
     driver.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNAL_CHECKS)  # running any Python lets it see Ctrl-C
     try:

@@ -23,6 +23,7 @@ from ngramdb.store.read.orders import OrderStatistics, is_complete, read_orders
 from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.read.settings import read_revision
 from ngramdb.store.read.sources import read_sources
+from ngramdb.store.read.text_audit import text_faults
 from ngramdb.store.sql import CrossJoin, Expression, glob
 from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, ngrams
@@ -39,6 +40,8 @@ def problems(store: Store) -> list[str]:
     differences = (partial(_differences, *each) for each in derived_tables().items())
     # A row with bad text would change a checksum, so the slow tests of its text can wait until something is found.
     checks: list[Check] = [_order_faults, *differences, _file_faults, partial(_row_faults, _TYPE_FAULTS)]
+    if store.settings.keep_text:
+        checks.insert(1, partial(text_faults, store.tokenizer))
     try:
         with ThreadPoolExecutor(THREADS) as threads:
             findings = list(chain.from_iterable(threads.map(partial(_run, store), checks)))
@@ -90,7 +93,7 @@ def _altered_tables(connection: Connection) -> list[str]:
 
     revision = read_revision(connection)
     altered = [name for name, table in tables.metadata.tables.items() if found(name) != declared(table)]
-    return altered + [name for name in tables.VIEWS if not found(name)]
+    return altered + [name for name in tables.VIEWS if tables.LATER_VIEWS.get(name, "") <= revision and not found(name)]
 
 
 _TYPE_FAULTS: dict[str, Expression] = {

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import FromClause, bindparam, func, select
 
 from ngramdb.settings import END, START, UNKNOWN
+from ngramdb.store.read.orders import read_orders
 from ngramdb.store.sql import AnyConnection, Expression, Precompiled
 from ngramdb.store.tables import contexts, ngrams, repeats
 
@@ -49,6 +50,11 @@ def count_of(connection: AnyConnection, tokens: Sequence[str]) -> int:
         tokens = [END]  # no row counts <s>, but each sentence has one, as it has one </s>
     rows = _COUNT.rows(connection, {"n": len(tokens), "context": " ".join(tokens[:-1]), "word": tokens[-1]})
     return rows[0][0] if rows else 0
+
+
+def count_tokens(connection: AnyConnection) -> int:
+    """How many tokens the store has counted, leaving out the ends of sentences."""
+    return read_orders(connection, 1)[0].total - count_of(connection, [END])
 
 
 def known_or_unknown(connection: AnyConnection, tokens: Sequence[str]) -> list[str]:

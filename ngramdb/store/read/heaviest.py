@@ -15,6 +15,7 @@ from ngramdb.settings import END, MAX_COUNT
 from ngramdb.store.read.counts import IN_CONTEXT, order_of
 from ngramdb.store.sql import AnyConnection, Precompiled
 from ngramdb.store.tables import HEAVY, contexts, ngrams
+from ngramdb.text.word_filter import WordFilter
 
 Row = tuple[str, str, int]
 """A context, a word and a count."""
@@ -37,13 +38,16 @@ _SOME_FOLLOWERS = Precompiled(
 )
 
 
-def commonest_if_heavy(connection: AnyConnection, n: int, k: int, complete: bool) -> list[Row] | None:
+def commonest_if_heavy(
+    connection: AnyConnection, n: int, k: int, complete: bool, wanted: WordFilter
+) -> list[Row] | None:
     """The k commonest rows, by count and then by key. It is None if some of them may lie in light contexts."""
     most = _CONTEXTS_FOR_EACH_ROW * k
     while True:
         heaviest = _HEAVIEST.rows(connection, {"n": n, "most": min(most, MAX_COUNT)})
         has_all = len(heaviest) < most
-        rows = _best_rows(connection, n, k, heaviest, HEAVY if has_all else heaviest[-1][1] + 1, complete and n > 1)
+        floor = HEAVY if has_all else heaviest[-1][1] + 1
+        rows = _best_rows(connection, n, k, heaviest, floor, complete and n > 1, wanted)
         if len(rows) >= k:
             return sorted(rows, key=lambda row: (-row[2], row))[:k]
         if has_all:
@@ -52,7 +56,13 @@ def commonest_if_heavy(connection: AnyConnection, n: int, k: int, complete: bool
 
 
 def _best_rows(
-    connection: AnyConnection, n: int, k: int, heaviest: list[tuple[str, int, int]], floor: int, complete: bool
+    connection: AnyConnection,
+    n: int,
+    k: int,
+    heaviest: list[tuple[str, int, int]],
+    floor: int,
+    complete: bool,
+    wanted: WordFilter,
 ) -> list[Row]:
     """The k best rows among those that reach the floor, and some more. `heaviest` has each context that reaches it."""
     last_words = defaultdict(list)  # for `b`, each `c` with the total of `b c`, heaviest first
@@ -64,6 +74,8 @@ def _best_rows(
     for context, total, followers in heaviest:
         if total < floor:
             break
+        if not wanted.allows_all(context):
+            continue
         parameters = {"n": n, "context": context, "floor": floor}
         candidates = last_words[context.partition(" ")[2]][: followers // _ROWS_READ_IN_ONE_SEEK + 1]
         words = [word for word, _ in takewhile(lambda each: each[1] >= floor, candidates)]  # noqa: B023 (used at once)
@@ -73,8 +85,9 @@ def _best_rows(
             )
         else:
             found = _ALL_FOLLOWERS.rows(connection, parameters)
-        rows += found
-        for _, _, count in found:
-            (heappush if len(best_counts) < k else heappushpop)(best_counts, count)
-        floor = best_counts[0] if len(best_counts) == k else floor
+        for row in found:
+            if row[2] >= floor and wanted.allows_all(row[1]):
+                rows.append(row)
+                (heappush if len(best_counts) < k else heappushpop)(best_counts, row[2])
+                floor = best_counts[0] if len(best_counts) == k else floor
     return rows

@@ -6,24 +6,26 @@ light context, only heavy ones are read. Only a pattern whose matches are rare n
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
-from sqlalchemy import Connection, Text, cast, func, literal, select
+from sqlalchemy import Connection, Select, Text, cast, func, literal, select
 
 from ngramdb.settings import END, MAX_COUNT, START
 from ngramdb.store.read.counts import order_of
+from ngramdb.store.read.heaviest import Row
 from ngramdb.store.read.settings import read_generation
-from ngramdb.store.sql import Expression, glob, unindexed
+from ngramdb.store.sql import Expression, glob, listed, stream_rows, unindexed
 from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, contexts, ngrams
+from ngramdb.text.word_filter import WordFilter
 
 TokenPattern = tuple[str, ...]
 """The literal parts of one token, with a wildcard between each two: `un*` is ("un", "")."""
 
-Found = list[tuple[str, str, int]]
-"""Each match's context, word and count."""
+Found = list[Row]
 
 _SAMPLED_CONTEXTS = 16  # more than k are tried at first, since some have no match
 _SAMPLED_FOR_ONE_WORD = 2000  # where the last word has no wildcard, each context takes only one look-up
@@ -33,9 +35,9 @@ _CONTEXTS_TO_SHARE = 100  # a range with fewer heavy contexts is read sooner tha
 _CEILING = contexts.c.total - contexts.c.n1 - 2 * contexts.c.n2 - 3 * contexts.c.n3plus + 3
 
 
-def commonest_matches(store: Store, tokens: Sequence[TokenPattern], k: int) -> Found:
+def commonest_matches(store: Store, tokens: Sequence[TokenPattern], k: int, wanted: WordFilter) -> Found:
     """The k commonest matches, highest count first and then in key order."""
-    search = _Search(tokens, k)
+    search = _Search(tokens, k, wanted)
     with store.snapshot() as connection:
         sampled = search.k + (_SAMPLED_CONTEXTS if len(tokens[-1]) > 1 else _SAMPLED_FOR_ONE_WORD)
         sample = search.in_heavy_contexts(connection, 1, most=sampled) if search.wild_places else []
@@ -59,6 +61,15 @@ def commonest_matches(store: Store, tokens: Sequence[TokenPattern], k: int) -> F
         return search.in_range(connection, 1, search.low, search.high)
 
 
+def all_matches(
+    tokens: Sequence[TokenPattern], wanted: WordFilter, connection: Connection, sort: bool
+) -> Iterator[Row]:
+    search = _Search(tokens, 1, wanted)
+    rows = search.rows(*search.range_tests(1, search.low, search.high))
+    found = stream_rows(connection, rows if sort else rows.order_by(None))
+    return (row for row in found if wanted.allows_all(*row[:2])) if wanted else found
+
+
 def _best(rows: Found, k: int) -> Found:
     return sorted(rows, key=lambda row: (-row[2], row))[:k]
 
@@ -73,8 +84,9 @@ def _between(column: Expression, low: bytes, high: bytes) -> Expression:
 
 
 class _Search:
-    def __init__(self, tokens: Sequence[TokenPattern], k: int) -> None:
+    def __init__(self, tokens: Sequence[TokenPattern], k: int, wanted: WordFilter) -> None:
         *self._context, self._word = tokens
+        self._wanted = wanted
         self._n, self.k = len(tokens), min(k, MAX_COUNT - _SAMPLED_FOR_ONE_WORD)
         self.wild_places = [place for place, token in enumerate(self._context) if len(token) > 1]
         # All matching contexts start with the text before the first wildcard, so they lie in one range of the key.
@@ -96,10 +108,15 @@ class _Search:
             return [ngrams.c.word != END]
         return [glob(unindexed(ngrams.c.word), _glob_pattern([self._word])), ngrams.c.word != END]
 
-    def _commonest(self, connection: Connection, *tests: Expression) -> Found:
+    def rows(self, *tests: Expression) -> Select[Any]:
         rows = select(ngrams.c.context, ngrams.c.word, ngrams.c.count).where(ngrams.c.order == self._n, *tests)
-        best = rows.order_by(ngrams.c.count.desc(), ngrams.c.context, ngrams.c.word).limit(self.k)
-        return [(context, word, count) for context, word, count in connection.execute(best)]
+        return rows.order_by(ngrams.c.count.desc(), ngrams.c.context, ngrams.c.word)
+
+    def _commonest(self, connection: Connection, *tests: Expression) -> Found:
+        def read(most: int) -> Found:
+            return list(stream_rows(connection, self.rows(*tests).limit(most)))
+
+        return self._wanted.best(self.k, read, lambda row: row[:2])
 
     def in_heavy_contexts(self, connection: Connection, floor: int, most: int | None = None, skip: int = 0) -> Found:
         """Matches in the heavy contexts that could reach `floor`. Those with the highest ceilings are taken first."""
@@ -110,16 +127,23 @@ class _Search:
             order_of(context) == self._n,
             *self._context_tests(context),
         )
-        chosen = heavy.order_by(_CEILING.desc(), context).limit(most).offset(skip)
-        return self._commonest(connection, ngrams.c.context.in_(chosen), ngrams.c.count >= floor, *self._word_tests())
+        heavy = heavy.order_by(_CEILING.desc(), context)
+        chosen = self._wanted.best(
+            most or MAX_COUNT, lambda limit: connection.scalars(heavy.limit(limit)).all(), lambda each: [each]
+        )
+        in_chosen = ngrams.c.context.in_(listed(chosen[skip:]))
+        return self._commonest(connection, in_chosen, ngrams.c.count >= floor, *self._word_tests())
 
     def in_range(self, connection: Connection, floor: int, low: bytes, high: bytes) -> Found:
         """Matches among all the rows whose contexts lie between the two bounds."""
+        return self._commonest(connection, *self.range_tests(floor, low, high))
+
+    def range_tests(self, floor: int, low: bytes, high: bytes) -> list[Expression]:
         word, context = self._word_tests(), self._context_tests(ngrams.c.context)
         # SQLite makes the tests in this order, so the one that nearly all rows pass goes last.
         tests = [*word, *context] if any(self._word) else [*context, *word]
         high_enough = [ngrams.c.count >= floor] if floor > 1 else []
-        return self._commonest(connection, _between(ngrams.c.context, low, high), *high_enough, *tests)
+        return [_between(ngrams.c.context, low, high), *high_enough, *tests]
 
     def middle(self, connection: Connection) -> bytes | None:
         """A context about half way through the range, if the range is long enough for two threads to share."""

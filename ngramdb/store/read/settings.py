@@ -35,8 +35,9 @@ def read_settings(connection: Connection, revision: str) -> Settings:
     names = [column.name for column in tables.columns_at(revision, tables.settings)]
     try:
         (values,) = _SETTINGS[revision].rows(connection, {})
-        row: dict[str, Any] = {"rules": 1} | dict(zip(names, values))
-        return Settings(row["order"], str(row["tokenizer"]), bool(row["lowercase"]), row["fingerprint"], row["rules"])
+        row: dict[str, Any] = {"rules": 1, "keep_text": 0} | dict(zip(names, values))
+        text = str(row["tokenizer"]), bool(row["lowercase"]), row["fingerprint"], row["rules"]
+        return Settings(row["order"], *text, bool(row["keep_text"]))
     except (ValueError, TypeError, UsageError):
         raise damaged(driver_of(connection).path, "its settings are gone") from None
 

@@ -1,5 +1,6 @@
 """Read the `sources` table, which has a row for each copy of each text that was counted."""
 
+import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -30,6 +31,7 @@ class SourceRow:
     twins: str = ""  # the digests of compressed copies that lay beside the file, with spaces between them
     displaced: int = 0  # 1 if another text has since been seen at its path
     rules: int = 1
+    kept: str = ""  # the fields of its records that are kept with their text, as a JSON list
 
     @property
     def versions(self) -> list[str]:
@@ -60,6 +62,7 @@ class Source(_SourceTuple):
     twins: str
     displaced: int
     rules: int
+    kept: str
 
     @classmethod
     def of(cls, row: SourceRow) -> "Source":
@@ -79,3 +82,8 @@ def read_sources(connection: Connection, kind: str | None = None) -> list[Source
     rows = connection.execute(statement.where(sources.c.kind == kind) if kind else statement)
     names = list(rows.keys())
     return [SourceRow(**dict(zip(names, row))) for row in rows]
+
+
+def kept_fields(connection: Connection) -> list[str]:
+    lists = connection.scalars(select(sources.c.kept).where(sources.c.kept != "").distinct())
+    return list({name: None for names in lists for name in json.loads(names)})

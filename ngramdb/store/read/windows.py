@@ -1,6 +1,5 @@
 """Read the n-grams around given words, and whole orders, as rows of ids in one list of words."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from ngramdb.counting.rows import NgramArray
 from ngramdb.counting.vocabulary import unite
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.read.scan import Page, scan
-from ngramdb.store.sql import unindexed
+from ngramdb.store.sql import listed, unindexed
 from ngramdb.store.tables import ngrams
 from ngramdb.threads import parallel_map
 
@@ -23,8 +22,7 @@ _STARTING_WITH = select(func.group_concat(ngrams.c.word, " "), func.group_concat
 
 def ending_with(connection: Connection, n: int, words: Sequence[str]) -> Iterator[Page]:
     """The table's key does not help here, so this passes over the whole order."""
-    wanted = select(func.json_each(json.dumps(words)).table_valued("value"))
-    return scan(connection, n, unindexed(ngrams.c.word).in_(wanted))
+    return scan(connection, n, unindexed(ngrams.c.word).in_(listed(words)))
 
 
 def commoner_bigrams(connection: Connection, word: str | None = None) -> Iterator[Page]:

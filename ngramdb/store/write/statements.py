@@ -21,7 +21,7 @@ _LATE_EVERY = 32
 class Statement(NamedTuple):
     sql: Precompiled
     parameters: dict[str, Any]
-    rows: int  # how many it must change
+    rows: int | None  # how many it must change, if that is known
 
     @property
     def size(self) -> int:

@@ -24,6 +24,7 @@ from ngramdb.store.read.orders import OrderStatistics, read_orders
 from ngramdb.store.read.settings import read_revision
 from ngramdb.store.read.sources import SourceRow
 from ngramdb.store.store import Store
+from ngramdb.store.text_tables import create_text_tables, sentence_index
 from ngramdb.store.upgrade import upgrade
 from ngramdb.store.write.disk import BackgroundSync
 from ngramdb.store.write.draft import create_draft, publish_draft, remove_draft
@@ -95,6 +96,8 @@ class Transaction:
         connection = self._connections.enter_context(self._store.file.drafter())
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         tables.create_schema(connection)
+        if self.settings.keep_text:
+            create_text_tables(connection)
         return connection
 
     def lookup(self, vocabulary: Vocabulary) -> Lookup:
@@ -124,6 +127,8 @@ class Transaction:
         if self.creates_store:
             settings = asdict(replace(self.settings, order=order or self.settings.order))
             connection.execute(insert(tables.settings), settings | {"generation": 0, "scrub_pending": 0})
+        if self._scrub and self.settings.keep_text:  # the index holds on to deleted words until its parts are merged
+            connection.execute(insert(sentence_index).values(sentence_index="optimize"))
         scrubbing = {"scrub_pending": 1} if self._scrub else {}
         connection.execute(update(tables.settings).values(generation=tables.settings.c.generation + 1, **scrubbing))
 

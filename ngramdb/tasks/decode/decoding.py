@@ -8,6 +8,8 @@ from ngramdb.errors import InputError
 from ngramdb.models.model import Model
 from ngramdb.tasks.decode.alternatives import Alternatives, Position, PositionReader
 from ngramdb.tasks.shared.choose import Arc, choose
+from ngramdb.text.spacing import has_space_between
+from ngramdb.text.tokenizers import Tokenizer
 
 _BATCH_SIZE = 2**21  # in paths that the search may have to weigh
 _PATHS_PER_CHARACTER = 8  # what plain text is charged, since it takes memory too
@@ -30,7 +32,16 @@ def decode(
         )
         for positions, (choices, score) in zip(batch, choose(model, sentences)):
             texts = (position[choice].text for position, choice in zip(positions, choices))
-            yield Decoding("".join(text for text in texts if not text.isspace()).strip(), score)
+            yield Decoding(_as_written(texts, model.tokenizer), score)
+
+
+def _as_written(texts: Iterable[str], tokenizer: Tokenizer) -> str:
+    """Join the chosen texts. The space before one is dropped where people write none, as before a comma."""
+    written = ""
+    for text in filter(str.strip, texts):
+        is_needless = tokenizer.parts_punctuation and not has_space_between(written, text.split()[0])
+        written += text.lstrip() if is_needless else text
+    return written.strip()
 
 
 def _read(

@@ -9,6 +9,7 @@ import json
 from collections.abc import Iterable
 from functools import lru_cache
 
+from ngramdb.budget import Budget
 from ngramdb.errors import InputError, UsageError
 from ngramdb.settings import END, MAX_TOKEN, START, Settings
 from ngramdb.text.cleaning import clean, clean_utf8
@@ -28,6 +29,8 @@ from ngramdb.text.tokenizers.normal_forms import composed, lowercased
 
 Sentence = str | Iterable[str]
 """Text, or ready tokens."""
+
+_COST_WITHOUT_PIECES = 8  # a tokenizer that must see the whole text needs about this many times the memory
 
 SPACE_TOKEN = "▁"
 BETWEEN_HAN = r"(?<=[\u4e00-\u9fff，。])(?=[\u4e00-\u9fff])"
@@ -51,6 +54,7 @@ class Tokenizer:
     """
 
     splits_at_spaces = False  # whether a space is all that separates two tokens
+    parts_punctuation = False  # whether it cuts punctuation from words, and leaves no trace of the spaces
     drops_escape_codes = False
     depends_on = "ngramdb"  # what to put back if the fingerprint changes
 
@@ -66,6 +70,10 @@ class Tokenizer:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._word_tokens = lru_cache(2**14)(self._tokenize_word)
+
+    def batch_characters(self, most: int) -> int:
+        """How much text to encode at a time. A larger batch is faster, since more of its pieces are repeats."""
+        return min(most, Budget.most_batch_characters // (1 if self.piece_starts else _COST_WITHOUT_PIECES))
 
     def _normal_form(self, text: str) -> str:
         """The one spelling that the store keeps of each word. It adds no white space, and is its own normal form."""
@@ -188,7 +196,16 @@ class Tokenizer:
         return context, target
 
     def detokenize(self, tokens: Iterable[str]) -> str:
-        return " ".join(tokens)
+        """Turn tokens back into text. More tokens only add to the end of it."""
+        if not self.parts_punctuation:
+            return " ".join(tokens)
+        from ngramdb.text.spacing import joined  # its patterns are slow to compile, and a query has no use for them
+
+        return joined(tokens)
+
+    def spelling(self, token: str) -> str:
+        """The characters that one token stands for."""
+        return token
 
     def fingerprint(self) -> str:
         """A digest of how this tokenizer behaves. A store keeps it, to notice when the rules change.

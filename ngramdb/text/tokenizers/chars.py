@@ -29,3 +29,6 @@ class Chars(Tokenizer):
 
     def detokenize(self, tokens: Iterable[str]) -> str:
         return "".join(tokens).replace(SPACE_TOKEN, " ")
+
+    def spelling(self, token: str) -> str:
+        return token.replace(SPACE_TOKEN, "")

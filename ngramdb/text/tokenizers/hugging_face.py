@@ -62,6 +62,9 @@ class HuggingFace(Tokenizer):
     def detokenize(self, tokens: Iterable[str]) -> str:
         return self._model.decode([self._ids[token] for token in tokens if token in self._ids])
 
+    def spelling(self, token: str) -> str:
+        return self.detokenize([token]).strip().removeprefix("##").replace(SPACE_TOKEN, "")
+
     def _behaviour(self) -> object:
         renamed = [] if self._unknown == UNKNOWN else [self._unknown]
         return [super()._behaviour(), sorted(self._ids), *renamed]

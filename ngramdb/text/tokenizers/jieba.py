@@ -18,6 +18,7 @@ _EARLIER_FINGERPRINTS = ("facbfa73bf7fe455", "42887e05a57763f9")  # of stores ma
 
 class Jieba(Tokenizer):
     piece_starts = ()
+    parts_punctuation = True
     safe_cut = BETWEEN_CLAUSES
     depends_on = "rjieba"
 

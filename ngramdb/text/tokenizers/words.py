@@ -49,7 +49,7 @@ class Words(Tokenizer):
     piece_starts: tuple[range, ...] = (range(0x21), range(0xE4, 0xEA))  # E4 to E9 start U+4000 to U+9FFF: mostly Han
     # A cut after `>` could make a marker seem to stand alone.
     safe_cut = rf"(?<=[^>\s\p{{Cc}}])(?={_ALONE})|(?<={_ALONE})(?=[a-zA-Z0-9])"
-    drops_escape_codes = True
+    parts_punctuation = drops_escape_codes = True
     depends_on = "ngramdb and regex"
 
     _unspaced_run = r"\p{WB=Katakana} [\p{WB=Katakana}\p{M}]*+"

@@ -25,6 +25,7 @@ _TOKEN = regex.compile(
 
 class Words1(Tokenizer):
     piece_starts = (range(0x21), range(0xE4, 0xEA))  # E4 to E9 start U+4000 to U+9FFF, which is mostly Han
+    parts_punctuation = True
     safe_cut = BETWEEN_HAN
     depends_on = "regex"
 

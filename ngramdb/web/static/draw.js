@@ -1,6 +1,8 @@
 // Everything on the page is built here from nodes and never from markup, so a token is only ever text.
 
 const COLOURS = ["#3b7dc8", "#e07f1f", "#35a07a", "#c8497d", "#8b72d0", "#8a93a0"];
+const MOST_DOTS = 80;
+const rounded = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 }).format;
 const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 
 export const whole = new Intl.NumberFormat("en").format;
@@ -32,6 +34,8 @@ function shape(tag, attributes, ...children) {
   return node;
 }
 
+const label = (text, x, y, anchor, more) => shape("text", { x, y, "text-anchor": anchor, ...more }, text);
+
 /** A logarithmic scale from 1 to `highest`, with at most seven powers of ten to mark on it. */
 function logScale(highest, from, to) {
   const decades = Math.max(Math.log10(highest), 1);
@@ -47,20 +51,19 @@ export function zipfChart(curves) {
   const y = logScale(Math.max(...curves.map(({ points }) => points[0][1])), bottom, top);
   const colour = (order) => COLOURS[(order - 1) % COLOURS.length];
   const lap = (order) => Math.floor((order - 1) / COLOURS.length); // each round of the colours has its own dashes
-  const text = (label, x, y, anchor, more) => shape("text", { x, y, "text-anchor": anchor, ...more }, label);
   const chart = shape(
     "svg",
     { viewBox: "0 0 360 220", role: "img", "aria-label": "Count against rank for each order, on logarithmic axes" },
     ...x.ticks.flatMap((tick) => [
       shape("line", { x1: x.at(tick), x2: x.at(tick), y1: top, y2: bottom }),
-      text(compact(tick), x.at(tick), bottom + 15, "middle"),
+      label(compact(tick), x.at(tick), bottom + 15, "middle"),
     ]),
     ...y.ticks.flatMap((tick) => [
       shape("line", { x1: left, x2: right, y1: y.at(tick), y2: y.at(tick) }),
-      text(compact(tick), left - 6, y.at(tick) + 4, "end"),
+      label(compact(tick), left - 6, y.at(tick) + 4, "end"),
     ]),
-    text("rank", (left + right) / 2, bottom + 30, "middle"),
-    text("count", -(top + bottom) / 2, 10, "middle", { transform: "rotate(-90)" }),
+    label("rank", (left + right) / 2, bottom + 30, "middle"),
+    label("count", -(top + bottom) / 2, 10, "middle", { transform: "rotate(-90)" }),
     ...curves.map(({ order, points }) =>
       shape("polyline", {
         points: [points[0], ...points].map(([rank, count]) => `${x.at(rank)},${y.at(count)}`).join(" "),
@@ -74,4 +77,51 @@ export function zipfChart(curves) {
     return element("span", {}, element("i", { style }), `${order}-grams`);
   });
   return [chart, element("p", { className: "note" }, ...keys)];
+}
+
+const fileName = (path) => String(path).split(/[\\/]/).at(-1);
+
+export function concordance(lines) {
+  if (!lines.length) return [note("The text does not have this phrase.")];
+  const rows = lines.map(({ left, match, right, document }) => {
+    const cells = [
+      element("td", { className: "left" }, element("span", {}, element("bdi", {}, left))),
+      element("th", { scope: "row" }, element("bdi", {}, match)),
+      element("td", { className: "right" }, element("bdi", {}, right)),
+      element("td", { className: "note", title: document }, fileName(document)),
+    ];
+    return element("tr", { dir: /[\p{Script=Arabic}\p{Script=Hebrew}]/u.test(match) ? "rtl" : "ltr" }, ...cells);
+  });
+  return [element("table", {}, element("tbody", {}, ...rows))];
+}
+
+/** A line through the frequency for each value. Numbers such as years lie on a scale, and others are evenly spaced. */
+export function trendChart(all) {
+  const points = all.filter(({ value }) => value !== null);
+  const highest = points.reduce((most, { per_million }) => Math.max(most, per_million), 0);
+  if (!highest) return [note("No document with this field has the phrase.")];
+  const [left, right, top, bottom] = [52, 340, 10, 186];
+  const isScale = points.every(({ value }) => typeof value === "number");
+  const places = points.map(({ value }, place) => (isScale ? value : place));
+  const span = places.at(-1) - places[0];
+  const x = (place) => left + (right - left) * (span ? (places[place] - places[0]) / span : 0.5);
+  const y = (rate) => bottom - ((bottom - top) * rate) / highest;
+  const name = ({ value }) => (isScale || !/^([A-Z]:)?[\\/]/.test(value) ? String(value) : fileName(value));
+  const describe = (point) => `${name(point)}: ${rounded(point.per_million)} per million, ${whole(point.count)} in all`;
+  const ends = span ? [[0, "start"], [points.length - 1, "end"]] : [[0, "middle"]];
+  const chart = shape(
+    "svg",
+    { viewBox: "0 0 360 210", role: "img", "aria-label": "Frequency per million tokens, for each value" },
+    ...[0, highest / 2, highest].flatMap((tick) => [
+      shape("line", { x1: left, x2: right, y1: y(tick), y2: y(tick) }),
+      label(compact(tick), left - 6, y(tick) + 4, "end"),
+    ]),
+    ...ends.map(([place, anchor]) => label(name(points[place]).slice(0, 22), x(place), bottom + 16, anchor)),
+    label("per million", -(top + bottom) / 2, 10, "middle", { transform: "rotate(-90)" }),
+    shape("polyline", { points: points.map((point, place) => `${x(place)},${y(point.per_million)}`).join(" "), stroke: COLOURS[0] }),
+    ...(points.length > MOST_DOTS ? [] : points).map((point, place) =>
+      shape("circle", { cx: x(place), cy: y(point.per_million), r: 3, fill: COLOURS[0] }, shape("title", {}, describe(point))),
+    ),
+  );
+  return [chart, note(`Highest in ${describe(points.find(({ per_million }) => per_million === highest))}`)];
 }

@@ -1,0 +1,49 @@
+"""The tables that only a store which keeps its text has. docs/schema.md explains each column."""
+
+import string
+
+from sqlalchemy import Column, Connection, Index, Integer, MetaData, Table, Text, column, table
+
+metadata = MetaData()
+
+documents = Table(
+    "documents",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    *(Column(name, Integer, nullable=False) for name in ("source", "record", "tokens")),
+    Column("fields", Text, nullable=False),
+    Index("documents_by_source", "source"),
+)
+
+sentences = Table(
+    "sentences",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    *(Column(name, Integer, nullable=False) for name in ("document", "ready")),
+    Column("text", Text, nullable=False),
+    Index("sentences_by_document", "document"),
+)
+
+# SQLite's full-text index, FTS5. It is given each sentence as the store's own tokens, and keeps no copy of them.
+# It takes commands, and queries, through a hidden column that has the table's name.
+sentence_index = table("sentence_index", column("rowid", Integer), column("tokens", Text), column("sentence_index"))
+indexed_words = table("indexed_words", column("cnt", Integer))
+
+_PART_OF_TOKEN = string.punctuation.replace("'", "''").replace('"', '""')
+_DEFINITIONS = [
+    f"""CREATE VIRTUAL TABLE sentence_index USING fts5(
+        tokens, content='', columnsize=0, tokenize="ascii tokenchars '{_PART_OF_TOKEN}'")""",
+    # Larger parts, merged less often, make the index quicker to build and hardly slower to search.
+    "INSERT INTO sentence_index (sentence_index, rank) VALUES ('hashsize', 16000000), ('automerge', 16)",
+    "CREATE VIRTUAL TABLE indexed_words USING fts5vocab(sentence_index, row)",
+    """CREATE VIEW texts AS
+        SELECT documents.id, path || iif(record, ':' || record, '') AS name, fields, tokens,
+               (SELECT group_concat(text, char(10)) FROM sentences WHERE document = documents.id) AS text
+        FROM documents JOIN sources ON sources.id = source""",
+]
+
+
+def create_text_tables(connection: Connection) -> None:
+    metadata.create_all(connection, checkfirst=False)
+    for definition in _DEFINITIONS:
+        connection.exec_driver_sql(definition)
