@@ -284,7 +284,7 @@ class Database:
     # Models and exports
 
     def model(self, smoothing: str = "kneser-ney", *, order: int | None = None, k: float = 1) -> LiveModel:
-        """A model that follows the store: kneser-ney, witten-bell, add-k (which adds `k`), stupid-backoff or mle."""
+        """A model that follows the store: kneser-ney, witten-bell, add-k (of `k`), laplace, stupid-backoff or mle."""
         from ngramdb.models.live import LiveModel
 
         return LiveModel(self._existing(), smoothing, order, k)
@@ -360,12 +360,15 @@ class Database:
         return rerank(self.model(smoothing), classes, candidates, ScoreFormula(weight, class_weight, length_power))
 
     def decode(
-        self, lattices: Iterable[str | Iterable[Alternatives]], *, smoothing: str = "kneser-ney"
+        self, lattices: Iterable[str | Iterable[Alternatives]], *, smoothing: str = "kneser-ney", pinyin: bool = False
     ) -> Iterator[Decoding]:
-        """The best path through each of `"I {sea|see:2} you"` or `["I", {"sea": 1, "see": 2}, "you"]`."""
+        """The best path through each of `"I {sea|see:2} you"` or `["I", {"sea": 1, "see": 2}, "you"]`.
+
+        With `pinyin`, each is a string such as `"ni hao"`, and becomes Chinese characters.
+        """
         from ngramdb.tasks.decode import decode
 
-        return decode(self.model(smoothing), lattices, "the text")
+        return decode(self.model(smoothing), lattices, "the text", pinyin)
 
     def tag(self, sentences: Iterable[Sentence]) -> Iterator[Tagging]:
         """Tag each word. The store must hold `word/TAG` text, under the whitespace tokenizer."""

@@ -150,12 +150,12 @@ def filter(
 
 
 def decode(
-    model: AnyModel, lattices: Iterable[str | Iterable[Alternatives]], name: str = "the text"
+    model: AnyModel, lattices: Iterable[str | Iterable[Alternatives]], name: str = "the text", *, pinyin: bool = False
 ) -> Iterator[Decoding]:
     """`Database.decode` for any model. `name` says in an error where the lattices came from."""
     from ngramdb.tasks.decode import decode
 
-    return decode(_model(model), lattices, name)
+    return decode(_model(model), lattices, name, pinyin)
 
 
 def classify(

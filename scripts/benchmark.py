@@ -18,7 +18,7 @@ from benchmarks.harness import Bench
 
 SECTIONS = [
     *("ingest", "baseline", "large", "huge", "readers", "exchange"),
-    *("scoring", "calls", "corners", "models", "pruning", "explore", "cluster", "commands"),
+    *("scoring", "calls", "corners", "models", "pruning", "kept_text", "explore", "cluster", "commands"),
 ]
 
 

@@ -2,9 +2,10 @@
 
     python scripts/evaluate.py --data EVAL --train english.txt --test english-test.txt --chinese chinese-segmented.txt
 
-EVAL holds spelling/test.tsv, authorship/{train,test,test-passages}.tsv, sentiment/{train,test}.tsv,
-tagging/{train,test}.txt and similarity/*.tsv. The three texts are tokenized, with a sentence or paragraph a line.
-The peers need `pip install nltk pypinyin scipy symspellpy`, and Debian's presage.
+EVAL holds spelling/test.tsv, authorship/{train,test,test-passages}.tsv, tagging/{train,test}.txt,
+{genre,sentiment,subjectivity}/{train,test}.tsv and similarity/*.tsv. The three texts are tokenized, with a sentence or
+paragraph a line.
+The peers need `pip install nltk scikit-learn symspellpy`, and Debian's presage.
 """
 
 import argparse
@@ -22,6 +23,7 @@ MEASURES = {
     "tag": words.tag,
     "similar": words.similar,
     "pinyin": chinese.pinyin,
+    "homophones": chinese.homophones,
     "chinese-topics": chinese.topics,
     "keystrokes": keystrokes.keystrokes,
 }

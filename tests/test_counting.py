@@ -191,7 +191,9 @@ def test_a_budget_that_python_itself_exceeds_is_raised(cli):
 
 def test_top(store, cli):
     store(SAM)
-    assert cli("top", "test.db", "-k", 1, "--json").rows == [{"context": "<s> <s>", "word": "I", "count": 2}]
+    assert cli("top", "test.db", "-k", 1, "--json").rows == [
+        {"context": "<s> <s>", "word": "I", "count": 2, "per_million": 2e6 / 14}
+    ]
     assert [row["word"] for row in cli("top", "test.db", "--order", 1, "-k", 3, "--json").rows] == ["</s>", "I", "Sam"]
     assert [row["word"] for row in cli("top", "test.db", "--context", "I", "--json").rows] == ["am", "do"]
 

@@ -208,3 +208,14 @@ def test_a_commit_that_is_still_in_the_log_is_seen(store, monkeypatch):
     monkeypatch.setattr("ngramdb.store.write.session.tidy", lambda store: None)  # so the file itself does not change
     database.add("the owl")
     assert model.probability("cat", "the") == approx(2 / 4)
+
+
+def test_laplace_is_add_one_and_score_shows_the_probability(store, cli):
+    database = store(["I am Sam", "Sam I am", "I do not like green eggs and ham"], order=2)
+    add_one = database.probability("am", "I", smoothing="add-k", k=1)
+    assert database.probability("am", "I", smoothing="laplace") == add_one != 2 / 3
+    assert cli("query", "test.db", "I am", "--smoothing", "laplace", "--add-k", 2).failed("adds 1", status=2)
+    score = ["score", "test.db", "--smoothing", "mle", "--json"]
+    assert cli(*score, stdin="I am Sam").rows[0]["probability"] == pytest.approx(1 / 9)
+    each = [row["probability"] for row in cli(*score, "--tokens", stdin="I am Sam").rows]
+    assert each == pytest.approx([2 / 3, 2 / 3, 1 / 2, 1 / 2])

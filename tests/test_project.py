@@ -14,7 +14,7 @@ from helpers import SAM, select
 from ngramdb.cli.main import app
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
 COMMANDS = typer.main.get_command(app).commands
 
@@ -59,6 +59,12 @@ def run_python(block):
 def test_the_readmes_commands(cli):
     for block in blocks("README.md", "console"):
         run_console(block, cli)
+
+
+def test_the_chinese_readme(cli):
+    for block in blocks("README.zh.md", "console"):
+        run_console(block, cli)
+    run_python(*blocks("README.zh.md", "python"))
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])

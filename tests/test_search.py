@@ -81,7 +81,7 @@ def test_the_command(store, cli):
     assert cli("search", "test.db", "I *", "-k", 1, "--json").rows == [
         {"ngram": "I am", "count": 2, "per_million": 2e6 / 14}
     ]
-    assert cli("search", "test.db", "*", "am", "--csv").out == "ngram,count\nI am,2\n"
+    assert cli("search", "test.db", "*", "am", "--csv").out == f"ngram,count,per_million\nI am,2,{2e6 / 14}\n"
     assert cli("search", "test.db", "* * * *").failed("4 tokens", "--order", status=2)
     assert cli("search", "test.db", " ").failed("empty", status=2)
     assert cli("search", "test.db", "*", "-k", 0).failed("at least 1", status=2)

@@ -68,3 +68,10 @@ def test_stores_that_cannot_be_compared(store, cli, write):
     assert cli("classify", text, "a.db", "empty.db").failed("empty.db", "no counts")
     assert cli("classify", text, "a.db").failed("two stores", status=2)
     assert cli("classify", text, "a.db", "more/a.db").failed("Rename", status=2)
+
+
+def test_size_alone_does_not_decide_among_many_labels(store):
+    sizes = [40, 40, 160, 160, 640, 640]
+    stores = [store(writer(n, size, "same"), f"{size}-{n}.db") for n, size in enumerate(sizes)]
+    won = [label.partition("-")[0] for label in labels(writer(9, 600, "same"), stores)]
+    assert min(won.count(str(size)) for size in sizes) > 60

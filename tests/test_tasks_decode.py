@@ -56,7 +56,7 @@ def test_decode_equals_brute_force(store, monkeypatch, order, smoothing, prefetc
         ("I see {the|} you", "I see you"),
         ("the s{e|o}{e|a} is deep", "the sea is deep"),
         ("meet at {8:30|3:30}", "meet at 3:30"),
-        (r"\{ {\|} a|b \}", "{ | a|b }"),
+        (r"\{ {\|} a|b \}", "{| a|b}"),
         ("no  choice", "no  choice"),
     ],
 )

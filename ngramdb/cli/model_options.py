@@ -30,7 +30,7 @@ ModelOptions = dict[str, Any]
 
 def _model_options(
     smoothing: Annotated[
-        str | None, Option(help="A store's: kneser-ney (default), witten-bell, add-k, stupid-backoff or mle.")
+        str | None, Option(help="A store's: kneser-ney (default), witten-bell, add-k, laplace, stupid-backoff or mle.")
     ] = None,
     order: ModelOrder = None,
     add_k: AddK = 1,

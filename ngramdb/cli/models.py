@@ -31,7 +31,7 @@ def score(
     modelling: ModelOptions,
     reading: TextOptions,
 ) -> None:
-    """The log10 probability of each sentence, token or document."""
+    """The probability, and its log10, of each sentence, token or document."""
     from ngramdb.models.model import Score, TokenScore
     from ngramdb.tasks.documents.scoring import DocumentScore
 
@@ -46,9 +46,11 @@ def score(
             columns = [*DocumentScore._fields[:-1], *names]
             show(columns, ((*row[:-1], *row.fields.values()) for row in rows), as_json, as_csv)
         elif tokens:
-            show(TokenScore._fields, scorer.token_scores(read_lines(file, reading)), as_json, as_csv)
+            each_token = ((*row, row.probability) for row in scorer.token_scores(read_lines(file, reading)))
+            show((*TokenScore._fields, "probability"), each_token, as_json, as_csv)
         else:
-            show(Score._fields, scorer.scores(read_lines(file, reading)), as_json, as_csv)
+            each_sentence = ((*row, row.probability) for row in scorer.scores(read_lines(file, reading)))
+            show((*Score._fields, "probability"), each_sentence, as_json, as_csv)
 
 
 @command(GROUP, "perplexity corpus.db held-out.txt")

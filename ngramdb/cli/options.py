@@ -33,7 +33,7 @@ Encoding = Annotated[str, Option(help="The text's encoding, if not UTF-8 or mark
 Memory = Annotated[str, Option(help="The most memory that the whole process may use.")]
 TempDir = Annotated[str | None, Option(help="Where to spill. By default, the folder of what is written.")]
 
-Smoothing = Annotated[str, Option(help="kneser-ney, witten-bell, add-k, stupid-backoff or mle.")]
+Smoothing = Annotated[str, Option(help="kneser-ney, witten-bell, add-k, laplace, stupid-backoff or mle.")]
 ModelOrder = Annotated[int | None, Option("--order", help="Use orders up to this one. By default, all.")]
 AddK = Annotated[float, Option("--add-k", help="What add-k smoothing adds to each count.")]
 

@@ -39,7 +39,7 @@ def correct(
     *,
     reading: TextOptions,
 ) -> None:
-    """Correct spelling in context, keeping case, spacing and punctuation."""
+    """Correct spelling and Chinese homophones in context, keeping case, spacing and punctuation."""
     from ngramdb.tasks.correct import Correction
 
     with ngramdb.open(db) as database:
@@ -99,6 +99,7 @@ def rerank(
 def decode(
     model: AnyModel,
     file: InputFile = "-",
+    pinyin: Annotated[bool, Option("--pinyin", help="Each line is pinyin, to be turned into characters.")] = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
     *,
@@ -110,7 +111,7 @@ def decode(
     from ngramdb.text.files import named_file
 
     with open_model(model, **modelling) as scorer:
-        rows = ngramdb.decode(scorer, read_lines(file, reading), named_file(file).label)
+        rows = ngramdb.decode(scorer, read_lines(file, reading), named_file(file).label, pinyin=pinyin)
         show(Decoding._fields, rows, as_json, as_csv)
 
 

@@ -35,6 +35,8 @@ class LiveModel(Model):
         self._kind = smoother_named(smoothing)
         if not 0 < k < math.inf:
             raise UsageError(f"the k of add-k must be more than 0, not {k}")
+        if smoothing == "laplace" and k != 1:
+            raise UsageError(f"laplace smoothing adds 1. To add {k}, use add-k")
         self.store, self._order, self._k, self.proper = store, order, k, self._kind.proper
         if order is not None:
             order_or_default(store, order)  # refuse an impossible one at once

@@ -51,6 +51,11 @@ class Score(NamedTuple):
     tokens: int  # with the </s>
     unknown: int
 
+    @property
+    def probability(self) -> float:
+        """It is 0 below about 1e-308, as for a long text."""
+        return 10**self.log10_prob
+
 
 class TokenScore(NamedTuple):
     sentence: int  # from 1
@@ -58,6 +63,10 @@ class TokenScore(NamedTuple):
     log10_prob: float
     length: int
     unknown: bool
+
+    @property
+    def probability(self) -> float:
+        return 10**self.log10_prob
 
 
 class Perplexity(NamedTuple):

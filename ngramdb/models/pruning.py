@@ -4,8 +4,9 @@ The change is measured as relative entropy (Stolcke 1998). That needs to know ho
 lower orders of a Kneser-Ney model do not tell. So the model is first imagined to write an endless text, and each
 n-gram is weighed by how often it would be used there.
 
-Then, in several rounds, the n-grams that matter least are dropped. Their use passes to their suffixes, whose
-probabilities are fitted again to all that they must now predict.
+Relative entropy trusts the model, but the probability of an n-gram that was seen once is mostly luck. So each loss is
+also weighed by how much the n-gram is used, and by its length. In several rounds, those that matter least are dropped.
+Their use passes to their suffixes, and the unigrams are fitted again to all that they must now predict.
 
 Below, `level` is an index of the layers, and each array has a value for each n-gram of its layer.
 """
@@ -22,6 +23,10 @@ from ngramdb.settings import END, START
 
 BYTES_PER_NGRAM = 50  # besides the model itself
 _KEPT_IN_A_ROUND = 0.6
+# These two were chosen on held-out text, for a model of a sixth of the benchmark's English corpus.
+_USE_POWER = 2
+_LONGER_WEIGHT = 0.4  # for each further word
+_USE_SCALE = 1e6  # keeps the weighed losses within the range of 32-bit floats
 _SETTLING_STEPS = 4  # beyond the order, which is how many it takes to reach the longest contexts
 _FITTING_STEPS = 4
 _EVER_USED = 1e-15  # added to each context's share of the text, so that none is weighed by nothing
@@ -99,8 +104,7 @@ class _Pruner:
         self._used = [used[mask] for used, mask in zip(self._used, kept)]
         self._passed = [passed[mask] for passed, mask in zip(self._passed, kept)]
         editor.keep(kept)
-        for level in self._levels[:-1]:
-            self._fit(level)
+        self._fit_unigrams()
 
     def _choose(self, size: int) -> list[Mask]:
         """Those whose loss would be greatest. An n-gram is worth as much as any longer one that needs it."""
@@ -118,7 +122,7 @@ class _Pruner:
         return kept
 
     def _losses(self, level: int) -> Floats:
-        """The relative entropy that dropping each n-gram alone would add.
+        """The relative entropy that dropping each n-gram alone would add, weighed by how far it can be trusted.
 
         Its word would back off. And the context's back-off weight would change, for every word that backs off there.
         """
@@ -133,21 +137,22 @@ class _Pruner:
             weight = left[contexts] / left_below[contexts]
             new_weight = (left[contexts] + here) / (left_below[contexts] + below)
             for_its_word = self._used[level][span] * np.log(here / (new_weight * below))
-            losses[span] = for_its_word + self._passed[level - 1][contexts] * np.log(weight / new_weight)
+            for_others = self._passed[level - 1][contexts] * np.log(weight / new_weight)
+            trust = (_USE_SCALE * self._used[level][span].astype(float)) ** _USE_POWER * _LONGER_WEIGHT**level
+            losses[span] = (for_its_word + for_others) * trust
         return losses
 
-    def _fit(self, level: int) -> None:
-        """Give the layer the probabilities that best fit its use, by expectation-maximization.
+    def _fit_unigrams(self) -> None:
+        """Give them the probabilities that best fit their use, by expectation-maximization.
 
-        A word that backs off to this layer is known not to be one that the longer context lists. It is as if such
-        words had been drawn here and thrown back, so each step adds those imagined draws to the real ones.
+        A word that backs off to them is known not to be one that the context lists. It is as if such words had been
+        drawn here and thrown back, so each step adds those imagined draws to the real ones.
         """
-        editor, layer = self.editor, self.editor.layers[level]
-        probabilities, contexts, above = editor.probabilities(level), layer.contexts, editor.layers[level + 1].contexts
-        passed_below = self._passed[level - 1] if level else 0
+        editor, (unigrams, bigrams) = self.editor, self.editor.layers[:2]
+        probabilities = editor.probabilities(0)
         for _ in range(_FITTING_STEPS):
-            draws = self._passed[level] / self._left(level + 1, probabilities[editor.suffixes[level + 1]])
-            counts = self._used[level] + probabilities * editor.sum_by_suffix(level + 1, draws[above])
-            probabilities = counts / (editor.sum_by_context(level, counts) + passed_below + _LEAST)[contexts]
-        predicted = layer.words != editor.id_of(START)
-        layer.log10[predicted] = np.log10(np.maximum(probabilities[predicted], _LEAST))
+            draws = self._passed[0] / self._left(1, probabilities[editor.suffixes[1]])
+            counts = self._used[0] + probabilities * editor.sum_by_suffix(1, draws[bigrams.contexts])
+            probabilities = counts / counts.sum()
+        predicted = unigrams.words != editor.id_of(START)
+        unigrams.log10[predicted] = np.log10(np.maximum(probabilities[predicted], _LEAST))

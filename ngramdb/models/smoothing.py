@@ -154,6 +154,7 @@ class KneserNey(Smoother):
 
 
 SMOOTHERS = {kind.name: kind for kind in (KneserNey, WittenBell, AddK, StupidBackoff, MaximumLikelihood)}
+SMOOTHERS["laplace"] = AddK
 
 
 def smoother_named(name: str) -> type[Smoother]:

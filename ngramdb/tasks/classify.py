@@ -1,13 +1,12 @@
 """Say which store a text is most like, by a naive Bayes comparison of its n-grams. Each store is one *label*.
 
-A larger store has seen more n-grams, so plain smoothing favours one size or the other. Therefore the stores are
-compared in pairs, and the larger of a pair is *thinned*: it is scored as it would be, on average, had it counted only
-as much text as the smaller. N-grams that neither has seen then favour neither.
-
-A label's *margin* over a *rival* is its score less the rival's. The label whose smallest margin is greatest wins.
+A larger store has seen more n-grams, so plain smoothing favours one size or the other. Therefore each count is compared
+with its *expected count*: the store's share, by size, of the n-gram's count in all the stores together. An n-gram that
+is spread by size alone, or that no store has seen, then favours none.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -23,15 +22,23 @@ from ngramdb.store.read.orders import read_orders
 from ngramdb.store.store import Store
 from ngramdb.tasks.shared.ragged import group_sums, top_of_each
 from ngramdb.text.padding import pad
+from ngramdb.text.spacing import HAN
 from ngramdb.text.token_ids import LINE_END_ID, START_ID, encode_sentences, sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
-_PRIOR = 2  # added to each count
+# These were chosen on splits of the training parts of the sets in docs/performance.md.
+_PRIOR = 1  # added to each count, and to what is expected
+# Among many labels, one wins by luck alone more often. So for each label beyond two, this share of the n-gram's count
+# in all the stores is added too.
+_POOLED_PRIOR = 0.03
+# That hides which stores lack an n-gram altogether. So up to this much of a ratio with a faint prior is added back.
+_FAINT_WEIGHT, _FAINT_PRIOR = 0.3, 0.1
 # A rare n-gram that a text repeats shows only the text's topic, so repeats count in full only for common n-grams.
-_HALF_WEIGHT_RATE = 0.002  # At this rate per token, each repeat counts as half an occurrence.
-_UNIGRAM_WEIGHT = 0.5  # Single words depend the most on the topic, so they count for less.
+# Those also count up to double, since they show style.
+_HALF_COMMON_RATE = 0.01  # At this rate per token, an n-gram is half common.
+_LONGER_WEIGHT = 0.5  # An n-gram partly repeats its shorter parts, so each further word multiplies its weight by this.
 _BATCH_CHARACTERS = 2**20
-_BATCH_MARGINS = 2**25  # A batch holds a margin for each text and pair of labels, so many labels need smaller batches.
+_BATCH_COUNTS = 2**25  # A batch holds a count for each n-gram and label, so many labels need smaller batches.
 
 
 class Classification(NamedTuple):
@@ -51,21 +58,12 @@ class _TextNgrams(NamedTuple):
     occurrences: Ints  # for each entry, how often the text has the n-gram
 
 
-class _KnownEntries(NamedTuple):
-    """The entries whose n-gram one store has counted."""
+class _Known(NamedTuple):
+    """What the stores know of a batch's n-grams."""
 
-    texts: Ints
-    ngrams: Ints
-    counts: Ints  # in the store
-    weights: Floats  # how many occurrences the entry counts as
-
-
-class _Verdicts(NamedTuple):
-    """A value for each text. Labels are given by number."""
-
-    winners: Ints
-    runners_up: Ints
-    margins: Floats
+    counts: list[Floats]  # for each label, a count for each n-gram
+    pooled: Floats  # their sum
+    weights: Floats  # for each entry, how much it counts
 
 
 def _size(store: Store) -> int:
@@ -74,16 +72,6 @@ def _size(store: Store) -> int:
     if not size:
         raise ModelError(f"{store.path}: the store has no counts of words. Ingest its label's text first")
     return size
-
-
-def _thinned_log_count(counts: Ints, kept: Floats | float) -> Floats:
-    """Return the expected log10(1 + count / prior), if each occurrence is kept with the probability `kept`.
-
-    The thinned count is binomial. This is the Taylor expansion about its mean, to the second order.
-    """
-    mean = counts * kept
-    variance = mean * (1 - kept)
-    return (np.log1p(mean / _PRIOR) - variance / (2 * (mean + _PRIOR) ** 2)) / np.log(10)
 
 
 class Classifier:
@@ -100,20 +88,22 @@ class Classifier:
         sizes = {label: _size(store) for label, store in stores.items()}
         self._labels = sorted(stores, key=lambda label: (-sizes[label], label))  # A tie goes to the largest.
         self._stores = [stores[label] for label in self._labels]
-        self._sizes = np.array([sizes[label] for label in self._labels], float)
-        # `_kept[label, rival]` is the share of the label's text that is kept when it is compared with the rival.
-        self._kept = np.minimum(self._sizes / self._sizes[:, None], 1)
+        self._total = sum(sizes.values())
+        self._shares = [sizes[label] / self._total for label in self._labels]
         self._order = min(order_or_default(store, order) for store in self._stores)
         self._tokenizer, self._evidence_size = first.tokenizer, evidence
 
     def classify(self, texts: Iterable[Sentence]) -> Iterator[Classification]:
-        characters = min(_BATCH_CHARACTERS, _BATCH_MARGINS // len(self._labels) ** 2)
+        characters = min(_BATCH_CHARACTERS, _BATCH_COUNTS // len(self._labels))
         for batch in sentence_batches(texts, self._tokenizer, characters):
             found = self._ngrams_in(batch)
             known = self._look_up(found)
-            verdicts = self._compare(known, len(batch))
-            evidence = self._evidence(found, known, verdicts)
-            for winner, runner_up, margin, ngrams in zip(*(column.tolist() for column in verdicts), evidence):
+            terms = (known.weights * self._log_ratios(known, label)[found.ngrams] for label in range(len(self._labels)))
+            scores = np.column_stack([group_sums(found.texts, each, len(batch)) for each in terms])  # (texts, labels)
+            best_two = np.argsort(-scores, axis=1, kind="stable")[:, :2]
+            first, second = np.take_along_axis(scores, best_two, axis=1).T
+            evidence = self._evidence(found, known, best_two)
+            for (winner, runner_up), margin, ngrams in zip(best_two.tolist(), (first - second).tolist(), evidence):
                 yield Classification(self._labels[winner], margin, self._labels[runner_up], ngrams)
 
     def _ngrams_in(self, batch: Sequence[Sentence]) -> _TextNgrams:
@@ -136,60 +126,44 @@ class Classifier:
         entry_texts, entry_ngrams = np.divmod(packed, max(len(keys), 1))
         return _TextNgrams(vocabulary, keys, entry_texts, entry_ngrams, occurrences)
 
-    def _look_up(self, found: _TextNgrams) -> list[_KnownEntries]:
-        """For each label, find the entries that its store knows, and weigh them."""
-        vocabulary, ngrams = found.vocabulary, found.keys
-        lengths = np.count_nonzero(ngrams, axis=1)
-        rates = np.zeros(len(ngrams))  # each n-gram's count per token, averaged over the stores
-        known = []
-        for store, size in zip(self._stores, self._sizes):
+    def _look_up(self, found: _TextNgrams) -> _Known:
+        lengths = np.count_nonzero(found.keys, axis=1)
+        by_order = [found.keys[lengths == n, -n:] for n in range(1, self._order + 1)]  # BLANK sorts first
+        counts = []
+        for store in self._stores:
             with store.snapshot() as connection:
-                lookup = Lookup(vocabulary, connection)
-                by_order = [lookup.counts(ngrams[lengths == n, -n:]) for n in range(1, self._order + 1)]
-            counts = np.concatenate(by_order)  # BLANK sorts first, so `ngrams` is in order of length too.
-            rates += counts / (size * len(self._stores))
-            entries = np.flatnonzero(counts[found.ngrams])
-            known.append((entries, counts[found.ngrams[entries]]))
-        repeat_weights = rates / (rates + _HALF_WEIGHT_RATE)
-        weights = 1 + (found.occurrences - 1) * repeat_weights[found.ngrams]
-        weights[lengths[found.ngrams] == 1] *= _UNIGRAM_WEIGHT
-        return [
-            _KnownEntries(found.texts[entries], found.ngrams[entries], counts, weights[entries])
-            for entries, counts in known
-        ]
+                lookup = Lookup(found.vocabulary, connection)
+                counts.append(np.concatenate([lookup.counts(keys) for keys in by_order], dtype=np.float32))
+        pooled = reduce(np.add, counts, np.zeros(len(found.keys)))
+        commonness = (pooled / (pooled + _HALF_COMMON_RATE * self._total))[found.ngrams]
+        occurrences = 1 + (found.occurrences - 1) * commonness
+        is_word = np.array([len(word) > 1 or not HAN.match(word) for word in found.vocabulary.words.to_pylist()])
+        words = np.count_nonzero(is_word[found.keys] & (found.keys != BLANK), axis=1)  # characters only make up a word
+        length_weights = _LONGER_WEIGHT ** np.maximum(words - 1, 0)
+        return _Known(counts, pooled, occurrences * (1 + commonness) * length_weights[found.ngrams])
 
-    def _compare(self, known: list[_KnownEntries], text_count: int) -> _Verdicts:
-        """Compare every pair of labels on each text. `scores` and `margins` have the shape (texts, labels, rivals)."""
-        scores = np.empty((text_count, *self._kept.shape))
-        for (label, rival), kept in np.ndenumerate(self._kept):
-            texts, _, counts, weights = known[label]
-            scores[:, label, rival] = group_sums(texts, weights * _thinned_log_count(counts, kept), text_count)
-        not_its_own_rival = np.diag(np.full(len(known), np.inf))
-        margins = scores - scores.transpose(0, 2, 1) + not_its_own_rival
-        winners = margins.min(axis=2).argmax(axis=1)
-        winner_margins = margins[np.arange(text_count), winners]
-        return _Verdicts(winners, winner_margins.argmin(axis=1), winner_margins.min(axis=1))
+    def _log_ratios(self, known: _Known, label: int) -> Floats:
+        """For each n-gram, the log10 of its count in the label's store over its expected count, both with the prior."""
+        share, counts, beyond_two = self._shares[label], known.counts[label].astype(float), len(self._labels) - 2
+        expected, prior = share * known.pooled, _PRIOR + _POOLED_PRIOR * beyond_two * known.pooled
+        usual, faint = (np.log((counts + each) / (expected + each)) for each in (prior, _FAINT_PRIOR))
+        # The logarithm of a count that varies by chance is too low on average, most of all in a small store. The
+        # second term of its Taylor series says by how much, given the variance of a binomial count.
+        bias = expected * (1 - share) / (2 * (expected + prior) ** 2)
+        return (usual + bias + _FAINT_WEIGHT * beyond_two / len(self._labels) * faint) / np.log(10)
 
-    def _evidence(self, found: _TextNgrams, known: list[_KnownEntries], verdicts: _Verdicts) -> list[dict[str, float]]:
+    def _evidence(self, found: _TextNgrams, known: _Known, best_two: Ints) -> list[dict[str, float]]:
         """For each text, find the n-grams that add the most to its margin, greatest first, with what each adds."""
-        winners, runners_up, _ = verdicts
-        ngram_count = max(len(found.keys), 1)
-        # An entry adds its score in the winner's store, and takes away its score in the runner-up's.
-        packed, terms = [], []
-        for label, (texts, ngrams, counts, weights) in enumerate(known):
-            for side, rivals, sign in ((winners, runners_up, 1), (runners_up, winners, -1)):
-                rows = np.flatnonzero(side[texts] == label)
-                kept = self._kept[label, rivals[texts[rows]]]
-                packed.append(texts[rows] * ngram_count + ngrams[rows])
-                terms.append(sign * weights[rows] * _thinned_log_count(counts[rows], kept))
-        entries, term_entries = np.unique(np.concatenate(packed), return_inverse=True)
-        gains = group_sums(term_entries, np.concatenate(terms))
-        texts, ngrams = np.divmod(entries, ngram_count)
-        best = top_of_each(texts, gains, self._evidence_size)
+        winners, runners_up = best_two[found.texts].T  # for each entry
+        gains = np.zeros(len(found.texts))
+        for label in np.unique(best_two).tolist():
+            signs = (winners == label).astype(int) - (runners_up == label)
+            gains += signs * known.weights * self._log_ratios(known, label)[found.ngrams]
+        best = top_of_each(found.texts, gains, self._evidence_size)
         best = best[gains[best] > 0]
 
-        words = found.vocabulary.words.to_pylist()
-        evidence: list[dict[str, float]] = [{} for _ in winners]
-        for text, key, gain in zip(texts[best].tolist(), found.keys[ngrams[best]].tolist(), gains[best].tolist()):
+        words, keys = found.vocabulary.words.to_pylist(), found.keys[found.ngrams[best]]
+        evidence: list[dict[str, float]] = [{} for _ in best_two]
+        for text, key, gain in zip(found.texts[best].tolist(), keys.tolist(), gains[best].tolist()):
             evidence[text][" ".join(words[id_] for id_ in key if id_ != BLANK)] = gain
         return evidence

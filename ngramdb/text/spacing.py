@@ -7,6 +7,8 @@ import regex
 UNSPACED = r"\p{Han}\p{Hiragana}\p{WB=Katakana}\p{Line_Break=Complex_Context}\u3001-\u303f\uff01-\uff60"
 """The scripts that have no spaces between words, and their punctuation, for the inside of a character class."""
 
+HAN = regex.compile(r"(\p{Han}+)")  # a run of Chinese characters
+
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 _CLINGS_TO_LEFT = regex.compile(r"[\p{Terminal_Punctuation}\p{Pe}”’»›…%]+")
 _CLINGS_TO_RIGHT = regex.compile(r"[\p{Ps}“‘«‹¿¡$£#]")

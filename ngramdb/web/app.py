@@ -1,4 +1,4 @@
-"""The routes. docs/exploring.md describes what each takes and gives."""
+"""The routes. docs/page.md describes what each takes and gives."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""Authorship, sentiment, and ten labels of unequal size."""
+"""Authorship, genre, subjectivity, sentiment, and ten labels of unequal size."""
 
 import math
 from collections import Counter, defaultdict
@@ -29,18 +29,31 @@ def _naive_bayes(train: Labelled, test: Labelled, features: int | None) -> list[
     return [best(text) for _, text in test]
 
 
+def _tuned_naive_bayes(train: Labelled, test: Labelled) -> list[str]:
+    """scikit-learn's, on the tf-idf of words and pairs, with its smoothing chosen by cross-validation."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.naive_bayes import MultinomialNB
+
+    vectorizer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\S+")
+    search = GridSearchCV(MultinomialNB(), {"alpha": [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1]}, cv=3)
+    search.fit(vectorizer.fit_transform(text for _, text in train), [label for label, _ in train])
+    return search.predict(vectorizer.transform(text for _, text in test)).tolist()
+
+
 def compare(bench: Bench, name: str, train: Labelled, test: Labelled) -> str:
     stores = [bench.store(f"{name}/{label}", texts) for label, texts in _by_label(train).items()]
     result, truth = run("classify", "-", *stores, stdin=(text for _, text in test)), [label for label, _ in test]
     every, commonest = (agreement(_naive_bayes(train, test, features), truth) for features in (None, 500))
+    tuned = agreement(_tuned_naive_bayes(train, test), truth)
     return (
         f"{agreement(result.column('label'), truth)} in {result.seconds:.1f} s; "
-        f"naive Bayes on all tokens {every}, on the 500 commonest {commonest}"
+        f"naive Bayes on all tokens {every}, on the 500 commonest {commonest}, tuned on tf-idf {tuned}"
     )
 
 
 def classify(bench: Bench) -> Iterator[str]:
-    for name in ("authorship", "sentiment"):
+    for name in ("authorship", "genre", "subjectivity", "sentiment"):
         train = table(bench.data / name / "train.tsv")
         for test in sorted((bench.data / name).glob("test*.tsv")):
             yield f"{name}/{test.name}: {compare(bench, name, train, table(test))}"

@@ -1,6 +1,6 @@
 """Spelling correction in context: find the sentence that best combines a likely text with likely slips.
 
-Each batch of lines goes through four steps:
+In each batch of lines, wrong Chinese homophones are mended first. Then it goes through four steps:
 
 1. Split each line into *parts*, which are words and the gaps between them.
 2. Ask the dictionary for each word's respellings.
@@ -22,9 +22,11 @@ from ngramdb.errors import ModelError, UsageError
 from ngramdb.models.live import LiveModel
 from ngramdb.settings import END, START
 from ngramdb.store.read.followers import all_followers
+from ngramdb.tasks.chinese.homophones import HomophoneMender, Mended
 from ngramdb.tasks.correct.dictionary import SPELLED_WORD, Dictionary, Respelling, fold
 from ngramdb.tasks.shared.choose import Arc, choose
 from ngramdb.text.markers import lines_of
+from ngramdb.text.spacing import HAN
 from ngramdb.text.token_ids import sentence_batches
 from ngramdb.text.tokenizers import Sentence
 
@@ -73,11 +75,7 @@ def _ends_sentence(word: str, gap: str) -> bool:
 class Corrector:
     def __init__(self, model: LiveModel) -> None:
         self._model = model
-        if model.tokenizer.settings.tokenizer_kind in ("chars", "hf"):
-            raise ModelError(
-                f"{model.store.path}: its tokens are parts of words, so it cannot correct whole ones. "
-                "Ingest the text with the default tokenizer, or use `decode`"
-            )
+        self._homophones = HomophoneMender(model)
         with model.view() as view:
             words, counts = all_followers(view.connection, (), adjusted=False)
         self._dictionary = Dictionary(dict(zip(words, counts.tolist())))
@@ -89,17 +87,28 @@ class Corrector:
             raise UsageError(f"the caution must be a finite number, not {caution}")
         for batch in sentence_batches(sentences, self._model.tokenizer, _BATCH_CHARACTERS):
             texts = [sentence if isinstance(sentence, str) else " ".join(sentence) for sentence in batch]
-            split = [_FREE_WORD.split(text) for text in texts]  # a gap, a word, a gap and so on
-            words = {word for line in split for word in line[1::2]}
-            respellings = self._respellings({fold(self._model.tokenizer.normalize(word)) for word in words})
-            word_part = cache(partial(self._make_word_part, respellings, caution))
-            lines = [list(self._parts(line, word_part)) for line in split]
-            self._shortlist(lines)
-            best = choose(self._model, ([part.arcs for part in line] for line in lines))
-            for text, line, (choices, _) in zip(texts, lines, best):
-                corrected = "".join(part.texts[choice] for part, choice in zip(line, choices))
-                changes = [(part.texts[0], part.texts[choice]) for part, choice in zip(line, choices) if choice]
-                yield Correction(text, corrected, changes)
+            mended = list(self._homophones.mend(texts, caution))
+            respelled = self._respell([text for text, _ in mended], caution)
+            for text, (_, homophones), (corrected, changes) in zip(texts, mended, respelled):
+                yield Correction(text, corrected, homophones + changes)
+
+    def _respell(self, texts: list[str], caution: float) -> Iterator[Mended]:
+        split = [_FREE_WORD.split(text) for text in texts]  # a gap, a word, a gap and so on
+        if self._model.tokenizer.settings.tokenizer_kind in ("chars", "hf"):
+            if any(len(line) > 1 and not HAN.search(text) for text, line in zip(texts, split)):
+                raise ModelError(
+                    f"{self._model.store.path}: its tokens are parts of words, so it can correct only Chinese. "
+                    "Ingest the text with the default tokenizer, or use `decode`"
+                )
+            split = [[text] for text in texts]
+        words = {word for line in split for word in line[1::2]}
+        respellings = self._respellings({fold(self._model.tokenizer.normalize(word)) for word in words})
+        word_part = cache(partial(self._make_word_part, respellings, caution))
+        lines = [list(self._parts(line, word_part)) for line in split]
+        self._shortlist(lines)
+        for line, (choices, _) in zip(lines, choose(self._model, ([part.arcs for part in line] for line in lines))):
+            changes = [(part.texts[0], part.texts[choice]) for part, choice in zip(line, choices) if choice]
+            yield "".join(part.texts[choice] for part, choice in zip(line, choices)), changes
 
     def _respellings(self, words: set[str]) -> _Respellings:
         """Return the cache, after adding any of these words that it lacks.

@@ -1,11 +1,13 @@
 """Read sentences that have alternatives, and choose the likeliest wording of each."""
 
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 from typing import NamedTuple
 
 from ngramdb.batching import batched
 from ngramdb.errors import InputError
 from ngramdb.models.model import Model
+from ngramdb.tasks.chinese.pinyin import decode_pinyin
 from ngramdb.tasks.decode.alternatives import Alternatives, Position, PositionReader
 from ngramdb.tasks.shared.choose import Arc, choose
 from ngramdb.text.spacing import has_space_between
@@ -21,9 +23,12 @@ class Decoding(NamedTuple):
 
 
 def decode(
-    model: Model, lattices: Iterable[str | Iterable[Alternatives]], source: str = "the text"
+    model: Model, lattices: Iterable[str | Iterable[Alternatives]], source: str, pinyin: bool
 ) -> Iterator[Decoding]:
     """The best sentence of each lattice, which is text such as `I {sea|see} you`, or a list of positions."""
+    if pinyin:
+        yield from starmap(Decoding, decode_pinyin(model, lattices))
+        return
     reader = PositionReader(model.tokenizer)
     for batch in batched(_read(reader, lattices, source), _search_size, _BATCH_SIZE):
         sentences = (

@@ -1,0 +1,90 @@
+"""Mend characters that have the right sound but the wrong meaning: `社会主意` becomes `社会主义`."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache, partial
+from itertools import islice
+from operator import ne
+
+import regex
+
+from ngramdb.models.model import Model
+from ngramdb.settings import log
+from ngramdb.tasks.chinese.graph import Part, Span, best_paths
+from ngramdb.tasks.chinese.lexicon import Candidates, Lexicon, Sounds, usual_readings
+from ngramdb.text.spacing import HAN
+
+_SLIP_WEIGHT = -3.0  # in log10, for each character that is changed
+_NEW_WORD_WEIGHTS = {2: -1.5, 3: -3.5}  # by length: for reading characters as one word that the model lacks
+_MOST_CANDIDATES = 20  # the commonest, for one run of sounds
+_MOST_CACHED = 2**16
+_AFTER_SENTENCE = regex.compile(r"(?<=[。！？\n\r][”’」』]*+)(?![”’」』])")
+_KANA_OR_HANGUL = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}]")
+
+Mended = tuple[str, list[tuple[str, str]]]
+"""A text, and each word in it that was changed: as it was typed, and as it was meant."""
+
+
+class HomophoneMender:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._candidates = lru_cache(_MOST_CACHED)(self._make_candidates)
+        self._warn_once = cache(partial(log.warning, "%s"))
+
+    def mend(self, texts: Sequence[str], caution: float) -> Iterator[Mended]:
+        """Each sentence is searched by itself, so that a long text is no slower than many short ones."""
+        split = [_AFTER_SENTENCE.split(text) for text in texts]
+        chinese = list({sentence: None for own in split for sentence in own if self._can_mend(sentence)})
+        mended = dict(zip(chinese, self._mend_sentences(chinese, caution))) if chinese else {}
+        for sentences in split:
+            results = [mended.get(sentence, (sentence, [])) for sentence in sentences]
+            yield "".join(text for text, _ in results), [change for _, changes in results for change in changes]
+
+    def _can_mend(self, sentence: str) -> bool:
+        if not HAN.search(sentence):
+            return False
+        if _KANA_OR_HANGUL.search(sentence):
+            self._warn_once("Japanese and Korean are not corrected, since their sounds are not those of Mandarin")
+        elif not Lexicon.of(self._model):
+            self._warn_once(f"{self._model.name}: it has no Chinese words, so Chinese text is left as it is")
+        else:
+            return True
+        return False
+
+    def _mend_sentences(self, sentences: list[str], caution: float) -> Iterator[Mended]:
+        split = [HAN.split(sentence) for sentence in sentences]  # a gap, some characters, a gap and so on
+        lexicon = Lexicon.of(self._model)
+        texts: list[list[Part]] = [
+            [self._spans(lexicon, piece, caution) if place % 2 else piece for place, piece in enumerate(pieces)]
+            for pieces in split
+        ]
+        for pieces, path in zip(split, best_paths(self._model, texts)):
+            words = [
+                [(piece[each.span.start : each.span.end], each.word) for each in taken] or [(piece, piece)]
+                for piece, taken in zip(pieces, path)
+            ]
+            pairs = [pair for own in words for pair in own]
+            yield "".join(meant for _, meant in pairs), [(typed, meant) for typed, meant in pairs if typed != meant]
+
+    def _spans(self, lexicon: Lexicon, typed: str, caution: float) -> list[Span]:
+        """A place is a number of characters. A character may always stay, even if the model has never seen it."""
+        syllables = [[(sound, end, 0.0) for sound, _ in usual_readings(each)] for end, each in enumerate(typed, 1)]
+        syllables.append([])
+        spans = [Span(place, place + 1, Candidates([character], [0.0])) for place, character in enumerate(typed)]
+        for length, weight in _NEW_WORD_WEIGHTS.items() if lexicon.has_longer_words else ():
+            starts = range(len(typed) - length + 1)
+            spans += [Span(at, at + length, Candidates([typed[at : at + length]], [weight])) for at in starts]
+        for start in range(len(typed)):
+            for end, sounds, _ in lexicon.matches(start, syllables.__getitem__):
+                spans.append(Span(start, end, self._candidates(lexicon, typed[start:end], sounds, caution)))
+        return spans
+
+    @staticmethod
+    def _make_candidates(lexicon: Lexicon, typed: str, sounds: Sounds, caution: float) -> Candidates:
+        """What was typed, if it is a longer word, and the commonest others that sound like it."""
+        words, weights = lexicon.words[sounds]
+        reading_weight = sum(dict(usual_readings(character)).get(sound, 0) for character, sound in zip(typed, sounds))
+        others = islice((pair for pair in zip(words, weights) if pair[0] != typed), _MOST_CANDIDATES)
+        offered = {typed: 0.0} if len(typed) > 1 and typed in words else {}
+        for word, weight in others:
+            offered[word] = weight + reading_weight + _SLIP_WEIGHT * sum(map(ne, word, typed)) - caution
+        return Candidates(list(offered), list(offered.values()))
