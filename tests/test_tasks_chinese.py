@@ -90,3 +90,10 @@ def test_chinese_is_never_left_alone_in_silence(store, cli, monkeypatch):
         cached.cache_clear()
     assert cli("correct", "test.db", stdin="社会主意").failed("'pinyin' extra")
     assert cli("correct", "test.db", stdin="the cat").status == 0
+
+
+@pytest.mark.parametrize("order", [1, 2, 5])
+def test_any_order(store, order):
+    database = store(SEGMENTED, order=order)
+    assert decoded(database, "zhongguo renmin") == ["中国人民"]
+    assert [row.corrected for row in database.correct("中国人民")] == ["中国人民"]

@@ -149,9 +149,8 @@ def drop_sources(session: Session, keeper: TextKeeper, sources: Sequence[int | N
 def copy_text(keeper: TextKeeper, other: Connection, new_ids: dict[int | None, int | None]) -> None:
     """`new_ids` gives, for the id of each of the other store's sources, its id in this one."""
     joined = documents.outerjoin(sentences, sentences.c.document == documents.c.id)
-    rows = select(*documents.c["id", "source", "record", "fields"], sentences.c.ready, sentences.c.text).select_from(
-        joined
-    )
+    columns = *documents.c["id", "source", "record", "fields"], sentences.c.ready, sentences.c.text
+    rows = select(*columns).select_from(joined)
     by_document = groupby(other.execute(rows.order_by(documents.c.id, sentences.c.id)), lambda row: row[:4])
     keeper.add(
         Document(
@@ -211,10 +210,8 @@ def follow_given(
 
 def _drop_subtracted(session: Session, keeper: TextKeeper, texts: Iterable[list[Sentence]]) -> None:
     """Delete a kept copy of each sentence: with the very same text if there is one, or else with the same tokens."""
-    tokenizer, sources = (
-        session.store.tokenizer,
-        [each.id for each in session.sources() if each.kind in ("added", "merged")],
-    )
+    tokenizer = session.store.tokenizer
+    sources = [each.id for each in session.sources() if each.kind in ("added", "merged")]
     is_added = select(documents.c.source.in_(listed(sources))).where(documents.c.id == sentences.c.document)
     wanted = Counter(each if isinstance(each, str) else tuple(each) for text in texts for each in text)
     found: dict[int, KeptSentence] = {}

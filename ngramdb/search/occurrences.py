@@ -79,11 +79,8 @@ def _growing_batches(sentences: Iterator[KeptSentence], tokenizer: Tokenizer) ->
         batch.append(sentence)
         if (size := size + len(sentence.text)) >= limit:
             yield batch
-            batch, size, limit = (
-                [],
-                0,
-                tokenizer.batch_characters(min(_GROWTH * limit, Budget.most_batch_characters // 2)),
-            )
+            batch, size = [], 0
+            limit = tokenizer.batch_characters(min(_GROWTH * limit, Budget.most_batch_characters // 2))
     if batch:
         yield batch
 

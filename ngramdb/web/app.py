@@ -64,10 +64,8 @@ def create_app(database: "Database", hosts: Hosts) -> FastAPI:
     @app.get("/api/zipf")
     def zipf(markers: bool = True, words_only: bool = False) -> JSONResponse:
         """The rank-frequency curve of each order."""
-        curve, orders = (
-            partial(database.zipf, markers=markers, words_only=words_only),
-            range(1, database.settings.order + 1),
-        )
+        curve = partial(database.zipf, markers=markers, words_only=words_only)
+        orders = range(1, database.settings.order + 1)
         return JSONResponse({"curves": [{"order": n, "points": curve(n)} for n in orders]})
 
     @app.get("/api/search")

@@ -18,6 +18,8 @@ from ngramdb.tasks.chinese.lexicon import Candidates
 from ngramdb.tasks.shared.ragged import edges_of, group_maxima, spread, top_of_each
 from ngramdb.text.tokenizers import Tokenizer
 
+BATCH_CHARACTERS = 2**14  # how much text to search at a time; each character has dozens of edges
+
 _BEAM = 16  # how many paths are kept at a node
 _MARGIN = 5.0  # how far, in log10, they may be behind its best
 _LEAST = -99.0  # stands for the log10 of a probability of 0

@@ -7,9 +7,10 @@ from operator import ne
 
 import regex
 
+from ngramdb.batching import batched
 from ngramdb.models.model import Model
 from ngramdb.settings import log
-from ngramdb.tasks.chinese.graph import Part, Span, best_paths
+from ngramdb.tasks.chinese.graph import BATCH_CHARACTERS, Part, Span, best_paths
 from ngramdb.tasks.chinese.lexicon import Candidates, Lexicon, Sounds, usual_readings
 from ngramdb.text.spacing import HAN
 
@@ -25,6 +26,8 @@ Mended = tuple[str, list[tuple[str, str]]]
 
 
 class HomophoneMender:
+    """It gives each of its notices once."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
         self._candidates = lru_cache(_MOST_CACHED)(self._make_candidates)
@@ -33,8 +36,10 @@ class HomophoneMender:
     def mend(self, texts: Sequence[str], caution: float) -> Iterator[Mended]:
         """Each sentence is searched by itself, so that a long text is no slower than many short ones."""
         split = [_AFTER_SENTENCE.split(text) for text in texts]
-        chinese = list({sentence: None for own in split for sentence in own if self._can_mend(sentence)})
-        mended = dict(zip(chinese, self._mend_sentences(chinese, caution))) if chinese else {}
+        chinese = dict.fromkeys(sentence for own in split for sentence in own if self._can_mend(sentence))
+        mended: dict[str, Mended] = {}
+        for batch in batched(chinese, len, BATCH_CHARACTERS):
+            mended.update(zip(batch, self._mend_sentences(batch, caution)))
         for sentences in split:
             results = [mended.get(sentence, (sentence, [])) for sentence in sentences]
             yield "".join(text for text, _ in results), [change for _, changes in results for change in changes]

@@ -11,11 +11,10 @@ from ngramdb.batching import batched
 from ngramdb.errors import InputError, ModelError
 from ngramdb.models.model import Model
 from ngramdb.settings import log
-from ngramdb.tasks.chinese.graph import Part, Span, best_paths
+from ngramdb.tasks.chinese.graph import BATCH_CHARACTERS, Part, Span, best_paths
 from ngramdb.tasks.chinese.lexicon import Lexicon, Syllable, all_sounds, toneless
 from ngramdb.text.spacing import HAN, UNSPACED
 
-_BATCH_CHARACTERS = 2**14
 _LONGEST_SYLLABLE = 6  # letters
 _SPLIT_WEIGHT = -1.0  # for reading what was typed as one syllable as two: `xian` as `xi'an`
 
@@ -23,7 +22,7 @@ _SPLIT_WEIGHT = -1.0  # for reading what was typed as one syllable as two: `xian
 _RUN = regex.compile(r"((?:[lnLN]u:|[\p{Latin}\p{Mn}])+(?:[1-5](?!\d))?)")
 _BETWEEN_SYLLABLES = regex.compile(r"[\s'’-]*")
 _FULL_WIDTH = str.maketrans(",.?!;:", "，。？！；：")
-_MARK_AFTER_CHINESE = regex.compile(r"^\s*[,.?!;:]+(?![\w])\s*|^\s*[,?!;:]+\s*")
+_MARK_AFTER_CHINESE = regex.compile(r"^\s*(?:[,?!;:]|\.(?!\d))+")
 _SPACE_BY_CHINESE = regex.compile(rf"(?<=[{UNSPACED}])\s+|\s+(?=[{UNSPACED}])")
 
 
@@ -32,7 +31,7 @@ def decode_pinyin(model: Model, lines: Iterable[Any]) -> Iterator[tuple[str, flo
     if not (lexicon := Lexicon.of(model)):
         raise ModelError(f"{model.name}: it has no Chinese words for the pinyin to become. Ingest Chinese text")
     reader = _Reader(lexicon)
-    for batch in batched([lines] if isinstance(lines, str) else lines, len, _BATCH_CHARACTERS):
+    for batch in batched([lines] if isinstance(lines, str) else lines, len, BATCH_CHARACTERS):
         if not all(isinstance(line, str) for line in batch):
             raise InputError("give each sentence of pinyin as one string")
         texts = [reader.parts(line) for line in batch]
@@ -60,7 +59,7 @@ class _Reader:
         pieces = _RUN.split(line)  # a gap, a run, a gap and so on
         for gap, run in zip(pieces[::2], [*pieces[1::2], ""]):
             letters, last = toneless(run).rstrip("12345"), groups[-1]
-            is_pinyin = bool(run) and self._is_pinyin(run, letters, line)
+            is_pinyin = bool(letters) and self._is_pinyin(run, letters, line)
             if isinstance(last, str):
                 groups[-1] = last + gap + run * (not is_pinyin)
             elif is_pinyin and _BETWEEN_SYLLABLES.fullmatch(gap):

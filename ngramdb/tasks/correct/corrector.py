@@ -75,7 +75,6 @@ def _ends_sentence(word: str, gap: str) -> bool:
 class Corrector:
     def __init__(self, model: LiveModel) -> None:
         self._model = model
-        self._homophones = HomophoneMender(model)
         with model.view() as view:
             words, counts = all_followers(view.connection, (), adjusted=False)
         self._dictionary = Dictionary(dict(zip(words, counts.tolist())))
@@ -85,9 +84,10 @@ class Corrector:
     def correct(self, sentences: Iterable[Sentence], caution: float = 0) -> Iterator[Correction]:
         if not math.isfinite(caution):
             raise UsageError(f"the caution must be a finite number, not {caution}")
+        mender = HomophoneMender(self._model)
         for batch in sentence_batches(sentences, self._model.tokenizer, _BATCH_CHARACTERS):
             texts = [sentence if isinstance(sentence, str) else " ".join(sentence) for sentence in batch]
-            mended = list(self._homophones.mend(texts, caution))
+            mended = list(mender.mend(texts, caution))
             respelled = self._respell([text for text, _ in mended], caution)
             for text, (_, homophones), (corrected, changes) in zip(texts, mended, respelled):
                 yield Correction(text, corrected, homophones + changes)

@@ -88,7 +88,7 @@ export function concordance(lines) {
       element("td", { className: "left" }, element("span", {}, element("bdi", {}, left))),
       element("th", { scope: "row" }, element("bdi", {}, match)),
       element("td", { className: "right" }, element("bdi", {}, right)),
-      element("td", { className: "note", title: document }, fileName(document)),
+      element("td", { className: "note", title: document }, element("span", {}, element("bdi", {}, fileName(document)))),
     ];
     return element("tr", { dir: /[\p{Script=Arabic}\p{Script=Hebrew}]/u.test(match) ? "rtl" : "ltr" }, ...cells);
   });
@@ -107,7 +107,7 @@ export function trendChart(all) {
   const x = (place) => left + (right - left) * (span ? (places[place] - places[0]) / span : 0.5);
   const y = (rate) => bottom - ((bottom - top) * rate) / highest;
   const name = ({ value }) => (isScale || !/^([A-Z]:)?[\\/]/.test(value) ? String(value) : fileName(value));
-  const describe = (point) => `${name(point)}: ${rounded(point.per_million)} per million, ${whole(point.count)} in all`;
+  const describe = (point) => `${name(point)}: ${rounded(point.per_million)} per million, from a count of ${whole(point.count)}`;
   const ends = span ? [[0, "start"], [points.length - 1, "end"]] : [[0, "middle"]];
   const chart = shape(
     "svg",
@@ -123,5 +123,5 @@ export function trendChart(all) {
       shape("circle", { cx: x(place), cy: y(point.per_million), r: 3, fill: COLOURS[0] }, shape("title", {}, describe(point))),
     ),
   );
-  return [chart, note(`Highest in ${describe(points.find(({ per_million }) => per_million === highest))}`)];
+  return [chart, note(`Highest at ${describe(points.find(({ per_million }) => per_million === highest))}`)];
 }
