@@ -125,7 +125,10 @@ class _Trends(NamedTuple):
         axes.set(xlabel=_label(self.by), ylabel="Per million tokens")
         axes.set_ylim(bottom=0)
         axes.grid(axis="y")
-        axes.legend(lines, [_label(phrase) for phrase, _ in self.rows], frameon=False)
+        # Matplotlib may leave out a label that starts with an underscore, so the phrases are filled in afterwards.
+        legend = axes.legend(lines, ["phrase"] * len(lines), frameon=False)
+        for text, (phrase, _) in zip(legend.get_texts(), self.rows):
+            text.set_text(_label(phrase))
 
 
 def _short_labels(values: list[Any]) -> list[str]:

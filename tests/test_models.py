@@ -93,8 +93,8 @@ def test_kneser_ney_matches_kenlm(store, cli):
         (row,) = cli("query", "test.db", words, "--smoothing", "kneser-ney", "--json").rows
         assert math.log10(row["probability"]) == approx(expected, abs=1e-6)
     assert cli("score", "test.db", "--json", stdin="the dog ran\n\nthe owl sat\n").rows == [
-        {"text": "the dog ran", "log10_prob": approx(-2.432692), "tokens": 4, "unknown": 0},
-        {"text": "the owl sat", "log10_prob": approx(-2.924571), "tokens": 4, "unknown": 1},
+        {"text": text, "log10_prob": approx(log10), "tokens": 4, "unknown": new, "probability": approx(10**log10, 1e-5)}
+        for text, log10, new in [("the dog ran", -2.432692, 0), ("the owl sat", -2.924571, 1)]
     ]
     (row,) = cli("perplexity", "test.db", "-", "--json", stdin="the owl sat").rows
     assert (row["perplexity"], row["perplexity_known"]) == approx((5.38447, 2.46676), abs=1e-5)

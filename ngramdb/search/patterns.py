@@ -76,6 +76,6 @@ def _checked(store: Store, pattern: str, wanted: WordFilter) -> tuple[list[Token
         split = " · ".join(map("*".join, token_patterns))
         raise UsageError(
             f"the pattern has {len(token_patterns)} tokens ({split}), and this store's longest n-grams "
-            f"have {order}. Shorten it (in a shell, put it in quotes), or use `concordance`"
+            f"have {order}. Shorten it (in a shell, put it in quotes), use `concordance`, or count a higher --order"
         )
     return token_patterns, wanted.sparing_places(len(token) == 1 for token in token_patterns)
