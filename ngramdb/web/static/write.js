@@ -127,6 +127,7 @@ box.addEventListener("keydown", async (event) => {
     dismissed = true;
     cursor = box.selectionStart;
     byId("suggestions").replaceChildren();
+    fillSuggestions(); // so that an answer which is still on its way is dropped
   } else if (event.key === "ArrowDown" && box.selectionEnd === box.value.length && first()) {
     event.preventDefault();
     first().focus();
