@@ -9,6 +9,7 @@ from typing import Any
 from ngramdb.errors import UsageError
 
 START, END, UNKNOWN = "<s>", "</s>", "<unk>"
+OTHER_UNKNOWN = "<UNK>"  # as some tools write it in their models and word lists
 MAX_ORDER = 16
 MAX_TOKEN = 1_000_000  # characters
 RULES = 2

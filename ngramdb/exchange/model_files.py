@@ -20,7 +20,7 @@ from ngramdb.models.kinds import is_frozen
 from ngramdb.models.live import LiveModel
 from ngramdb.models.mixture import Mixture
 from ngramdb.models.model import Model
-from ngramdb.settings import FROZEN_BITS, AnyPath, log
+from ngramdb.settings import FROZEN_BITS, OTHER_UNKNOWN, AnyPath, log
 from ngramdb.text.files import STDIN
 
 _KENLM_ORDERS = range(2, 7)
@@ -37,7 +37,7 @@ class Cuts(NamedTuple):
 def export_arpa(model: Model, file: AnyPath, cuts: Cuts, budget: Budget) -> None:
     with output_file(file, model.origins) as stream:
         backoff = _cut(model, cuts, budget)
-        if pc.index(backoff.words, "<UNK>").as_py() >= 0:
+        if pc.index(backoff.words, OTHER_UNKNOWN).as_py() >= 0:
             raise ModelError(
                 f"{model.name}: it has counted the word <UNK>, which readers of ARPA files take for <unk>. Write <unk> "
                 "in the text and count it again, leave the word out with --vocab, or use `freeze`"

@@ -2,7 +2,7 @@
 
 import re
 
-from ngramdb.settings import UNKNOWN, AnyPath, log
+from ngramdb.settings import OTHER_UNKNOWN, UNKNOWN, AnyPath, log
 from ngramdb.text.files import named_file
 from ngramdb.text.markers import WORD
 
@@ -24,4 +24,4 @@ def read_words(path: AnyPath) -> list[str]:
     elif any(len(row) > 1 for row in rows):
         log.warning("%s: it is read as a lexicon, so only the first word of each line counts", file.label)
         words = [_OTHER_PRONUNCIATION.sub("", word) for word in words]
-    return [UNKNOWN if word == "<UNK>" else word for word in words]
+    return [UNKNOWN if word == OTHER_UNKNOWN else word for word in words]

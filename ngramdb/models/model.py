@@ -13,6 +13,7 @@ from ngramdb.arrays import Floats, Ints, Mask, Strings
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, at_least
 from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import BackoffModel
+from ngramdb.query import last
 from ngramdb.settings import END, START, AnyPath
 from ngramdb.store.store import Store
 from ngramdb.text.given_sentences import checked_sentences
@@ -127,7 +128,7 @@ class Scored(NamedTuple):
 
 def context_of(tokens: Sequence[str], order: int) -> tuple[str, ...]:
     """What a model of this order sees of a sentence's opening tokens."""
-    history = [START, *tokens][max(len(tokens) + 2 - order, 0) :]
+    history = list(last([START, *tokens], order - 1))
     while END in history:
         history = [START, *history[history.index(END) + 1 :]]
     return tuple(history[1:] if history[:2] == [START, START] else history)

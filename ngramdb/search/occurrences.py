@@ -24,7 +24,7 @@ from ngramdb.store.read.texts import KeptSentence, matching, phrase_query
 from ngramdb.text.padding import pad
 from ngramdb.text.token_ids import LINE_END_ID, START_ID, encode_sentences
 from ngramdb.text.tokenizers import Tokenizer
-from ngramdb.threads import parallel_map
+from ngramdb.threads import THREADS, parallel_map
 
 _FIRST_BATCH = 4000  # characters. Batches start small, since a concordance may want only its first lines
 _GROWTH = 4
@@ -58,7 +58,7 @@ def parse_phrase(phrase: str, tokenizer: Tokenizer) -> list[TokenPattern]:
 
 
 def find(
-    connection: Connection, tokenizer: Tokenizer, pattern: Sequence[TokenPattern], threads: int = 2
+    connection: Connection, tokenizer: Tokenizer, pattern: Sequence[TokenPattern], threads: int = THREADS
 ) -> Iterator[Occurrences]:
     batches = _growing_batches(matching(connection, _query(pattern)), tokenizer)
     return parallel_map(partial(_occurrences, tokenizer, pattern), batches, threads)

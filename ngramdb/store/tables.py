@@ -33,7 +33,7 @@ ADJUSTED_SUMMARY = tuple(f"adjusted_{name}" for name in SUMMARY)
 """The same for Kneser-Ney's adjusted counts. Such a count is the number of distinct words seen before an n-gram."""
 
 
-def _required(kind: type[Integer | Text], *names: str) -> list[Column[Any]]:
+def required(kind: type[Integer | Text], *names: str) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False) for name in names]
 
 
@@ -59,11 +59,11 @@ ngrams = Table(
 settings = Table(
     "settings",
     metadata,
-    *_required(Integer, "order"),
-    *_required(Text, "tokenizer"),
-    *_required(Integer, "lowercase"),
-    *_required(Text, "fingerprint"),
-    *_required(Integer, "generation", "scrub_pending"),
+    *required(Integer, "order"),
+    *required(Text, "tokenizer"),
+    *required(Integer, "lowercase"),
+    *required(Text, "fingerprint"),
+    *required(Integer, "generation", "scrub_pending"),
     _added("0002", "rules", Integer, "1"),
     _added("0002", "keep_text", Integer, "0"),
 )
@@ -72,9 +72,9 @@ sources = Table(
     "sources",
     metadata,
     Column("id", Integer, primary_key=True),
-    *_required(Text, "kind", "path", "digest"),
-    *_required(Integer, "bytes"),
-    *_required(Text, "format", "encoding", "field", "sentences", "language", "counted_at", "earlier_digests"),
+    *required(Text, "kind", "path", "digest"),
+    *required(Integer, "bytes"),
+    *required(Text, "format", "encoding", "field", "sentences", "language", "counted_at", "earlier_digests"),
     *(_added("0002", name, Text, "") for name in ("dialect", "head", "stamp", "twins")),
     _added("0002", "displaced", Integer, "0"),
     _added("0002", "rules", Integer, "1"),
@@ -87,15 +87,15 @@ orders = Table(
     "orders",
     metadata,
     Column("order", Integer, primary_key=True),
-    *_required(Integer, "rows", "total", "t1", "t2", "t3", "t4"),
-    *_required(Integer, "adjusted_t1", "adjusted_t2", "adjusted_t3", "adjusted_t4", "checksum", "checksum_below"),
+    *required(Integer, "rows", "total", "t1", "t2", "t3", "t4"),
+    *required(Integer, "adjusted_t1", "adjusted_t2", "adjusted_t3", "adjusted_t4", "checksum", "checksum_below"),
 )
 
 repeats = Table(
     "repeats",
     metadata,
-    *_required(Text, "context", "word"),
-    *_required(Integer, "repeats"),
+    *required(Text, "context", "word"),
+    *required(Integer, "repeats"),
     PrimaryKeyConstraint("context", "word"),
     sqlite_with_rowid=False,
 )
@@ -104,7 +104,7 @@ contexts = Table(
     "contexts",
     metadata,
     Column("context", Text, primary_key=True),
-    *_required(Integer, *SUMMARY, *ADJUSTED_SUMMARY),
+    *required(Integer, *SUMMARY, *ADJUSTED_SUMMARY),
     sqlite_with_rowid=False,
 )
 

@@ -4,14 +4,16 @@ import string
 
 from sqlalchemy import Column, Connection, Index, Integer, MetaData, Table, Text, column, table
 
+from ngramdb.store.tables import required
+
 metadata = MetaData()
 
 documents = Table(
     "documents",
     metadata,
     Column("id", Integer, primary_key=True),
-    *(Column(name, Integer, nullable=False) for name in ("source", "record", "tokens")),
-    Column("fields", Text, nullable=False),
+    *required(Integer, "source", "record", "tokens"),
+    *required(Text, "fields"),
     Index("documents_by_source", "source"),
 )
 
@@ -19,8 +21,8 @@ sentences = Table(
     "sentences",
     metadata,
     Column("id", Integer, primary_key=True),
-    *(Column(name, Integer, nullable=False) for name in ("document", "ready")),
-    Column("text", Text, nullable=False),
+    *required(Integer, "document", "ready"),
+    *required(Text, "text"),
     Index("sentences_by_document", "document"),
 )
 

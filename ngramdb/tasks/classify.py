@@ -10,7 +10,6 @@ from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ngramdb.arrays import Floats, Ints
 from ngramdb.counting.rows import distinct_rows
@@ -21,7 +20,7 @@ from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.store import Store
 from ngramdb.tasks.shared.ragged import group_sums, top_of_each
-from ngramdb.text.padding import pad
+from ngramdb.text.padding import pad, windows_of
 from ngramdb.text.spacing import HAN
 from ngramdb.text.token_ids import LINE_END_ID, START_ID, encode_sentences, sentence_batches
 from ngramdb.text.tokenizers import Sentence
@@ -112,8 +111,8 @@ class Classifier:
         vocabulary, (ranks,) = Vocabulary.of([words])
         is_end = ids == LINE_END_ID
         token_texts = np.cumsum(is_end) - is_end
-        windows = sliding_window_view(pad(ids, np.full(self._order - 1, START_ID)), self._order)
-        windows = ranks[windows[windows[:, -1] != START_ID]]  # the longest n-gram that ends in each token
+        padded = pad(ids, np.full(self._order - 1, START_ID))
+        windows = ranks[windows_of(padded, self._order)]  # the longest n-gram that ends in each token
         ngrams, ngram_texts = [], []
         for n in range(1, self._order + 1):
             # Leave out </s> alone, which shows only how the text was cut up, and n-grams that start with two <s>.

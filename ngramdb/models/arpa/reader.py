@@ -19,13 +19,12 @@ from ngramdb.errors import InputError
 from ngramdb.models.arpa.entries import Block, WordIds
 from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import Entries
-from ngramdb.settings import END, MAX_ORDER, START, UNKNOWN, AnyPath, log
+from ngramdb.settings import END, MAX_ORDER, OTHER_UNKNOWN, START, UNKNOWN, AnyPath, log
 from ngramdb.text.files import File, named_file
 from ngramdb.threads import parallel_map
 
 T = TypeVar("T")
 
-OTHER_UNKNOWN = "<UNK>"
 _DATA, _END = "\\data\\", "\\end\\"
 _SIZE = re.compile(r"ngram\s+([0-9]{1,4})\s*=\s*([0-9]{1,18})")
 _UNLISTED = -100  # the log10 probability that KenLM gives to <unk>, where the file does not list it

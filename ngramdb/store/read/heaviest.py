@@ -38,6 +38,11 @@ _SOME_FOLLOWERS = Precompiled(
 )
 
 
+def commonest_of(rows: list[Row], k: int) -> list[Row]:
+    """The first k, by falling count and then by key."""
+    return sorted(rows, key=lambda row: (-row[2], row))[:k]
+
+
 def commonest_if_heavy(
     connection: AnyConnection, n: int, k: int, complete: bool, wanted: WordFilter
 ) -> list[Row] | None:
@@ -49,7 +54,7 @@ def commonest_if_heavy(
         floor = HEAVY if has_all else heaviest[-1][1] + 1
         rows = _best_rows(connection, n, k, heaviest, floor, complete and n > 1, wanted)
         if len(rows) >= k:
-            return sorted(rows, key=lambda row: (-row[2], row))[:k]
+            return commonest_of(rows, k)
         if has_all:
             return None
         most *= 8

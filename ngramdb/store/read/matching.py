@@ -15,7 +15,7 @@ from sqlalchemy import Connection, Select, Text, cast, func, literal, select
 
 from ngramdb.settings import END, MAX_COUNT, START
 from ngramdb.store.read.counts import order_of
-from ngramdb.store.read.heaviest import Row
+from ngramdb.store.read.heaviest import Row, commonest_of
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import Expression, glob, listed, stream_rows, unindexed
 from ngramdb.store.store import Store
@@ -43,7 +43,7 @@ def commonest_matches(store: Store, tokens: Sequence[TokenPattern], k: int, want
         sample = search.in_heavy_contexts(connection, 1, most=sampled) if search.wild_places else []
         floor = sample[-1][2] if len(sample) == k else 1
         if floor >= HEAVY:
-            return _best(sample + search.in_heavy_contexts(connection, floor, skip=sampled), k)
+            return commonest_of(sample + search.in_heavy_contexts(connection, floor, skip=sampled), k)
         if not (middle := search.middle(connection) if search.wild_places else None):
             return search.in_range(connection, floor, search.low, search.high)
         generation = read_generation(connection)
@@ -56,7 +56,7 @@ def commonest_matches(store: Store, tokens: Sequence[TokenPattern], k: int, want
         later = helper.submit(partial(half, middle, search.high))
         first, second = half(search.low, middle), later.result()
     if first is not None and second is not None:
-        return _best(first + second, k)
+        return commonest_of(first + second, k)
     with store.snapshot() as connection:  # a commit came in between, so the floor may no longer hold
         return search.in_range(connection, 1, search.low, search.high)
 
@@ -68,10 +68,6 @@ def all_matches(
     rows = search.rows(*search.range_tests(1, search.low, search.high))
     found = stream_rows(connection, rows if sort else rows.order_by(None))
     return (row for row in found if wanted.allows_all(*row[:2])) if wanted else found
-
-
-def _best(rows: Found, k: int) -> Found:
-    return sorted(rows, key=lambda row: (-row[2], row))[:k]
 
 
 def _glob_pattern(tokens: Sequence[TokenPattern]) -> str:
