@@ -2,11 +2,21 @@
 
 import gc
 import os
+import sys
+
+
+class _WithoutPandas:
+    """PyArrow imports pandas wherever that is installed. This costs time and memory, and no command uses it."""
+
+    def find_spec(self, name: str, *details: object) -> None:
+        if name == "pandas" and "distributed" not in sys.modules:  # Dask compares each machine's version of it
+            raise ModuleNotFoundError(name=name)
 
 
 def start() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin while ours start
     gc.set_threshold(100_000)  # imports make many objects and no garbage, so looking for it only slows them
+    sys.meta_path.insert(0, _WithoutPandas())
     from ngramdb.cli.main import main
 
     try:

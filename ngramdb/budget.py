@@ -11,7 +11,8 @@ from ngramdb.errors import ModelError, UsageError
 from ngramdb.settings import MEGABYTE, AnyPath, log
 
 MIN_MEMORY = 300 * MEGABYTE
-_ALWAYS_IN_USE = 230 * MEGABYTE  # by Python, its libraries, and the batches of the first two threads
+_LIBRARIES = 160 * MEGABYTE  # with Python itself, and with pandas, which PyArrow imports if it can
+_ALWAYS_IN_USE = 230 * MEGABYTE  # by those, and by the batches of the first two threads
 _LEAST_THREADS = 2
 _TABLE_PIECES = 10  # in the whole of the memory
 _A_THREAD = 40 * MEGABYTE  # to tokenize one batch
@@ -35,7 +36,7 @@ class Budget:
     @property
     def batch_characters(self) -> int:
         """How much text to tokenize at a time. Words that are all different take a hundred times their size."""
-        return min(self.memory // 512, self.most_batch_characters)
+        return min((self.memory - _LIBRARIES) // 400, self.most_batch_characters)
 
     @property
     def threads(self) -> int:

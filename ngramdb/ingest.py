@@ -19,6 +19,7 @@ from functools import partial
 from itertools import chain
 from uuid import uuid4
 
+from ngramdb.arrays import frugal_memory
 from ngramdb.batching import batched
 from ngramdb.budget import Budget
 from ngramdb.changes import kept
@@ -164,7 +165,7 @@ def add_sentences(
     """Count sentences that a program hands over, from stage 3 on. A sign of -1 takes them back."""
     tokenizer = store.tokenizer
     order = tokenizer.settings.order
-    with kept.spooling(budget) if tokenizer.settings.keep_text else nullcontext() as spool:
+    with frugal_memory(), kept.spooling(budget) if tokenizer.settings.keep_text else nullcontext() as spool:
         given = spool.noting(sentences) if spool else sentences
         tokens = encode_to_count(given, tokenizer, budget.batch_characters)  # 3. tokenize
         # The code that makes the sentences may be slow, or use the store, so they are counted before the lock is taken.

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ngramdb.arrays import frugal_memory
 from ngramdb.budget import Budget
 from ngramdb.errors import StoreError, disk_errors
 from ngramdb.settings import Progress, Settings
@@ -83,7 +84,7 @@ def _identity_of(store: Store) -> tuple[int, int] | None:
 @contextmanager
 def writing(store: Store, budget: Budget, progress: Progress) -> Iterator[Session]:
     """Be the store's only writer. Afterwards it has the newest format, and the `.db` file alone holds everything."""
-    with locked(store.file):
+    with locked(store.file), frugal_memory():
         with disk_errors(store.path):
             remove_draft(store.path)  # which a killed writer may have left
             if not store.is_new:
@@ -98,9 +99,8 @@ def writing(store: Store, budget: Budget, progress: Progress) -> Iterator[Sessio
             raise
         remove_checkpoints(store.path)
         tidy(store)
-        if (
-            not store.is_new and store.opened().description.revision != tables.NEWEST
-        ):  # the command found nothing to write
+        # A command that found nothing to write has not upgraded the store.
+        if not store.is_new and store.opened().description.revision != tables.NEWEST:
             with session.transaction(store.settings) as transaction:
                 transaction.finish()
             tidy(store)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ngramdb.arrays import Ints, frugal_memory
+from ngramdb.arrays import Ints
 from ngramdb.counting.segments import SortedCounts
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import StoreError
@@ -23,14 +23,13 @@ def upsert(transaction: Transaction, passes: Iterable[SortedCounts], progress: P
     in key order, and then the statistics.
     """
     complete, at_start = is_complete(transaction.orders), None
-    with frugal_memory():
-        for counts in passes:
-            lookup = transaction.lookup(counts.vocabulary)
-            # No earlier pass had these keys, so their old counts are those of the start, which are quicker to get.
-            at_start = (at_start or lookup).using(counts.vocabulary)
-            old_counts = OldCounts(at_start, complete, transaction.budget.new_ngrams)
-            _upsert_pass(transaction, counts, old_counts, Statistics(transaction, lookup), progress, sign)
-            del counts, lookup, old_counts  # the next pass needs their memory
+    for counts in passes:
+        lookup = transaction.lookup(counts.vocabulary)
+        # No earlier pass had these keys, so their old counts are those of the start, which are quicker to get.
+        at_start = (at_start or lookup).using(counts.vocabulary)
+        old_counts = OldCounts(at_start, complete, transaction.budget.new_ngrams)
+        _upsert_pass(transaction, counts, old_counts, Statistics(transaction, lookup), progress, sign)
+        del counts, lookup, old_counts  # the next pass needs their memory
 
 
 def _upsert_pass(
