@@ -184,11 +184,14 @@ def test_a_search_gives_matches_or_a_hint_that_fits(page, pattern, first, hint):
 
 
 def test_a_concordance_a_trend_and_words_only(page):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
     search(page, "Mr. Elliot was *")
     expect(page.locator("#lines th")).to_have_text(["Mr. Elliot was very"] * 2)
     expect(page.locator("#lines-total")).to_contain_text("2 of 2")
     expect(page.locator("#trend circle")).to_have_count(3)
     expect(page.locator("#trend svg")).to_contain_text("1814")
+    assert [sum(f"/api/{route}?" in url for url in requests) for route in ("interpret", "trend")] == [1, 1]
     page.select_option("#by", "file")
     expect(page.locator("#trend circle")).to_have_count(1)
     expect(page.locator("#top bdi").first).to_have_text(".")

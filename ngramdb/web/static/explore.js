@@ -11,6 +11,14 @@ const SORTS = { "": "as in the text", left: "by left", right: "by right" };
 let stats = null;
 let view = readAddress();
 let batches = 0; // how many times more matches were asked for
+const answers = new Map(); // by address, for the present view
+
+/** Like `get`, for a question that several panels ask. */
+function getOnce(route, parameters) {
+  const key = address(route, parameters);
+  if (!answers.has(key)) answers.set(key, get(route, parameters));
+  return answers.get(key);
+}
 
 function readAddress() {
   return { ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
@@ -60,7 +68,7 @@ const showZipf = panel(
   question("words"),
 );
 
-const interpret = () => get("interpret", { pattern: view.pattern });
+const interpret = () => getOnce("interpret", { pattern: view.pattern });
 
 const showHint = panel(
   "hint",
@@ -166,7 +174,7 @@ const showLinesTotal = panel(
 
 const groupings = () => [...stats.fields, "file", "folder"];
 const grouping = () => (groupings().includes(view.by) ? view.by : groupings()[0]);
-const trend = async (wanted) => (await get("trend", { phrase: wanted, by: grouping() })).points;
+const trend = async (wanted) => (await getOnce("trend", { phrase: wanted, by: grouping() })).points;
 
 const showTrend = panel(
   "trend",
@@ -193,6 +201,7 @@ const DEPENDING_ON_TEXT = [
 function showView(everything = false) {
   const earlier = view;
   view = readAddress();
+  answers.clear();
   if (!stats) return;
   const changed = (name) => view[name] !== earlier[name];
   if (changed("pattern") || changed("words")) batches = 0;
