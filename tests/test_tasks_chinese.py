@@ -1,3 +1,4 @@
+import pickle
 import random
 import sys
 from itertools import product
@@ -43,6 +44,27 @@ def test_pinyin_however_it_is_typed(chinese):
         "": "",
     }
     assert dict(zip(expected, decoded(chinese, expected))) == expected
+
+
+def test_a_mixture_keeps_its_lexicon_until_a_part_changes(store):
+    store(SEGMENTED, tokenizer="whitespace").export("general.arpa")
+    with ngramdb.open("typed.db", create=True, tokenizer="whitespace") as typed:
+        keyboard = ngramdb.mix(["general.arpa", typed])
+        assert decoded(keyboard, ["heping", "xiongmao"]) == ["和平", "xiongmao"]
+        assert lexicon.Lexicon.of(keyboard) is lexicon.Lexicon.of(keyboard)
+        typed.add("熊猫")
+        assert decoded(keyboard, ["xiongmao"]) == ["熊猫"]
+        assert decoded(pickle.loads(pickle.dumps(keyboard)), ["xiongmao"]) == ["熊猫"]
+
+
+@pytest.mark.parametrize(
+    ("counted", "typed"), [("我们建设社会主义", "我們建設社會主義"), ("我們建設社會主義", "我们建设社会主义")]
+)
+def test_the_other_script_is_no_slip(store, cli, counted, typed):
+    store([counted] * 300)
+    result = cli("correct", "test.db", "--caution=-2", "--json", stdin=f"{typed}\n{counted[:-1]}意")
+    assert [row["corrected"] for row in result.rows] == [typed, counted]
+    assert "another script" in result.err
 
 
 def test_the_search_finds_the_best_of_all_wordings(store):

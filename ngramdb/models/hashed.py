@@ -12,6 +12,7 @@ from ngramdb.models.model import Evaluation, Model, Scored, Total
 from ngramdb.models.tables import scoring
 from ngramdb.models.tables.compiling import specialized
 from ngramdb.models.tables.hashing import START_HASH, UNKNOWN_HASH, hash_words
+from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
 from ngramdb.text.token_ids import START_ID, TokenIds
 from ngramdb.text.tokenizers import Sentence, Tokenizer
@@ -46,6 +47,13 @@ class HashedModel(Model):
 
     def settings(self) -> dict[str, Any]:
         return dict(self._settings)
+
+    def cache(self) -> Cache:
+        return self._cache
+
+    @cached_property
+    def _cache(self) -> Cache:
+        return Cache()
 
     def evaluate_words(self, words: str, given: int) -> Total:
         return self._score_words(words.encode(), given)

@@ -17,6 +17,7 @@ from ngramdb.models.smoothing import SMOOTHERS, Corpus, Smoother, smoother_named
 from ngramdb.models.view import View
 from ngramdb.query import order_or_default
 from ngramdb.settings import END, UNKNOWN
+from ngramdb.store.cache import Cache
 from ngramdb.store.read.counts import count_of
 from ngramdb.store.read.followers import summary_of
 from ngramdb.store.read.levels import OutdatedError
@@ -56,6 +57,9 @@ class LiveModel(Model):
     def size(self) -> int:
         with self.store.snapshot() as connection:
             return sum(order.rows for order in read_orders(connection, self.order))
+
+    def cache(self) -> Cache:
+        return self.store.cache()
 
     @contextmanager
     def view(self) -> Iterator[View]:

@@ -16,6 +16,7 @@ from ngramdb.arrays import Floats, Ints, Strings
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, UsageError
 from ngramdb.models.model import Evaluation, Model, Prediction, Sampling, Total, context_of
 from ngramdb.settings import START
+from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
 from ngramdb.text.padding import pad_stream, windows_of
 from ngramdb.text.token_ids import TokenIds
@@ -38,8 +39,8 @@ class Mixture(Model):
         self.parts = list(parts)
         if not self.parts:
             raise UsageError("give at least one model to mix")
-        if not all(part.proper for part in self.parts):
-            raise ModelError("stupid backoff gives scores, not probabilities, so it cannot be mixed. Use kneser-ney")
+        for part in self.parts:
+            part.require_probabilities("cannot be mixed")
         weights = [1] * len(self.parts) if weights is None else list(weights)
         if len(weights) != len(self.parts) or not all(0 <= each < math.inf for each in weights) or not sum(weights):
             raise UsageError(f"give a weight for each of the {len(self.parts)} models, none negative, as in 0.7,0.3")
@@ -52,6 +53,10 @@ class Mixture(Model):
                     f"{leader.name} and {other.name} cannot be mixed: {mismatch}. Make both with the same settings"
                 )
         self._leader, self.knows_its_tokenizer = leader, leader.knows_its_tokenizer
+        self._cache: Cache | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cache": None}
 
     @property
     def order(self) -> int:
@@ -72,6 +77,12 @@ class Mixture(Model):
         text = self.tokenizer.settings
         shared = {"smoothing": "mixture", "order": self.order, "tokenizer": text.tokenizer, "lowercase": text.lowercase}
         return shared | {"weights": list(self.weights)}
+
+    def cache(self) -> Cache:
+        of_parts = [part.cache() for part in self.parts]
+        if not self._cache or self._cache.stamp != of_parts:
+            self._cache = Cache(of_parts)
+        return self._cache
 
     def ask_parts(self, ask: Callable[[Model], T]) -> tuple[list[float], list[T]]:
         """The weights of the parts that have a say, which sum to 1, and their answers."""

@@ -15,6 +15,7 @@ from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.query import last
 from ngramdb.settings import END, START, AnyPath
+from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
 from ngramdb.text.given_sentences import checked_sentences
 from ngramdb.text.padding import pad, pad_stream, windows_of
@@ -183,6 +184,14 @@ class Model(ABC):
     def settings(self) -> dict[str, Any]:
         """What the model's figures depend on."""
 
+    @abstractmethod
+    def cache(self) -> Cache:
+        """For what is slow to work out from the model. It is replaced by an empty one when the model changes."""
+
+    def require_probabilities(self, or_it: str) -> None:
+        if not self.proper:
+            raise ModelError(f"stupid backoff gives scores, not probabilities, so it {or_it}. Use kneser-ney")
+
     def __contains__(self, word: str) -> bool:
         """Whether the word is one token that the model knows."""
         tokens = self.tokenizer.phrase(word)
@@ -262,8 +271,7 @@ class Model(ABC):
             yield encode_chunks(read_chunks(file, reading, self.tokenizer), self.tokenizer), file.label
 
     def _perplexity(self, batches: Iterable[TokenIds], name: str) -> Perplexity:
-        if not self.proper:
-            raise ModelError("stupid backoff gives scores, not probabilities, so it has no perplexity. Use kneser-ney")
+        self.require_probabilities("has no perplexity")
         tokens = unknown = zeros = 0
         log10 = known_log10 = 0.0
         for batch in parallel_map(self._evaluate_padded, pad_stream(batches, self.order)):

@@ -10,7 +10,7 @@ _MOST_ENTRIES = 4096
 
 
 class Cache:
-    """Values that were made from one state of a store. `Store.cache` hands out a new one when that state passes."""
+    """Values that were made from one state of a store or a model. Its owner hands out a new one when that passes."""
 
     def __init__(self, stamp: object = None, generation: int = -1) -> None:
         self.stamp, self.generation = stamp, generation  # of the file, and of its commit

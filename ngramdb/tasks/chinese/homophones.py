@@ -49,8 +49,13 @@ class HomophoneMender:
             return False
         if _KANA_OR_HANGUL.search(sentence):
             self._warn_once("Japanese and Korean are not corrected, since their sounds are not those of Mandarin")
-        elif not Lexicon.of(self._model):
+        elif not (lexicon := Lexicon.of(self._model)):
             self._warn_once(f"{self._model.name}: it has no Chinese words, so Chinese text is left as it is")
+        elif lexicon.is_in_other_script(sentence):  # each such character would be taken for a slip
+            self._warn_once(
+                f"{self._model.name}: sentences in another script than its own, traditional or simplified, are left as "
+                "they are. To correct them, ingest text in that script"
+            )
         else:
             return True
         return False

@@ -10,7 +10,6 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from ngramdb.errors import require
-from ngramdb.models.live import LiveModel
 from ngramdb.models.model import Model
 from ngramdb.settings import UNKNOWN
 from ngramdb.text.spacing import HAN
@@ -78,6 +77,12 @@ def _word_readings(word: str) -> dict[Sounds, float]:
     return found | {phrases[word]: 0.0} if word in phrases else found
 
 
+def _script_of(character: str) -> int:
+    """1 for a character that only simplified Chinese has, -1 for one that only traditional has, and else 0."""
+    in_simplified, in_traditional = (bool(character.encode(codec, "ignore")) for codec in ("gb2312", "big5"))
+    return in_simplified - in_traditional
+
+
 class Lexicon:
     """It is false if the model has no Chinese."""
 
@@ -91,6 +96,8 @@ class Lexicon:
                 candidates.words.append(word)
                 candidates.weights.append(weight)
         self.has_longer_words = any(len(word) > 1 for word in words)
+        self._characters = set("".join(words))
+        self._leaning = sum(map(_script_of, self._characters))  # above 0 if the model is mostly simplified
         self._beginnings = {sounds[:length] for sounds in self.words for length in range(1, len(sounds))}
 
     @classmethod
@@ -98,10 +105,15 @@ class Lexicon:
         def build() -> Lexicon:
             return cls(prediction.word for prediction in model.likeliest([UNKNOWN], _MOST_WORDS, ""))
 
-        return model.store.cache().get(Lexicon.of, build) if isinstance(model, LiveModel) else build()
+        return model.cache().get(Lexicon, build)
 
     def __bool__(self) -> bool:
         return bool(self.words)
+
+    def is_in_other_script(self, text: str) -> bool:
+        """Whether the text is in traditional characters and the model in simplified ones, or the reverse."""
+        new = set("".join(HAN.findall(text))) - self._characters
+        return any(_script_of(character) * self._leaning < 0 for character in new)
 
     def matches(
         self, start: int, syllables_at: Callable[[int], Sequence[Syllable]], before: Sounds = (), weight: float = 0
