@@ -91,6 +91,11 @@ def first_of_each(values: Ints) -> Mask:
     return first
 
 
+def group_sums(groups: Ints, values: Floats | Ints, min_groups: int = 0) -> Floats:
+    """The sum of each group's values. `groups` has the group of each value, as a number from 0, in any order."""
+    return np.bincount(groups, values, min_groups).astype(float, copy=False)  # with no values it would give integers
+
+
 def exact_sum(values: Ints) -> int:
     """A sum that does not wrap round at 64 bits, since the high and low halves of the values are summed apart."""
     return (int((values >> 32).sum()) << 32) + int((values & 0xFFFFFFFF).sum())

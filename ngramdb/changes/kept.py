@@ -179,10 +179,7 @@ class Spool:
         """For each string or list of tokens that was given, its sentences."""
         self._file.seek(0)
         for given in map(json.loads, self._file):
-            if not isinstance(given, str):
-                yield [given]
-            else:
-                yield [*tokenizer.lines(" ".join(lines_of(given)) if tokenizer.settings.rules == 1 else given)]
+            yield [*tokenizer.lines(tokenizer.as_added(given))] if isinstance(given, str) else [given]
 
 
 @contextmanager

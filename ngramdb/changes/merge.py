@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -26,6 +28,14 @@ from ngramdb.threads import parallel_map
 _FROM_API = ("added", "merged")
 
 
+class _Part(NamedTuple):
+    """A store that is to be added, at one commit."""
+
+    path: Path
+    connection: Connection
+    sources: list[SourceRow]
+
+
 def merge(session: Session, paths: Iterable[AnyPath], again: bool) -> Change:
     store, others = session.store, list(map(Store, paths))
     if not again:
@@ -37,31 +47,34 @@ def merge(session: Session, paths: Iterable[AnyPath], again: bool) -> Change:
             stack.enter_context(closing(other))
         settings = others[0].settings.overridden(**store.wanted) if store.is_new else store.settings
         counted = _Counted(session.sources())
-        new: dict[Store, Connection] = {}
-        sources: dict[Store, list[SourceRow]] = {}
+        new, skipped = [], []
         for other in others:
             _check_alike(store, settings, other)
             connection = stack.enter_context(other.snapshot())
             theirs = read_sources(connection)
             if again or counted.lacks(other, theirs):
-                new[other] = connection
+                new.append(_Part(other.path, connection, theirs))
                 counted.extend(theirs)
-                sources[other] = theirs
-        report([str(other.path) for other in others if other not in new], "skipped, since the store has all its text")
-        change = Change()
-        if new:
-            batches = parallel_map(Page.ngrams, _pages(new, settings.order, session.progress), threads=1)
-            with session.transaction(settings, made_from=[other.path for other in new]) as transaction:
-                upsert(transaction, count(batches, settings.order, session.budget), session.progress)
-                keeper, saved = TextKeeper(transaction, load_tokenizer(settings)) if settings.keep_text else None, []
-                for other, theirs in sources.items():
-                    ours = [replace(old, id=None, kind=old.kind.replace("added", "merged")) for old in theirs]
-                    if keeper:
-                        ours = list(map(keeper.with_id, ours))
-                        copy_text(keeper, new[other], {old.id: now.id for old, now in zip(theirs, ours)})
-                    saved += ours
-                change = transaction.finish(save=saved)
-        return change._replace(sources=len(new), skipped=len(others) - len(new))
+            else:
+                skipped.append(str(other.path))
+        report(skipped, "skipped, since the store has all its text")
+        change = _add(session, settings, new) if new else Change()
+    return change._replace(sources=len(new), skipped=len(skipped))
+
+
+def _add(session: Session, settings: Settings, parts: Sequence[_Part]) -> Change:
+    batches = parallel_map(Page.ngrams, _pages(parts, settings.order, session.progress), threads=1)
+    with session.transaction(settings, made_from=[part.path for part in parts]) as transaction:
+        upsert(transaction, count(batches, settings.order, session.budget), session.progress)
+        keeper = TextKeeper(transaction, load_tokenizer(settings)) if settings.keep_text else None
+        saved = []
+        for _, connection, theirs in parts:
+            ours = [replace(old, id=None, kind=old.kind.replace("added", "merged")) for old in theirs]
+            if keeper:
+                ours = list(map(keeper.with_id, ours))
+                copy_text(keeper, connection, {old.id: now.id for old, now in zip(theirs, ours)})
+            saved += ours
+        return transaction.finish(save=saved)
 
 
 def _check_alike(store: Store, settings: Settings, other: Store) -> None:
@@ -113,14 +126,14 @@ def _versions(source: SourceRow) -> list[tuple[str, ...]]:
     return [(kind, source.field.casefold(), digest) for digest in source.versions]
 
 
-def _pages(stores: dict[Store, Connection], order: int, progress: Progress) -> Iterator[Page]:
-    sizes = [read_orders(connection, order) for connection in stores.values()]
+def _pages(parts: Sequence[_Part], order: int, progress: Progress) -> Iterator[Page]:
+    sizes = [read_orders(part.connection, order) for part in parts]
     if any(sum(row.total for row in rows) > MAX_COUNT for rows in zip(*sizes)):
-        raise too_large(str(next(iter(stores)).path))
+        raise too_large(str(parts[0].path))
     total, done = sum(row.rows for rows in sizes for row in rows), 0
-    for connection in stores.values():
+    for part in parts:
         for n in range(1, order + 1):
-            for page in scan(connection, n):
+            for page in scan(part.connection, n):
                 done += page.size
                 progress("Reading", done / max(total, done))
                 yield page

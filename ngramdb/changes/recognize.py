@@ -15,7 +15,8 @@ from typing import NamedTuple
 from ngramdb.changes.survey import Part, Survey, part_of, parts_of
 from ngramdb.errors import InputError
 from ngramdb.store.read.sources import SourceRow
-from ngramdb.text.files import COMPRESSIONS, STDIN, File
+from ngramdb.text.compression import COMPRESSIONS
+from ngramdb.text.files import STDIN, File
 
 Fits = Callable[[SourceRow, File], bool]
 """Whether a source is of the kind, and the field, that the command would read from the file."""

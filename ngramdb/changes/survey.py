@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ngramdb.store.read.sources import SourceRow
-from ngramdb.text.files import COMPRESSIONS, STDIN, File
+from ngramdb.text.compression import COMPRESSIONS
+from ngramdb.text.files import STDIN, File
 
 _HEAD_SIZES = tuple(4**power for power in range(2, 24))
 """A source's *head* is a digest of its start, up to the largest of these sizes that it reaches.

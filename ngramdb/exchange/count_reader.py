@@ -19,11 +19,11 @@ from ngramdb.counting.segments import CountedNgrams
 from ngramdb.counting.spill import SpillFile
 from ngramdb.exchange.count_parsers import Parsed, Place, parsers
 from ngramdb.exchange.exported_settings import check_fit, exported_settings
-from ngramdb.settings import END, MAX_COUNT, MAX_ORDER, START, UNKNOWN, Settings
+from ngramdb.settings import END, MAX_COUNT, MAX_ORDER, MAX_TOKEN, START, UNKNOWN, Settings
 from ngramdb.store.write.upsert import too_large
 from ngramdb.text.files import File
 from ngramdb.text.markers import SEPARATOR
-from ngramdb.text.tokenizers import MAX_TOKEN, Tokenizer
+from ngramdb.text.tokenizers import Tokenizer
 from ngramdb.threads import parallel_map
 
 _PADDED_FORMATS = ("csv", "parquet")  # these are padded as a store is; the others have one <s> at most

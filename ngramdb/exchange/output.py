@@ -19,7 +19,8 @@ from ngramdb.settings import AnyPath
 from ngramdb.store.engine import is_database
 from ngramdb.store.read.sources import SourceRow, read_sources
 from ngramdb.store.store import Store
-from ngramdb.text.files import COMPRESSIONS, STDIN, named_file
+from ngramdb.text.compression import COMPRESSIONS
+from ngramdb.text.files import STDIN, named_file
 from ngramdb.text.finding import is_part_of_store
 
 Origins = Sequence[Store | Path]

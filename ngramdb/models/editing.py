@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Ints, Mask, as_mask, strings
+from ngramdb.arrays import Floats, Ints, Mask, as_mask, group_sums, strings
 from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.models.backoff import MISSING, BackoffModel, Layer, paths_of, spans
 from ngramdb.settings import IMPOSSIBLE, START
@@ -43,10 +43,10 @@ class Editor:
 
     def sum_by_context(self, level: int, values: Floats) -> Floats:
         """Sum a value of each n-gram of `layers[level]` into one for each position below."""
-        return _sums(self.layers[level].contexts, values, self._size_below(level))
+        return group_sums(self.layers[level].contexts, values, self._size_below(level))
 
     def sum_by_suffix(self, level: int, values: Floats) -> Floats:
-        return _sums(self.suffixes[level], values, self._size_below(level))
+        return group_sums(self.suffixes[level], values, self._size_below(level))
 
     def _size_below(self, level: int) -> int:
         return len(self.layers[level - 1].paths) if level else 1
@@ -85,10 +85,6 @@ class Editor:
                 shorter = self.probabilities(level)
         self.model.settings = self.model.settings | {"vocabulary": len(self.model.words) - 1}
         return self.model
-
-
-def _sums(groups: Ints, values: Floats, size: int) -> Floats:
-    return np.bincount(groups, values, size).astype(float, copy=False)  # with no values it would give integers
 
 
 def with_only(model: BackoffModel, words: Sequence[str]) -> BackoffModel:

@@ -13,7 +13,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlalchemy import Connection
 
-from ngramdb.arrays import Floats, Ints, Mask, Strings, as_mask, distinct, first_of_each, frugal_memory, return_memory, strings
+from ngramdb.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    Strings,
+    as_mask,
+    distinct,
+    first_of_each,
+    frugal_memory,
+    return_memory,
+    strings,
+)
 from ngramdb.batching import batched
 from ngramdb.budget import Budget
 from ngramdb.counting.rows import NgramArray, concatenate

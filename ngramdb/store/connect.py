@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ngramdb.errors import StoreError
-from ngramdb.store.faults import explained, kind_of
+from ngramdb.store.faults import error_name, explained
 
 BUSY_SECONDS = 30
 _PAGE_SIZE = 16384  # smaller pages make small changes cheaper, but make building a tenth slower
@@ -53,7 +53,7 @@ def connect_reader(path: Path) -> DriverConnection:
     try:
         return _connect(path, options, "query_only = ON")
     except StoreError as error:
-        if kind_of(error.__cause__) != "SQLITE_CORRUPT" or has_content(wal):
+        if error_name(error.__cause__) != "SQLITE_CORRUPT" or has_content(wal):
             raise
     # If a store is moved over one that another process has open, the old one's index stays, and gives the wrong size.
     with suppress(OSError):

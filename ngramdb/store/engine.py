@@ -33,7 +33,7 @@ from ngramdb.store.connect import (
     has_content,
     side_file,
 )
-from ngramdb.store.faults import explain, kind_of
+from ngramdb.store.faults import error_name, explain
 from ngramdb.store.read.settings import read_revision, read_settings
 from ngramdb.store.sql import driver_of
 
@@ -287,7 +287,7 @@ def is_database(path: Path | str) -> bool:
         with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?immutable=1", uri=True)) as connection:
             connection.execute("PRAGMA schema_version").close()
     except sqlite3.Error as error:
-        return kind_of(error) == "SQLITE_CORRUPT"
+        return error_name(error) == "SQLITE_CORRUPT"
     return True
 
 

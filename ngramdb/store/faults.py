@@ -18,15 +18,15 @@ _WAYS_OUT = {
 }
 
 
-def kind_of(error: BaseException | None) -> str:
+def error_name(error: BaseException | None) -> str:
     """SQLite's name for an error, without the details: SQLITE_IOERR for SQLITE_IOERR_WRITE."""
     return "_".join((getattr(error, "sqlite_errorname", None) or "").split("_")[:2])
 
 
 def explain(error: BaseException, path: Path) -> NgramdbError:
-    if kind_of(error) == "SQLITE_INTERRUPT":  # only the page's time limit interrupts our own statements
+    if error_name(error) == "SQLITE_INTERRUPT":  # only the page's time limit interrupts our own statements
         return TooSlowError("this took too long. Ask for less, or serve with a longer --time-limit")
-    way_out = _WAYS_OUT.get(kind_of(error), "{error}. Run `ngramdb check` on it")
+    way_out = _WAYS_OUT.get(error_name(error), "{error}. Run `ngramdb check` on it")
     return StoreError(f"{path}: {way_out.format(error=error)}")
 
 

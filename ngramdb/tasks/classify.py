@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints
+from ngramdb.arrays import Floats, Ints, group_sums
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.errors import ModelError, UsageError, at_least
@@ -19,7 +19,7 @@ from ngramdb.query import order_or_default
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.store import Store
-from ngramdb.tasks.shared.ragged import group_sums, top_of_each
+from ngramdb.tasks.shared.ragged import top_of_each
 from ngramdb.text.padding import pad, windows_of
 from ngramdb.text.spacing import HAN
 from ngramdb.text.token_ids import LINE_END_ID, START_ID, encode_sentences, sentence_batches

@@ -11,14 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from ngramdb.arrays import Floats, Ints, strings
+from ngramdb.arrays import Floats, Ints, group_sums, strings
 from ngramdb.batching import batched
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.settings import END, START, log
 from ngramdb.store.read.followers import all_followers
 from ngramdb.store.read.windows import commoner_bigrams, ending_with, followers_at, numbered
 from ngramdb.store.store import Store
-from ngramdb.tasks.shared.ragged import group_sums
 from ngramdb.text.markers import MARKERS
 from ngramdb.threads import parallel_map
 

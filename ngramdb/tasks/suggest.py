@@ -13,11 +13,12 @@ from ngramdb.query import last
 from ngramdb.settings import END, RULES
 from ngramdb.store.store import Store
 from ngramdb.text.markers import lines_of
-from ngramdb.text.prose import split_prose
+from ngramdb.text.prose import split_lines
 from ngramdb.text.spacing import has_space_between
 from ngramdb.text.tokenizers import SPACE_TOKEN
 
 _SHORTEST_WRAPPED_LINE = 30  # characters
+_ANY_CAPITAL = "A"
 
 
 class Suggestion(NamedTuple):
@@ -47,12 +48,7 @@ class Surprise(NamedTuple):
 def suggest(store: Store, text: str, k: int, prose: bool) -> Suggestions:
     """Offer longer words than the one being typed or, where that is likelier than any of them, next words."""
     tokenizer, order, inside_word = store.tokenizer, store.settings.order, bool(text[-1:].strip())
-    # A word that is yet to come shows whether the last sentence has ended.
-    line = (
-        _sentences(f"{text}{'' if inside_word else 'A'}")[-1].removesuffix("" if inside_word else "A")
-        if prose
-        else lines_of(text)[-1]
-    )
+    line = _open_sentence(text) if prose else lines_of(text)[-1]
     typed = tokenizer.tokens(line)
     if typed and not inside_word and tokenizer.detokenize([SPACE_TOKEN]) == " ":  # here a space is a token too
         typed.append(SPACE_TOKEN)
@@ -95,8 +91,16 @@ def _next_words(store: Store, context: Sequence[str], prefix: str, k: int) -> li
 
 def _sentences(text: str) -> list[str]:
     """Split prose, which may be wrapped. A short line was ended on purpose, so it ends a sentence too."""
-    lines = (line + "\n" * (1 + (len(line) < _SHORTEST_WRAPPED_LINE)) for line in lines_of(text))
-    return "".join(split_prose(["\n", "\n" + "".join(lines)], "en", RULES)).strip("\n").split("\n")
+    lines = (line + "\n" * (len(line) < _SHORTEST_WRAPPED_LINE) for line in lines_of(text))
+    return split_lines(lines, "en", RULES).strip("\n").split("\n")
+
+
+def _open_sentence(text: str) -> str:
+    """The sentence that is being typed. It is empty if the last one has ended."""
+    if text[-1:].strip():
+        return _sentences(text)[-1]
+    # Only the next word shows whether a sentence has ended. So pretend that one has begun, and take it away again.
+    return _sentences(text + _ANY_CAPITAL)[-1].removesuffix(_ANY_CAPITAL)
 
 
 def surprise(store: Store, text: str, prose: bool) -> Surprise:

@@ -16,8 +16,7 @@ import webencodings
 from ngramdb.budget import Budget
 from ngramdb.errors import InputError, UsageError
 from ngramdb.settings import AnyPath
-from ngramdb.text.compression import COMPRESSIONS as COMPRESSIONS
-from ngramdb.text.compression import decompressed
+from ngramdb.text.compression import COMPRESSIONS, decompressed
 
 STDIN = "-"
 MAX_RECORD = 16_000_000  # characters in one record of a table, or one line to score

@@ -14,15 +14,8 @@ from ngramdb.errors import InputError, disk_errors
 from ngramdb.settings import AnyPath
 from ngramdb.text.files import STDIN, File
 
-_STORE_SUFFIXES = (
-    "",
-    "-wal",
-    "-shm",
-    "-journal",
-    "-lock",
-    "-new",
-    "-runs",
-)  # a store, and the files that lie beside it
+# A store, and the files that lie beside it.
+_STORE_SUFFIXES = ("", "-wal", "-shm", "-journal", "-lock", "-new", "-runs")
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}  # what Windows and macOS leave in folders
 
 

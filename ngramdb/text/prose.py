@@ -87,6 +87,11 @@ def split_prose(chunks: Iterable[str], language: str, rules: int) -> Iterator[st
     return _whole_lines(_substitute(_POSSIBLE_END, partial(_with_line_end, language), paragraphs))
 
 
+def split_lines(lines: Iterable[str], language: str, rules: int) -> str:
+    """`split_prose` for one whole text, given as its lines."""
+    return "".join(split_prose(["\n".join(["", *lines, ""])], language, rules))
+
+
 def _tidy_spaces(chunks: Iterable[str]) -> Iterator[str]:
     """Each run of white space becomes a space, a newline if it has one, or two newlines if it has more."""
     gap = "\n\n"  # the white space since the last word, which the next chunk may add to

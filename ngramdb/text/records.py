@@ -11,7 +11,7 @@ from ngramdb.text.fields import Record
 from ngramdb.text.files import MAX_RECORD, File
 from ngramdb.text.formats import WITH_FIELDS
 from ngramdb.text.markers import lines_of
-from ngramdb.text.prose import split_prose
+from ngramdb.text.prose import split_lines
 from ngramdb.text.reading import Reading, read_sentences, records_with_fields
 
 
@@ -30,9 +30,7 @@ def read_records(file: File, reading: Reading, keep: Sequence[str] = ()) -> Iter
 
 def _sentences_of(text: str, reading: Reading) -> str:
     lines = lines_of(text)
-    if reading.sentences == "document":
-        return " ".join(lines)
-    return "".join(split_prose(["\n".join(["", *lines, ""])], reading.language, reading.rules))
+    return " ".join(lines) if reading.sentences == "document" else split_lines(lines, reading.language, reading.rules)
 
 
 def _as_written(file: File, reading: Reading, keep: Sequence[str]) -> Iterator[Record]:

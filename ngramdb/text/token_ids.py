@@ -19,7 +19,7 @@ from ngramdb.settings import END, MAX_TOKEN, START, UNKNOWN
 from ngramdb.text.chunks import whole_tokens
 from ngramdb.text.debris import ESCAPE
 from ngramdb.text.given_sentences import checked_sentences
-from ngramdb.text.markers import BOUNDARY_SIGNAL, LINE_END, UNKNOWN_SIGNAL, lines_of, mark
+from ngramdb.text.markers import BOUNDARY_SIGNAL, LINE_END, UNKNOWN_SIGNAL, mark
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 from ngramdb.threads import THREADS, parallel_map
 
@@ -49,16 +49,16 @@ def ends_sentence(ids: Ints) -> Mask:
 def encode_chunks(
     chunks: Iterable[str], tokenizer: Tokenizer, characters: int = Budget.most_batch_characters, threads: int = THREADS
 ) -> Iterator[TokenIds]:
-    """Chunks of text (see `sentences`) become batches of about `characters` each, in the same order."""
+    """Chunks of text (see chunks.py) become batches of about `characters` each, in the same order."""
     batches = map("".join, batched(chunks, len, tokenizer.batch_characters(characters)))
     return parallel_map(partial(encode_text, tokenizer=tokenizer), batches, threads)
 
 
 def encode_to_count(sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int) -> Iterator[TokenIds]:
-    """Encode sentences to add or subtract. Edition 1 took a line break in one for a space, and its stores still do."""
-    if tokenizer.settings.rules == 1:
+    """Encode sentences to add or subtract."""
+    if tokenizer.settings.rules == 1:  # the others need no look at each sentence
         sentences = (
-            " ".join(lines_of(each)) if isinstance(each, str) else each for each in checked_sentences(sentences)
+            tokenizer.as_added(each) if isinstance(each, str) else each for each in checked_sentences(sentences)
         )
     return encode_stream(sentences, tokenizer, characters)
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from ngramdb.errors import InputError
-from ngramdb.store.faults import explain, kind_of
+from ngramdb.store.faults import error_name, explain
 from ngramdb.store.sql import driver_of
 from ngramdb.store.store import Store
 from ngramdb.store.tables import LATER_VIEWS, VIEWS
@@ -82,11 +82,11 @@ def _names_then_rows(
             while rows := cursor.fetchmany(_ROWS_AT_A_TIME):
                 yield rows
     except (sqlite3.Error, UnicodeError, OverflowError) as error:
-        if kind_of(error) == "SQLITE_INTERRUPT":
+        if error_name(error) == "SQLITE_INTERRUPT":
             raise KeyboardInterrupt from None
-        if kind_of(error) == "SQLITE_CORRUPT":
+        if error_name(error) == "SQLITE_CORRUPT":
             raise explain(error, driver.path) from None
-        if kind_of(error) in ("SQLITE_AUTH", "SQLITE_READONLY"):
+        if error_name(error) in ("SQLITE_AUTH", "SQLITE_READONLY"):
             raise InputError(f"{driver.path}: {_READ_ONLY}") from None
         hint = '. Write the column in double quotes: "order"' if 'near "order"' in str(error).lower() else ""
         raise InputError(f"{driver.path}: the SQL failed: {error}{hint}") from None

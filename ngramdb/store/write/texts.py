@@ -143,14 +143,11 @@ class TextKeeper:
 
     def reindex(self, every: Iterable[KeptSentence]) -> None:
         """Work out the index, and each document's number of tokens, afresh."""
-        self._command("delete-all")
+        self._transaction.connection().execute(insert(sentence_index).values(sentence_index="delete-all"))
         self._transaction.connection().execute(update(documents).values(tokens=0))
         for spaced, tokens in parallel_map(self._tokenize, self._batches(every), threads=1):
             added = Statement(_ADD_TOKENS, {"keys": json.dumps(tokens)}, None)
             self._transaction.submit([Statement(_INDEX, {"keys": spaced}, None), added])
-
-    def _command(self, name: str) -> None:
-        self._transaction.connection().execute(insert(sentence_index).values(sentence_index=name))
 
     def _batches(self, rows: Iterable[KeptSentence]) -> Iterator[list[KeptSentence]]:
         return batched(rows, lambda row: len(row.text) + _ROW_COST, self._batch_size)

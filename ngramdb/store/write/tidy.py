@@ -14,7 +14,7 @@ from ngramdb.errors import StoreError, disk_errors
 from ngramdb.settings import MEGABYTE, log
 from ngramdb.store import tables
 from ngramdb.store.connect import BUSY_SECONDS, connect_draft
-from ngramdb.store.faults import explained, kind_of
+from ngramdb.store.faults import error_name, explained
 from ngramdb.store.sql import Precompiled, driver_of
 from ngramdb.store.store import Store
 from ngramdb.store.write.draft import create_draft, remove_draft
@@ -47,7 +47,7 @@ def tidy(store: Store) -> None:
                 _empty_log(connection)
         except StoreError as error:
             connection.invalidate()
-            if kind_of(error.__cause__) == "SQLITE_CORRUPT":
+            if error_name(error.__cause__) == "SQLITE_CORRUPT":
                 raise
             raise StoreError(
                 f"{path}: what was committed is safe, but tidying the file failed ({error.__cause__}). Keep its -wal "

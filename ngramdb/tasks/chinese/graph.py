@@ -154,8 +154,6 @@ def _best_at_each_node(nodes: Ints, contexts: Ints, scores: Floats) -> Ints:
     near = np.flatnonzero(scores >= group_maxima(groups, scores)[groups] - _MARGIN)
     # Paths that end in the same tokens have the same future, so only the best of them can win.
     ranked = near[np.lexsort((-scores[near], *contexts[near].T, nodes[near]))]
-    is_new = first_of_each(nodes[ranked])
-    for column in contexts[ranked].T:
-        is_new |= first_of_each(column)
+    is_new = first_of_each(nodes[ranked]) | first_of_each(contexts[ranked])
     unlike = np.sort(ranked[is_new])  # in a tie, the candidate that was listed first wins
     return unlike[top_of_each(nodes[unlike], scores[unlike], _BEAM)]

@@ -10,7 +10,7 @@ In each batch of lines, wrong Chinese homophones are mended first. Then it goes 
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -75,11 +75,15 @@ def _ends_sentence(word: str, gap: str) -> bool:
 class Corrector:
     def __init__(self, model: LiveModel) -> None:
         self._model = model
-        with model.view() as view:
-            words, counts = all_followers(view.connection, (), adjusted=False)
-        self._dictionary = Dictionary(dict(zip(words, counts.tolist())))
         self._cached_respellings: _Respellings = {}
         self._gap_part = lru_cache(_MOST_CACHED_GAPS)(self._make_gap_part)
+
+    @cached_property
+    def _dictionary(self) -> Dictionary:
+        """It is slow to make, and text that is all Chinese never needs it."""
+        with self._model.view() as view:
+            words, counts = all_followers(view.connection, (), adjusted=False)
+        return Dictionary(dict(zip(words, counts.tolist())))
 
     def correct(self, sentences: Iterable[Sentence], caution: float = 0) -> Iterator[Correction]:
         if not math.isfinite(caution):
@@ -118,7 +122,8 @@ class Corrector:
         cached = self._cached_respellings
         if len(cached) >= _MOST_CACHED_WORDS:
             cached = self._cached_respellings = {}  # Another thread may be reading the old one, so it is not cleared.
-        cached |= self._dictionary.respellings([word for word in words if word not in cached])
+        if new := [word for word in words if word not in cached]:
+            cached |= self._dictionary.respellings(new)
         return cached
 
     def _parts(self, gaps_and_words: list[str], word_part: Callable[[str, bool], _Part]) -> Iterator[_Part]:

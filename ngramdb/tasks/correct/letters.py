@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Mask
+from ngramdb.arrays import Floats, Ints, Mask, group_sums
 from ngramdb.models.interpolation import witten_bell
-from ngramdb.tasks.shared.ragged import edges_of, group_sums
+from ngramdb.tasks.shared.ragged import edges_of
 
 LONGEST_WORD = 24
 NO_LETTER, OTHER_LETTER = 0, 1

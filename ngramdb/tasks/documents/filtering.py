@@ -76,11 +76,11 @@ def filter_file(
                 with disk_errors(temp_dir):
                     notes.write(noted.data)
                 records += len(noted)
-            wanted = records if criteria.best is None else round(criteria.best * records)
-            copy_records(file, reading, _choices(notes, wanted), stream)
+            cutoff = _last_wanted(notes, records if criteria.best is None else round(criteria.best * records))
+            copy_records(file, reading, _choices(notes, *cutoff), stream)
             if stamp_of(file.path) != stamp:
                 raise file.error("it changed while it was being read. Filter a copy, or wait until it is finished")
-        return Filtered(records, sum(int(chosen.sum()) for _, chosen in _choices(notes, wanted)))
+        return Filtered(records, sum(int(chosen.sum()) for _, chosen in _choices(notes, *cutoff)))
 
 
 def _temporary_file(folder: Path) -> IO[bytes]:
@@ -134,9 +134,8 @@ def _last_wanted(notes: IO[bytes], wanted: int) -> tuple[int, int]:
     return found, wanted
 
 
-def _choices(notes: IO[bytes], wanted: int) -> Iterator[tuple[Ints, Mask]]:
+def _choices(notes: IO[bytes], last: int, ties_wanted: int) -> Iterator[tuple[Ints, Mask]]:
     """For each block of records: the lines on which they start, and which are chosen. Ties go to the earlier."""
-    last, ties_wanted = _last_wanted(notes, wanted)
     for block in _read(notes):
         chosen, ties = block["rank"] < np.uint64(last), np.flatnonzero(block["rank"] == np.uint64(last))[:ties_wanted]
         chosen[ties], ties_wanted = True, ties_wanted - len(ties)

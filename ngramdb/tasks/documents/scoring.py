@@ -9,7 +9,6 @@ import numpy as np
 
 from ngramdb.arrays import Floats, Ints
 from ngramdb.batching import batched
-from ngramdb.errors import ModelError
 from ngramdb.models.model import Model
 from ngramdb.settings import AnyPath
 from ngramdb.text.fields import Record
@@ -43,8 +42,7 @@ class Scores(NamedTuple):
 
 
 def score_records(model: Model, records: Sequence[Record], with_seen: bool = True) -> Scores:
-    if not model.proper:
-        raise ModelError("stupid backoff gives scores, not probabilities, so it has no perplexity. Use kneser-ney")
+    model.require_probabilities("has no perplexity")
     scored = model.score_batch([text for _, text, _ in records])
     has_words = scored.tokens > 1  # a model scores the </s> even of an empty sentence
     log10, seen = np.where(has_words, scored.log10, 0), np.full(len(records), np.nan)

@@ -9,12 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Ints, Strings, distinct, strings
+from ngramdb.arrays import Floats, Ints, Strings, distinct, group_sums, strings
 from ngramdb.settings import END, START
 from ngramdb.store.read.followers import all_followers
 from ngramdb.store.read.windows import commoner_bigrams, numbered
 from ngramdb.store.store import Store
-from ngramdb.tasks.shared.ragged import group_sums
 from ngramdb.tasks.shared.shapes import indexes_in, shapes_of, with_endings
 from ngramdb.text.token_ids import LINE_END_ID, encode_sentences
 from ngramdb.text.tokenizers import Sentence

@@ -1,4 +1,4 @@
-"""Rows of unequal length that are kept end to end in one array, and sums and maxima by group.
+"""Rows of unequal length that are kept end to end in one array, and the greatest values by group.
 
 A `groups` array gives the group of each value, as a number from 0. It need not be sorted.
 """
@@ -24,11 +24,6 @@ def spread(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     ranges = np.repeat(np.arange(len(sizes)), sizes)
     shifts = stops - np.cumsum(sizes)  # from a member's index in the result to its value
     return ranges, np.arange(len(ranges)) + shifts[ranges]
-
-
-def group_sums(groups: Ints, values: Floats | Ints, min_groups: int = 0) -> Floats:
-    """Return the sum of each group's values, indexed by group. An empty group gives 0."""
-    return np.bincount(groups, values, min_groups).astype(float, copy=False)
 
 
 def group_maxima(groups: Ints, values: Floats) -> Floats:

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints
+from ngramdb.arrays import Floats, Ints, group_sums
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.errors import InputError
 from ngramdb.tasks.shared.lattice import START_TOKEN, Lattice, piece_starts, with_markers
-from ngramdb.tasks.shared.ragged import edges_of, group_maxima, group_sums, spread
+from ngramdb.tasks.shared.ragged import edges_of, group_maxima, spread
 
 MAX_PATHS = 4_000_000  # through one slot
 _MOST_PREFETCHED = 2**21  # n-grams

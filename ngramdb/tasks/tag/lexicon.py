@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Ints, Mask, Strings, distinct, strings
+from ngramdb.arrays import Floats, Ints, Mask, Strings, distinct, group_sums, strings
 from ngramdb.errors import ModelError
 from ngramdb.models.interpolation import witten_bell
 from ngramdb.settings import END, START
-from ngramdb.tasks.shared.ragged import edges_of, group_sums, spread
+from ngramdb.tasks.shared.ragged import edges_of, spread
 from ngramdb.tasks.shared.shapes import indexes_in, shapes_of, with_endings
 
 MAX_TAGS = 2000

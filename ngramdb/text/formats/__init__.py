@@ -1,7 +1,7 @@
 """The formats that text comes in, and a reader for each one but plain text.
 
-A format with fields has a reader that yields each record's text, in order. Any other
-has a reader that yields the file's running text, cut at arbitrary places, with a blank line after each block.
+A format with fields has a reader that yields each record's text, in order. Any other has a reader that yields the
+file's running text, cut at arbitrary places, with a blank line after each block.
 """
 
 from ngramdb.text.files import File, format_suffix

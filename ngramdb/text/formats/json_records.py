@@ -21,7 +21,7 @@ _LONGEST_WORD = len("-Infinity")  # the decoder reports a word or escape that is
 _LONGEST_NUMBER = 100  # characters; Python refuses to read much longer ones
 _WRAPPED = "If it holds the records, take them out first, as with jq"
 
-_Record = tuple[int, Any]
+_Decoded = tuple[int, Any]
 """The number of the line on which a record starts, and the record."""
 
 
@@ -39,7 +39,7 @@ def json_as_written(file: File) -> tuple[bool, Iterator[str]]:
     return stream.next_character() == "[", (stream.last_as_written() for _ in stream.records())
 
 
-def _with_fields(file: File, field: str, keep: Sequence[str], records: Iterable[_Record]) -> Iterator[Record]:
+def _with_fields(file: File, field: str, keep: Sequence[str], records: Iterable[_Decoded]) -> Iterator[Record]:
     """A record may lack a field, as long as some record has it."""
     unseen = {field, *keep}
     other_fields: dict[str, None] = {}  # in order of appearance, for the error if no record has a field
@@ -75,7 +75,7 @@ def _with_numbers(value: Any) -> Any:
     return value
 
 
-def _records_by_line(file: File) -> Iterator[_Record]:
+def _records_by_line(file: File) -> Iterator[_Decoded]:
     for number, line in enumerate(file.lines(), 1):
         if not line or line.isspace():
             continue
@@ -96,16 +96,17 @@ class _Stream:
     def __init__(self, file: File) -> None:
         self._file, self._blocks = file, file.text()
         self._text, self._position = "", 0  # what has been read, and how far it is used up
+        self._last_start = 0  # where in `_text` the latest record begins
         self._line, self._counted = 1, 0  # the line that `_text[_counted]` is on
 
-    def records(self) -> Iterator[_Record]:
+    def records(self) -> Iterator[_Decoded]:
         while character := self.next_character():
             if character == "[":
                 yield from self._array()
             else:
                 yield self._record(dict)
 
-    def _array(self) -> Iterator[_Record]:
+    def _array(self) -> Iterator[_Decoded]:
         """A string in an array is its own text."""
         self._position += 1
         while self.next_character() != "]":
@@ -117,7 +118,7 @@ class _Stream:
                 raise self._file.error(f"broken JSON ({cause}). Mend it, or get a whole copy", self._line_at_position())
         self._position += 1
 
-    def _record(self, allowed: type | tuple[type, ...]) -> _Record:
+    def _record(self, allowed: type | tuple[type, ...]) -> _Decoded:
         line = self._line_at_position()
         while True:
             try:

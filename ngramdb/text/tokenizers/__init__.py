@@ -5,10 +5,10 @@ from importlib import import_module
 from pathlib import Path
 
 from ngramdb.errors import StoreError, UsageError
-from ngramdb.settings import FIRST_EDITION, MAX_TOKEN, Settings
+from ngramdb.settings import FIRST_EDITION, Settings
 from ngramdb.text.tokenizers.base import SPACE_TOKEN, Sentence, Tokenizer
 
-__all__ = ["MAX_TOKEN", "SPACE_TOKEN", "Sentence", "Tokenizer", "canonical_name", "load_tokenizer"]
+__all__ = ["SPACE_TOKEN", "Sentence", "Tokenizer", "canonical_name", "load_tokenizer"]
 
 # The module and class of each. Only the one in use is imported, so that a query starts quickly.
 _CLASSES = {

@@ -101,6 +101,10 @@ class Tokenizer:
             text = "".join(Blobs(self.safe_cut).replaced([text]))
         return lines_of(text)
 
+    def as_added(self, text: str) -> str:
+        """A string as `add` counts it. Edition 1 took a line break for a space, and its stores still do."""
+        return " ".join(lines_of(text)) if self.settings.rules == 1 else text
+
     def tokens(self, sentence: Sentence) -> list[str]:
         """The tokens of a sentence, without padding. If it is really several, one `</s>` stands between each two."""
         if isinstance(sentence, str):
