@@ -51,12 +51,7 @@ def main() -> None:
 
 def run_section(options: argparse.Namespace, scratch: Path) -> None:
     (section,) = options.only
-    bench, module = Bench(options, scratch), import_module(f"benchmarks.{section}")
-    if section == "explore":
-        large = bench.store(options.large) if options.large else None
-        rows = module.measure(bench.store(options.corpus), options.corpus, large, scratch)
-    else:
-        rows = module.measure(bench)
+    rows = import_module(f"benchmarks.{section}").measure(Bench(options, scratch))
     print(f"\n### {section}\n\n| What | ngramdb | Beside | Target | Met |\n|---|---|---|---|---|")
     for *cells, met in rows:
         print("|", " | ".join([*cells, "" if met is None else "yes" if met else "**no**"]), "|", flush=True)

@@ -20,6 +20,7 @@ MEASURES = {
     "decode": sentences.decode,
     "classify": classification.classify,
     "ten-labels": classification.ten_labels,
+    "many-labels": classification.many_labels,
     "tag": words.tag,
     "similar": words.similar,
     "pinyin": chinese.pinyin,

@@ -157,3 +157,11 @@ def test_a_query_loads_no_heavy_library(store):
     )
     assert run.returncode == 0
     assert not re.findall(rb"\| +(numpy|pyarrow|alembic|numba)\n", run.stderr)
+
+
+def test_a_command_does_not_load_pandas(write):
+    write("a.txt", "a b")
+    command = [sys.executable, "-X", "importtime", "-m", "ngramdb", "ingest", "a.db", "a.txt"]
+    imported = subprocess.run(command, check=True, capture_output=True).stderr
+    assert b"pyarrow.lib" in imported
+    assert b"pandas.core" not in imported

@@ -44,9 +44,8 @@ def _cluster(workers: int) -> Iterator[str]:
     processes = [subprocess.Popen([*dask, *command, *quiet], stderr=subprocess.DEVNULL) for command in commands]
     try:
         wait = f"from distributed import Client; Client({address!r}).wait_for_workers({workers}, 60)"
-        subprocess.run(
-            [sys.executable, "-c", wait], check=True
-        )  # importing Dask here would swell the children's memory
+        # Importing Dask here would swell the children's memory.
+        subprocess.run([sys.executable, "-c", wait], check=True)
         yield address
     finally:
         for process in reversed(processes):

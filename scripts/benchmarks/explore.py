@@ -1,4 +1,4 @@
-"""The targets for search, collocations, compare, plot and serve."""
+"""Search, collocations, compare, plot and serve."""
 
 import http.client
 import itertools
@@ -6,20 +6,18 @@ import random
 import re
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import quantiles
 from urllib.parse import urlencode
+
+from benchmarks.harness import NGRAMDB, Bench, Row, at_most, faster, installed, race, run, within
 
 import ngramdb
 
-Row = tuple[str, str, str, str, bool | None]
-
-COMMAND = [sys.executable, "-m", "ngramdb"]
 # Each list ends with the hardest kinds: the longest ranges, with so few matches that every row is read.
 FIXED_FIRST = [
     "strong *",
@@ -35,34 +33,24 @@ FIXED_FIRST = [
 ANY = ["* of the", "un* *", "* *", "* * *", "* * zebra", "* zebra *", "*zz* * *", "*a*e* *e*i* *ly"]
 CLIENTS = 8
 KEYSTROKE_SECONDS = 0.05  # between an answer and a client's next key, on average
-BUDGET = 2**30
 
 
-def measure(store: Path, corpus: Path, large_store: Path | None, scratch: Path) -> Iterator[Row]:
+def measure(bench: Bench) -> Iterator[Row]:
+    corpus, store = bench.options.corpus, bench.store(bench.options.corpus)
+    if bench.options.large:  # first, since a child inherits its parent's peak memory
+        yield from _growth(bench, store, bench.store(bench.options.large))
     with ngramdb.open(store) as db:
         for what, patterns, target in (("a fixed first word", FIXED_FIRST, 20), ("any pattern", ANY, 700)):
-            seconds, pattern = max((_median_time(partial(db.search, pattern), 5), pattern) for pattern in patterns)
+            slowest, pattern = max(zip(race(*(partial(db.search, each) for each in patterns), rounds=3), patterns))
             what = f"search, {what}: the slowest of {len(patterns)}, `{pattern}`"
-            yield what, f"{seconds * 1000:.0f} ms", "", f"{target} ms", seconds * 1000 <= target
-        ours, theirs = _median_time(db.collocations, 3), _median_time(partial(_nltk_collocations, corpus), 1)
-        met = ours <= 1.5 and theirs >= 10 * ours
-        yield "collocations", f"{ours:.2f} s", f"NLTK {theirs:.1f} s ({theirs / ours:.0f}x)", "1.5 s, and 10x", met
-        for options in ({"measure": "pmi"}, {"measure": "pmi", "min_count": 1}):
-            seconds = _median_time(partial(db.collocations, **options), 1)
-            what = f"collocations by PMI, of pairs seen {options.get('min_count', 5)} or more times"
-            yield what, f"{seconds:.2f} s", "", "1.5 s", seconds <= 1.5
-    yield from _suggestions(store, corpus, scratch)
-    if large_store:
-        yield from _growth(store, large_store, scratch)
-
-
-def _median_time(job: Callable[[], object], runs: int) -> float:
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return median(times)
+            yield at_most(what, 1000 * slowest.seconds, target, "ms")
+        by_pmi = partial(db.collocations, measure="pmi")
+        usual, common, every = race(db.collocations, by_pmi, partial(by_pmi, min_count=1), rounds=bench.options.runs)
+    yield at_most("collocations by PMI", common.seconds, 1.5, "s")
+    yield at_most("the same, with pairs that were seen once", every.seconds, 1.5, "s")
+    if installed("nltk"):
+        yield faster("collocations", usual, "NLTK", *race(partial(_nltk_collocations, corpus), rounds=1), 10)
+    yield from _suggestions(store, corpus, bench.scratch)
 
 
 def _nltk_collocations(corpus: Path) -> object:
@@ -82,12 +70,12 @@ def _suggestions(store: Path, corpus: Path, scratch: Path) -> Iterator[Row]:
     more.write_text("\n".join(lines[::4]), encoding="utf-8")
     for what, pause in (("typing 20 keys a second", KEYSTROKE_SECONDS), ("that never pause", 0)):
         shutil.copyfile(store, copy)
-        with subprocess.Popen([*COMMAND, "serve", copy, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
+        with subprocess.Popen([*NGRAMDB, "serve", copy, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
             try:
                 port = int(re.findall(r":(\d+)/", server.stderr.readline())[0])
                 warm = time.monotonic() + 1
                 _type(port, lines[-100:], 0, lambda warm=warm: time.monotonic() < warm)
-                ingest = subprocess.Popen([*COMMAND, "ingest", copy, more], stderr=subprocess.DEVNULL)
+                ingest = subprocess.Popen([*NGRAMDB, "ingest", copy, more], stderr=subprocess.DEVNULL)
                 client = partial(_type, port, pause=pause, going=lambda ingest=ingest: ingest.poll() is None)
                 with ThreadPoolExecutor(CLIENTS) as pool:
                     answers = list(itertools.chain(*pool.map(client, (lines[n::CLIENTS] for n in range(CLIENTS)))))
@@ -119,32 +107,17 @@ def _type(port: int, lines: list[str], pause: float, going: Callable[[], bool]) 
     return answers
 
 
-def _growth(store: Path, large_store: Path, scratch: Path) -> Iterator[Row]:
+def _growth(bench: Bench, store: Path, large_store: Path) -> Iterator[Row]:
+    small = bench.store(Path(__file__).parent.parent / "sample.txt")
     commands = {
-        "search `the *ing *ly`": lambda db, other: ["search", db, "the *ing *ly"],
-        "search `* * zebra`": lambda db, other: ["search", db, "* * zebra"],
-        "collocations": lambda db, other: ["collocations", db],
-        "collocations by PMI": lambda db, other: ["collocations", db, "--measure", "pmi"],
-        "compare": lambda db, other: ["compare", db, other],
-        "plot": lambda db, other: ["plot", db, scratch / "zipf.png"],
+        "search `the *ing *ly`": ["search", "the *ing *ly"],
+        "search `* * zebra`": ["search", "* * zebra"],
+        "collocations": ["collocations"],
+        "collocations by PMI": ["collocations", "--measure", "pmi"],
+        "compare": ["compare", small],
+        "plot": ["plot", bench.scratch / "zipf.png"],
     }
-    small = scratch / "compared.db"
-    with ngramdb.open(store) as db, ngramdb.open(small, create=True, tokenizer=db.settings.tokenizer) as other:
-        other.add(db.model().generate(50, seed=0))
-    for what, arguments in commands.items():
-        (before, _), (seconds, peak) = (_run(arguments(db, small)) for db in (store, large_store))
-        figure = f"{seconds:.1f} s ({seconds / before:.1f}x), {peak / 2**20:.0f} MB"
-        met = seconds <= 12 * before and peak <= BUDGET
-        yield f"{what} on the large store, whole process", figure, f"small store {before:.1f} s", "12x, 1,024 MB", met
-    small.unlink()
-
-
-def _run(arguments: list[object]) -> tuple[float, int]:
-    """A command's seconds and peak memory. A lean process starts it, since a child inherits its parent's peak."""
-    launcher = (
-        "import resource, subprocess, sys, time; start = time.perf_counter();"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    seconds, peak = subprocess.check_output([sys.executable, "-c", launcher, *COMMAND, *map(str, arguments)]).split()
-    return float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024)
+    for what, (verb, *arguments) in commands.items():
+        usual, large = (run(*NGRAMDB, verb, each, *arguments) for each in (store, large_store))
+        yield within(f"{what} on the large store", large, "the usual store", usual, 12)
+        yield at_most("its peak memory", large.megabytes, 1024, "MB")

@@ -71,3 +71,12 @@ def ten_labels(bench: Bench) -> Iterator[str]:
         train += [(f"part{number}", line) for line in stretch[-500 - 8000 // 2 ** (number % 5) : -500]]
         test += [(f"part{number}", " ".join(stretch[at : at + 5])) for at in range(8000, 8500, 5)]
     yield compare(bench, "ten", train, test)
+
+
+def many_labels(bench: Bench) -> Iterator[str]:
+    """How the time grows with the labels. Each store is a stretch of 1,000 sentences, and 2,000 others are labelled."""
+    corpus, texts = lines(bench.train), lines(bench.test)[:2000]
+    starts = range(0, len(corpus), len(corpus) // 64)[:64]
+    stores = [bench.store(f"many/{start}", corpus[start : start + 1000]) for start in starts]
+    for labels in (4, 16, 64):
+        yield f"{labels} labels in {run('classify', '-', *stores[:: 64 // labels], stdin=texts).seconds:.1f} s"
