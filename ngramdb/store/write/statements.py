@@ -21,7 +21,9 @@ _LATE_EVERY = 32
 class Statement(NamedTuple):
     sql: Precompiled
     parameters: dict[str, Any]
-    rows: int | None  # how many it must change, if that is known
+    rows: int | None = None
+    """How many it must change. That cannot be told once kept text has changed, since the index saves its own rows
+    during any later statement, and newer versions of SQLite count those too."""
 
     @property
     def size(self) -> int:

@@ -116,9 +116,9 @@ class TextKeeper:
         described = [(id_, each.source, each.record, tokens.get(id_, 0), each.fields) for id_, each in by_id.items()]
         texts = _as_object((2 * row.document + row.ready for row in rows), (row.text for row in rows))
         return [
-            Statement(_ADD_DOCUMENTS, {"keys": clean(json.dumps(described, ensure_ascii=False))}, len(described)),
-            Statement(_ADD_SENTENCES, {"keys": texts, "first": rows[0].id if rows else 0}, len(rows)),
-            Statement(_INDEX, {"keys": spaced}, None),
+            Statement(_ADD_DOCUMENTS, {"keys": clean(json.dumps(described, ensure_ascii=False))}),
+            Statement(_ADD_SENTENCES, {"keys": texts, "first": rows[0].id if rows else 0}),
+            Statement(_INDEX, {"keys": spaced}),
         ]
 
     def remove(self, old: Iterable[KeptSentence]) -> None:
@@ -129,9 +129,9 @@ class TextKeeper:
     def _removing(self, rows: list[KeptSentence]) -> list[Statement]:
         spaced, tokens = self._tokenize(rows)
         return [
-            Statement(_UNINDEX, {"keys": spaced}, None),
-            Statement(_DELETE_SENTENCES, {"keys": spaced}, len(rows)),
-            Statement(_ADD_TOKENS, {"keys": json.dumps({id_: -number for id_, number in tokens.items()})}, len(tokens)),
+            Statement(_UNINDEX, {"keys": spaced}),
+            Statement(_DELETE_SENTENCES, {"keys": spaced}),
+            Statement(_ADD_TOKENS, {"keys": json.dumps({id_: -number for id_, number in tokens.items()})}),
         ]
 
     def forget_documents(self, sources: Iterable[int | None]) -> None:
@@ -146,8 +146,8 @@ class TextKeeper:
         self._transaction.connection().execute(insert(sentence_index).values(sentence_index="delete-all"))
         self._transaction.connection().execute(update(documents).values(tokens=0))
         for spaced, tokens in parallel_map(self._tokenize, self._batches(every), threads=1):
-            added = Statement(_ADD_TOKENS, {"keys": json.dumps(tokens)}, None)
-            self._transaction.submit([Statement(_INDEX, {"keys": spaced}, None), added])
+            added = Statement(_ADD_TOKENS, {"keys": json.dumps(tokens)})
+            self._transaction.submit([Statement(_INDEX, {"keys": spaced}), added])
 
     def _batches(self, rows: Iterable[KeptSentence]) -> Iterator[list[KeptSentence]]:
         return batched(rows, lambda row: len(row.text) + _ROW_COST, self._batch_size)
