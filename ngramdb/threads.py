@@ -19,12 +19,15 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int = 
     """Like `map`, but other threads work on the next few items. `items` itself is read on the caller's thread."""
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2 or not threads:  # a small job is done sooner than a thread starts
-        yield from map(function, chain(first, items))
+    is_small = len(first) < 2  # such a job is done sooner than a thread starts
+    items = chain(iter(first), items)
+    del first  # or those two would stay in memory to the end
+    if is_small or not threads:
+        yield from map(function, items)
         return
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[R]] = deque()
-        for item in chain(first, items):
+        for item in items:
             running.append(pool.submit(function, item))
             if len(running) > threads:
                 yield running.popleft().result()

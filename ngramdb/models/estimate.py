@@ -13,18 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlalchemy import Connection
 
-from ngramdb.arrays import (
-    Floats,
-    Ints,
-    Mask,
-    Strings,
-    as_mask,
-    distinct,
-    first_of_each,
-    frugal_memory,
-    return_memory,
-    strings,
-)
+from ngramdb.arrays import Floats, Ints, Mask, as_mask, first_of_each, frugal_memory, return_memory, strings
 from ngramdb.batching import batched
 from ngramdb.budget import Budget
 from ngramdb.counting.rows import NgramArray, concatenate
@@ -47,7 +36,7 @@ _IN_USE, _RAW = 0, -1  # the columns of counts: the one that the smoothing uses,
 
 _BYTES_PER_WORD = 200  # its text, the hash table that finds its id, and its share of the pages that wait for that
 _BYTES_AT_TOP_ORDER = 12
-_WAITING_TOKENS_PER_WORD = 4
+_LEAST_GROUP_TOKENS = 2**20
 
 
 def estimate(
@@ -153,21 +142,21 @@ class _Estimator:
         return scan(self._connection, n, ONE_START, [*adjusted, count_column(False)])
 
     def _blocks(self, n: int) -> Iterator[_Block]:
-        """This thread reads the store, since it owns the connection, while others split the text and do the sums."""
+        """This thread reads the store, since it owns the connection, while another does the arithmetic."""
         # Finding the ids of words hashes the whole vocabulary anew, so that is done for many pages at once.
-        pages = parallel_map(_with_own_ids, self._pages(n), threads=1)
-        groups = batched(pages, lambda page: page[1].keys.size, _WAITING_TOKENS_PER_WORD * len(self._model.words))
+        tokens_a_group = max(2 * len(self._model.words), _LEAST_GROUP_TOKENS)
+        groups = batched(self._pages(n), lambda page: page.size * page.order, tokens_a_group)
         for blocks in parallel_map(self._estimate_pages, groups, threads=1):
             yield from blocks
         if self._unfinished:
             yield self._estimate_unfinished()
 
-    def _estimate_pages(self, pages: list[tuple[Strings, NgramArray]]) -> list[_Block]:
-        found = pc.index_in(pa.chunked_array([words for words, _ in pages]), self._model.words)
-        ids_by_page = np.split(found.fill_null(MISSING).to_numpy(), np.cumsum([len(words) for words, _ in pages]))
+    def _estimate_pages(self, pages: list[Page]) -> list[_Block]:
+        tokens = pa.chunked_array([page.tokens() for page in pages])
+        found = pc.index_in(tokens, self._model.words).fill_null(MISSING).to_numpy()
         blocks = []
-        for (_, (keys, counts)), ids in zip(pages, ids_by_page):
-            rows = NgramArray(ids.take(keys), counts)
+        for page, ids in zip(pages, np.split(found, np.cumsum([len(chunk) for chunk in tokens.chunks]))):
+            rows = NgramArray(page.keys(ids), _counts(page))
             if last_context := int(np.flatnonzero(first_of_each(rows.keys[:, :-1]))[-1]):
                 self._unfinished.append(rows.pick(slice(last_context)))
                 blocks.append(self._estimate_unfinished())
@@ -199,12 +188,6 @@ class _Estimator:
         backoffs = np.empty(size)
         backoffs[groups] = by_row
         return Interpolation(own, backoffs + np.bincount(groups, own * ~kept, size))
-
-
-def _with_own_ids(page: Page) -> tuple[Strings, NgramArray]:
-    """The page's distinct words, and its rows as positions among them."""
-    words, ids = distinct(page.tokens())
-    return words, NgramArray(page.keys(ids), _counts(page))
 
 
 def _counts(page: Page) -> Ints:
