@@ -43,6 +43,11 @@ def join(*parts: Strings | str, separator: str = "") -> Strings:
     return pc.binary_join_element_wise(*columns)
 
 
+def escaped_for_json(tokens: Strings) -> Strings:
+    """No token holds a control character, so only backslashes and quotes need escaping."""
+    return pc.replace_substring(pc.replace_substring(tokens, "\\", "\\\\"), '"', '\\"')
+
+
 def text_bytes(column: Strings) -> memoryview:
     """The UTF-8 of all the strings, end to end. That is how Arrow stores them, so nothing is copied."""
     _, offsets, data = column.buffers()

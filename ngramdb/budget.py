@@ -61,6 +61,11 @@ class Budget:
         return self.memory // 10
 
     @property
+    def text_statements(self) -> int:
+        """For the kept text that goes to SQLite at a time."""
+        return self.memory // 64
+
+    @property
     def statistics(self) -> int:
         """For the pending changes to one table of statistics. There are two such tables."""
         return self.memory // 33

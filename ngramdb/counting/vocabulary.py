@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Ints, Strings, distinct, join, strings, text_bytes
+from ngramdb.arrays import Ints, Strings, distinct, escaped_for_json, join, strings, text_bytes
 from ngramdb.budget import Budget
 from ngramdb.settings import END, START, UNKNOWN
 
@@ -61,10 +61,9 @@ class Vocabulary:
     @cached_property
     def _json_parts(self) -> Strings:
         """Every word with a space after it, and then every word with `","` after it."""
-        # No token holds a control character, so only backslashes and quotes need escaping.
         # It is done in parts, since each step makes a copy.
         parts = [self.words[start : start + Budget.block_rows] for start in range(0, len(self), Budget.block_rows)]
-        parts = [pc.replace_substring(pc.replace_substring(part, "\\", "\\\\"), '"', '\\"') for part in parts]
+        parts = list(map(escaped_for_json, parts))
         return pa.concat_arrays([join(part, ending) for ending in (" ", '","') for part in parts])
 
     def json(self, keys: Ints) -> bytearray:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from sqlalchemy import Integer, bindparam, cast, delete, exists, func, literal, literal_column, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from ngramdb.arrays import TEXT, Ints
+from ngramdb.arrays import TEXT, Ints, escaped_for_json, join, text_bytes
 from ngramdb.batching import batched
 from ngramdb.store import tables
 from ngramdb.store.json_keys import KEYS
@@ -22,7 +22,7 @@ from ngramdb.store.sql import Precompiled, listed
 from ngramdb.store.text_tables import documents, sentence_index, sentences
 from ngramdb.store.write.statements import Statement
 from ngramdb.store.write.transaction import Transaction
-from ngramdb.text.cleaning import clean
+from ngramdb.text.cleaning import clean_utf8
 from ngramdb.text.token_ids import LINE_END_ID, encode_sentences, ends_sentence
 from ngramdb.text.tokenizers import Sentence, Tokenizer
 from ngramdb.threads import parallel_map
@@ -62,6 +62,32 @@ _ADD_TOKENS = Precompiled(
 )
 
 
+class _NewRows(NamedTuple):
+    """What one batch adds to each table, as JSON."""
+
+    documents: bytes
+    sentences: bytes
+    tokens: bytes  # for the index
+    first_sentence: int  # its id, or 0 if there is none
+
+    def size(self) -> int:
+        return len(self.documents) + len(self.sentences) + len(self.tokens)
+
+
+def _adding(group: Sequence[_NewRows]) -> list[Statement]:
+    new_documents, new_sentences, tokens, firsts = zip(*group)
+    return [
+        Statement(_ADD_DOCUMENTS, {"keys": _joined(new_documents)}),
+        Statement(_ADD_SENTENCES, {"keys": _joined(new_sentences), "first": next(filter(None, firsts), 0)}),
+        Statement(_INDEX, {"keys": _joined(tokens)}),
+    ]
+
+
+def _joined(parts: Sequence[bytes]) -> bytes:
+    """Several JSON arrays, or several objects, as one."""
+    return b"%b%b%b" % (parts[0][:1], b",".join(filter(None, (part[1:-1] for part in parts))), parts[0][-1:])
+
+
 class TextKeeper:
     def __init__(self, transaction: Transaction, tokenizer: Tokenizer) -> None:
         self._transaction, self._tokenizer = transaction, tokenizer
@@ -89,8 +115,10 @@ class TextKeeper:
 
     def add(self, new: Iterable[Document]) -> None:
         batches = batched(self._numbered(new), lambda row: len(row[1].text) + _ROW_COST, self._batch_size)
-        for statements in parallel_map(self._adding, batches, threads=1):
-            self._transaction.submit(statements)
+        prepared = parallel_map(self._prepared, batches)
+        # The index is written out after each statement, and few large parts are quicker to write than many small ones.
+        for group in batched(prepared, _NewRows.size, self._transaction.budget.text_statements):
+            self._transaction.submit(_adding(group))
 
     @property
     def _batch_size(self) -> int:
@@ -109,17 +137,13 @@ class TextKeeper:
                     self._last_sentence += 1
                     yield document, KeptSentence(self._last_sentence, id_, ready, text)
 
-    def _adding(self, batch: list[tuple[Document, KeptSentence]]) -> list[Statement]:
+    def _prepared(self, batch: list[tuple[Document, KeptSentence]]) -> _NewRows:
         rows = [sentence for _, sentence in batch if sentence.id]
         spaced, tokens = self._tokenize(rows)
         by_id = {sentence.document: document for document, sentence in batch}
         described = [(id_, each.source, each.record, tokens.get(id_, 0), each.fields) for id_, each in by_id.items()]
         texts = _as_object((2 * row.document + row.ready for row in rows), (row.text for row in rows))
-        return [
-            Statement(_ADD_DOCUMENTS, {"keys": clean(json.dumps(described, ensure_ascii=False))}),
-            Statement(_ADD_SENTENCES, {"keys": texts, "first": rows[0].id if rows else 0}),
-            Statement(_INDEX, {"keys": spaced}),
-        ]
+        return _NewRows(clean_utf8(json.dumps(described, ensure_ascii=False)), texts, spaced, rows[0].id if rows else 0)
 
     def remove(self, old: Iterable[KeptSentence]) -> None:
         """The index keeps no text, so it must be told each sentence's tokens again."""
@@ -152,22 +176,23 @@ class TextKeeper:
     def _batches(self, rows: Iterable[KeptSentence]) -> Iterator[list[KeptSentence]]:
         return batched(rows, lambda row: len(row.text) + _ROW_COST, self._batch_size)
 
-    def _tokenize(self, rows: Sequence[KeptSentence]) -> tuple[str, dict[int, int]]:
+    def _tokenize(self, rows: Sequence[KeptSentence]) -> tuple[bytes, dict[int, int]]:
         """A JSON object of each sentence's id and its spaced tokens, and how many tokens each document has here."""
         if not rows:
-            return "{}", {}
+            return b"{}", {}
         words, ids = encode_sentences([row.given for row in rows], self._tokenizer)
         edges = np.append(0, np.flatnonzero(ids == LINE_END_ID) + 1)
         is_token = ~ends_sentence(ids)
         offsets: Ints = np.append(0, np.cumsum(is_token))[edges]
-        by_sentence = pa.LargeListArray.from_arrays(offsets, words.take(ids[is_token]))
-        spaced = pc.binary_join(by_sentence, pa.scalar(" ", TEXT)).to_pylist()
+        by_sentence = pa.LargeListArray.from_arrays(offsets, escaped_for_json(words).take(ids[is_token]))
+        spaced = pc.binary_join(by_sentence, pa.scalar(" ", TEXT))
+        pairs = join('"', pa.array([row.id for row in rows]).cast(TEXT), '":"', spaced, '",')
         tokens = dict.fromkeys((row.document for row in rows), 0)
         for row, number in zip(rows, np.diff(offsets).tolist()):
             tokens[row.document] += number
-        return _as_object((row.id for row in rows), spaced), tokens
+        return b"{" + text_bytes(pairs)[:-1] + b"}", tokens
 
 
-def _as_object(keys: Iterable[int], texts: Iterable[str]) -> str:
+def _as_object(keys: Iterable[int], texts: Iterable[str]) -> bytes:
     """A key may stand many times. SQLite's `json_each` still gives every pair."""
-    return clean("{" + ",".join([f'"{key}":{encode_basestring(text)}' for key, text in zip(keys, texts)]) + "}")
+    return clean_utf8("{" + ",".join([f'"{key}":{encode_basestring(text)}' for key, text in zip(keys, texts)]) + "}")
