@@ -43,7 +43,7 @@ def speeches(cli, write):
 PROSE = textwrap.fill(
     "Mr. Lee came home at last. \x1b[1mHe\x1b[0m slept well in the gar-den. “Did he?” she said. " * 9, 50
 )
-ODD = f"{PROSE}\n\n<s> a </s> <s> b <unk> </s>\n\ufeffx\0y don’t ﬁsh\r\n \n<s> </s>\n我爱猫。{'z' * 1_000_001} end"
+ODD = f"{PROSE}\n\n<s> a </s> <s> b <unk> </s>\n\ufeffx\0y don’t \\ ﬁsh\r\n \n<s> </s>\n我爱猫。{'z' * 1_000_001} end"
 FILES = {
     "a.txt": ODD,
     "a.jsonl": jsonl({"text": part} for part in [ODD, "", "\ud800 lone", *G]),
