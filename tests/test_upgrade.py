@@ -39,9 +39,8 @@ def revision(path="old.db"):
 
 def schema(path):
     """All that SQLite knows of each table and view, apart from the layout of the SQL that made it."""
-    objects = select(
-        path, "SELECT name, sql FROM sqlite_master WHERE name != 'sqlite_stat4'"
-    )  # only some builds have it
+    # Only some builds of SQLite make the table sqlite_stat4.
+    objects = select(path, "SELECT name, sql FROM sqlite_master WHERE name != 'sqlite_stat4'")
     described = {name: "".join((sql or "").split()) for name, sql in objects}
     for name in ("settings", "sources"):  # ALTER TABLE words their SQL otherwise
         described[name] = select(path, "SELECT * FROM pragma_table_info(?)", name)

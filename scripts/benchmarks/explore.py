@@ -46,6 +46,7 @@ def measure(bench: Bench) -> Iterator[Row]:
             yield at_most(what, 1000 * slowest.seconds, target, "ms")
         by_pmi = partial(db.collocations, measure="pmi")
         usual, common, every = race(db.collocations, by_pmi, partial(by_pmi, min_count=1), rounds=bench.options.runs)
+    yield at_most("collocations", usual.seconds, 1.5, "s")
     yield at_most("collocations by PMI", common.seconds, 1.5, "s")
     yield at_most("the same, with pairs that were seen once", every.seconds, 1.5, "s")
     if installed("nltk"):
