@@ -173,6 +173,20 @@ def test_check_audits_the_text(speeches, sql, finding, can_be_repaired):
     assert (speeches.check(repair=True) == []) == can_be_repaired
 
 
+@pytest.mark.parametrize(
+    "is_sound",
+    [lambda store: store.check() == [], lambda store: list(store.sql("PRAGMA integrity_check").rows) == [("ok",)]],
+    ids=["check", "sql"],
+)
+def test_a_store_is_sound_to_connections_that_searched_it_before_a_change(speeches, is_sound):
+    """SQLite checks the index from version 3.44 on, so this can fail only there."""
+    for _ in range(16):  # enough for the index to merge its parts once
+        searches = [speeches.sql("SELECT rowid FROM sentence_index('war')") for _ in range(8)]  # a connection each
+        assert [len(list(search.rows)) for search in searches] == [4] * 8
+        speeches.add(["Peace."])
+        assert is_sound(speeches)
+
+
 def test_the_two_kinds_of_store_do_not_mix(speeches, store, cli, write):
     store(G, "plain.db").export("a.counts")
     for command in (

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from ngramdb.errors import InputError
 from ngramdb.store.faults import error_name, explain
+from ngramdb.store.read.texts import refresh_index
 from ngramdb.store.sql import driver_of
 from ngramdb.store.store import Store
 from ngramdb.store.tables import LATER_VIEWS, VIEWS
@@ -74,6 +75,9 @@ def _names_then_rows(
     for name in lacking:
         view = f"CREATE TEMP VIEW IF NOT EXISTS {name} AS {VIEWS[name]}"
         driver.executescript(f"PRAGMA query_only = OFF; {view}; PRAGMA query_only = ON")
+    if "integrity_check" in statement.lower():
+        driver.execute("BEGIN")  # the pool rolls it back
+        refresh_index(connection)
     driver.set_authorizer(_authorize)
     driver.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNAL_CHECKS)  # running any Python lets it see Ctrl-C
     try:

@@ -24,6 +24,7 @@ from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.read.settings import read_revision
 from ngramdb.store.read.sources import read_sources
 from ngramdb.store.read.text_audit import text_faults
+from ngramdb.store.read.texts import refresh_index
 from ngramdb.store.sql import CrossJoin, Expression, glob
 from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, ngrams
@@ -64,6 +65,7 @@ def _run(store: Store, check: Check) -> list[str]:
 
 
 def _file_faults(connection: Connection, order: int) -> list[str]:
+    refresh_index(connection)
     reports = connection.exec_driver_sql("PRAGMA integrity_check(10)").scalars().all()
     if reports != ["ok"]:
         return [f"SQLite finds damage: {report}. Restore a backup, or count the corpus again" for report in reports]
