@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from sqlalchemy import FromClause, bindparam, func, select
 
 from ngramdb.settings import END, START, UNKNOWN
-from ngramdb.store.read.orders import read_orders
 from ngramdb.store.sql import AnyConnection, Expression, Precompiled
-from ngramdb.store.tables import contexts, ngrams, repeats
+from ngramdb.store.tables import contexts, ngrams, orders, repeats
 
 IN_CONTEXT = (ngrams.c.order == bindparam("n")) & (ngrams.c.context == bindparam("context"))
 """The rows after one context. `context_parameters` gives its two parameters."""
 
 COUNT = select(ngrams.c.count).where(IN_CONTEXT, ngrams.c.word == bindparam("word"))
 _COUNT = Precompiled(COUNT)
+_TOKENS = Precompiled(select(orders.c.total - func.coalesce(COUNT.scalar_subquery(), 0)).where(orders.c.order == 1))
 
 
 def context_parameters(context: Sequence[str]) -> dict[str, object]:
@@ -54,7 +54,8 @@ def count_of(connection: AnyConnection, tokens: Sequence[str]) -> int:
 
 def count_tokens(connection: AnyConnection) -> int:
     """How many tokens the store has counted, leaving out the ends of sentences."""
-    return read_orders(connection, 1)[0].total - count_of(connection, [END])
+    rows = _TOKENS.rows(connection, context_parameters([]) | {"word": END})
+    return rows[0][0] if rows else 0
 
 
 def known_or_unknown(connection: AnyConnection, tokens: Sequence[str]) -> list[str]:

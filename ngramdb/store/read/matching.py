@@ -5,19 +5,20 @@ the highest ceilings. Their k-th best match is a floor that every answer must re
 light context, only heavy ones are read. Only a pattern whose matches are rare needs a scan.
 """
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, Text, cast, func, literal, select
+from sqlalchemy import Connection, Select, Text, bindparam, cast, func, select
 
 from ngramdb.settings import END, MAX_COUNT, START
 from ngramdb.store.read.counts import order_of
 from ngramdb.store.read.heaviest import Row, commonest_of
 from ngramdb.store.read.settings import read_generation
-from ngramdb.store.sql import Expression, glob, listed, stream_rows, unindexed
+from ngramdb.store.sql import Expression, Precompiled, glob, unindexed
 from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, contexts, ngrams
 from ngramdb.text.word_filter import WordFilter
@@ -64,9 +65,7 @@ def commonest_matches(store: Store, tokens: Sequence[TokenPattern], k: int, want
 def all_matches(
     tokens: Sequence[TokenPattern], wanted: WordFilter, connection: Connection, sort: bool
 ) -> Iterator[Row]:
-    search = _Search(tokens, 1, wanted)
-    rows = search.rows(*search.range_tests(1, search.low, search.high))
-    found = stream_rows(connection, rows if sort else rows.order_by(None))
+    found = _Search(tokens, 1, wanted).every_row(connection, sort)
     return (row for row in found if wanted.allows_all(*row[:2])) if wanted else found
 
 
@@ -75,77 +74,116 @@ def _glob_pattern(tokens: Sequence[TokenPattern]) -> str:
     return " ".join("*".join(re.sub(r"[*?[]", r"[\g<0>]", part) for part in token) for token in tokens)
 
 
-def _between(column: Expression, low: bytes, high: bytes) -> Expression:
-    return (column >= cast(literal(low), Text)) & (column < cast(literal(high), Text))
-
-
 class _Search:
     def __init__(self, tokens: Sequence[TokenPattern], k: int, wanted: WordFilter) -> None:
-        *self._context, self._word = tokens
-        self._wanted = wanted
-        self._n, self.k = len(tokens), min(k, MAX_COUNT - _SAMPLED_FOR_ONE_WORD)
-        self.wild_places = [place for place, token in enumerate(self._context) if len(token) > 1]
+        *context, word = tokens
+        self._wanted, self.k = wanted, min(k, MAX_COUNT - _SAMPLED_FOR_ONE_WORD)
+        self.wild_places = [place for place, token in enumerate(context) if len(token) > 1]
         # All matching contexts start with the text before the first wildcard, so they lie in one range of the key.
-        fixed = self._context[: self.wild_places[0] + 1] if self.wild_places else self._context
+        fixed = context[: self.wild_places[0] + 1] if self.wild_places else context
         self.low = " ".join(token[0] for token in fixed).encode()
         self.high = self.low + (b"\xff" if self.wild_places else b"\x01")  # no token holds either byte
 
-    def _context_tests(self, column: Expression) -> list[Expression]:
-        tests = [glob(unindexed(column), _glob_pattern(self._context))] if self.wild_places else []
-        for place in self.wild_places:  # a wildcard never stands for <s>
-            start_here = " ".join(START if other == place else "*" for other in range(len(self._context)))
-            tests.append(~glob(column, start_here))
-        return tests
+        self._shape = _Shape(len(self.wild_places), len(word) > 1, any(word))
+        self._parameters: dict[str, Any] = {"n": len(tokens), "low": self.low, "high": self.high}
+        self._parameters["context"] = _glob_pattern(context)
+        self._parameters["word"] = _glob_pattern([word]) if self._shape.word_is_wild else word[0]
+        for number, place in enumerate(self.wild_places):
+            starts = (START if other == place else "*" for other in range(len(context)))
+            self._parameters[f"start_{number}"] = " ".join(starts)
 
-    def _word_tests(self) -> list[Expression]:
-        if len(self._word) == 1:
-            return [ngrams.c.word == self._word[0]]
-        if not any(self._word):  # a bare star needs no GLOB
-            return [ngrams.c.word != END]
-        return [glob(unindexed(ngrams.c.word), _glob_pattern([self._word])), ngrams.c.word != END]
+    def _best(self, connection: Connection, statement: Precompiled, k: int, **parameters: object) -> list[Any]:
+        """The statement's first k rows that the filter allows."""
 
-    def rows(self, *tests: Expression) -> Select[Any]:
-        rows = select(ngrams.c.context, ngrams.c.word, ngrams.c.count).where(ngrams.c.order == self._n, *tests)
-        return rows.order_by(ngrams.c.count.desc(), ngrams.c.context, ngrams.c.word)
+        def read(most: int) -> list[Any]:
+            return statement.rows(connection, self._parameters | parameters | {"most": most})
 
-    def _commonest(self, connection: Connection, *tests: Expression) -> Found:
-        def read(most: int) -> Found:
-            return list(stream_rows(connection, self.rows(*tests).limit(most)))
-
-        return self._wanted.best(self.k, read, lambda row: row[:2])
+        return self._wanted.best(k, read, lambda row: row[:2])
 
     def in_heavy_contexts(self, connection: Connection, floor: int, most: int | None = None, skip: int = 0) -> Found:
         """Matches in the heavy contexts that could reach `floor`. Those with the highest ceilings are taken first."""
-        context = contexts.c.context
-        heavy = select(context).where(
-            _between(context, self.low, self.high),
-            floor <= _CEILING,
-            order_of(context) == self._n,
-            *self._context_tests(context),
-        )
-        heavy = heavy.order_by(_CEILING.desc(), context)
-        chosen = self._wanted.best(
-            most or MAX_COUNT, lambda limit: connection.scalars(heavy.limit(limit)).all(), lambda each: [each]
-        )
-        in_chosen = ngrams.c.context.in_(listed(chosen[skip:]))
-        return self._commonest(connection, in_chosen, ngrams.c.count >= floor, *self._word_tests())
+        heavy = self._best(connection, _heavy_contexts(self._shape), most or MAX_COUNT, floor=floor)
+        chosen = json.dumps([context for (context,) in heavy[skip:]], ensure_ascii=False)
+        return self._best(connection, _rows_in_contexts(self._shape), self.k, floor=floor, contexts=chosen)
 
     def in_range(self, connection: Connection, floor: int, low: bytes, high: bytes) -> Found:
         """Matches among all the rows whose contexts lie between the two bounds."""
-        return self._commonest(connection, *self.range_tests(floor, low, high))
+        statement = _rows_in_range(self._shape, has_floor=floor > 1, sort=True)
+        return self._best(connection, statement, self.k, floor=floor, low=low, high=high)
 
-    def range_tests(self, floor: int, low: bytes, high: bytes) -> list[Expression]:
-        word, context = self._word_tests(), self._context_tests(ngrams.c.context)
-        # SQLite makes the tests in this order, so the one that nearly all rows pass goes last.
-        tests = [*word, *context] if any(self._word) else [*context, *word]
-        high_enough = [ngrams.c.count >= floor] if floor > 1 else []
-        return [_between(ngrams.c.context, low, high), *high_enough, *tests]
+    def every_row(self, connection: Connection, sort: bool) -> Iterator[Row]:
+        statement = _rows_in_range(self._shape, has_floor=False, sort=sort)
+        return statement.stream(connection, self._parameters | {"most": -1})
 
     def middle(self, connection: Connection) -> bytes | None:
         """A context about half way through the range, if the range is long enough for two threads to share."""
-        in_range = _between(contexts.c.context, self.low, self.high)
-        heavy = connection.execute(select(func.count()).where(in_range)).scalar_one()
+        ((heavy,),) = _HEAVY_IN_RANGE.rows(connection, self._parameters)
         if heavy < _CONTEXTS_TO_SHARE:
             return None
-        halfway = select(contexts.c.context).where(in_range).order_by(contexts.c.context).limit(1).offset(heavy // 2)
-        return connection.execute(halfway).scalar_one().encode()
+        ((halfway,),) = _NTH_HEAVY.rows(connection, self._parameters | {"skip": heavy // 2})
+        return halfway.encode()
+
+
+# The statements. To build one takes several times as long as a small search, so patterns of one shape share them.
+
+
+class _Shape(NamedTuple):
+    """All that a pattern's statements depend on. Its text goes into their parameters."""
+
+    wild_places: int  # how many tokens of the context have a wildcard
+    word_is_wild: bool
+    word_has_text: bool
+
+
+def _between(context: Expression) -> Expression:
+    return (context >= cast(bindparam("low"), Text)) & (context < cast(bindparam("high"), Text))
+
+
+def _context_tests(shape: _Shape, context: Expression) -> list[Expression]:
+    fits = [glob(unindexed(context), bindparam("context"))] if shape.wild_places else []
+    # A wildcard never stands for <s>.
+    return [*fits, *(~glob(context, bindparam(f"start_{number}")) for number in range(shape.wild_places))]
+
+
+def _word_tests(shape: _Shape) -> list[Expression]:
+    if not shape.word_is_wild:
+        return [ngrams.c.word == bindparam("word")]
+    if not shape.word_has_text:  # a bare star needs no GLOB
+        return [ngrams.c.word != END]
+    return [glob(unindexed(ngrams.c.word), bindparam("word")), ngrams.c.word != END]
+
+
+def _commonest_first(*tests: Expression) -> Select[Any]:
+    rows = select(ngrams.c.context, ngrams.c.word, ngrams.c.count).where(ngrams.c.order == bindparam("n"), *tests)
+    return rows.order_by(ngrams.c.count.desc(), ngrams.c.context, ngrams.c.word).limit(bindparam("most"))
+
+
+_REACHES_FLOOR = ngrams.c.count >= bindparam("floor")
+
+
+@cache
+def _rows_in_range(shape: _Shape, has_floor: bool, sort: bool) -> Precompiled:
+    word, context = _word_tests(shape), _context_tests(shape, ngrams.c.context)
+    # SQLite makes the tests in this order, so the one that nearly all rows pass goes last.
+    tests = [*word, *context] if shape.word_has_text else [*context, *word]
+    rows = _commonest_first(_between(ngrams.c.context), *([_REACHES_FLOOR] if has_floor else []), *tests)
+    return Precompiled(rows if sort else rows.order_by(None))
+
+
+@cache
+def _rows_in_contexts(shape: _Shape) -> Precompiled:
+    chosen = select(func.json_each(bindparam("contexts")).table_valued("value"))
+    return Precompiled(_commonest_first(ngrams.c.context.in_(chosen), _REACHES_FLOOR, *_word_tests(shape)))
+
+
+@cache
+def _heavy_contexts(shape: _Shape) -> Precompiled:
+    context = contexts.c.context
+    tests = bindparam("floor") <= _CEILING, order_of(context) == bindparam("n"), *_context_tests(shape, context)
+    heavy = select(context).where(_between(context), *tests)
+    return Precompiled(heavy.order_by(_CEILING.desc(), context).limit(bindparam("most")))
+
+
+_in_range = select(contexts.c.context).where(_between(contexts.c.context))
+_HEAVY_IN_RANGE = Precompiled(_in_range.with_only_columns(func.count()))
+_NTH_HEAVY = Precompiled(_in_range.order_by(contexts.c.context).limit(1).offset(bindparam("skip")))
