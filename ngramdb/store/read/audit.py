@@ -11,7 +11,21 @@ from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
-from sqlalchemy import Connection, Select, Subquery, Table, and_, bindparam, case, func, select
+from sqlalchemy import (
+    Connection,
+    Integer,
+    Select,
+    Subquery,
+    Table,
+    and_,
+    bindparam,
+    case,
+    cast,
+    func,
+    literal,
+    or_,
+    select,
+)
 
 from ngramdb.arrays import exact_sum
 from ngramdb.errors import StoreError
@@ -28,7 +42,7 @@ from ngramdb.store.read.texts import refresh_index
 from ngramdb.store.sql import CrossJoin, Expression, glob
 from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, ngrams
-from ngramdb.threads import THREADS, parallel_map
+from ngramdb.threads import parallel_map
 
 _order, _context, _word, _count = ngrams.c.order, ngrams.c.context, ngrams.c.word, ngrams.c.count
 
@@ -44,7 +58,7 @@ def problems(store: Store) -> list[str]:
     if store.settings.keep_text:
         checks.insert(1, partial(text_faults, store.tokenizer))
     try:
-        with ThreadPoolExecutor(THREADS) as threads:
+        with ThreadPoolExecutor(len(checks)) as threads:  # all at once, so that no core idles while the last one runs
             findings = list(chain.from_iterable(threads.map(partial(_run, store), checks)))
     except StoreError:
         if faults := damage(store):
@@ -98,10 +112,11 @@ def _altered_tables(connection: Connection) -> list[str]:
     return altered + [name for name in tables.VIEWS if tables.LATER_VIEWS.get(name, "") <= revision and not found(name)]
 
 
+# Comparisons take half the time of `typeof`. A column of text can hold only text and blobs, and blobs sort last.
 _TYPE_FAULTS: dict[str, Expression] = {
-    "a count that is not a positive integer": (func.typeof(_count) != "integer") | (_count <= 0),
+    "a count that is not a positive integer": (_count != cast(_count, Integer)) | (_count <= 0),
     "an order that the store does not hold": ~_order.between(1, bindparam("order")),
-    "a context or word that is not text": (func.typeof(_context) != "text") | (func.typeof(_word) != "text"),
+    "a context or word that is not text": (_context >= literal(b"")) | (_word >= literal(b"")),
     "an empty word": _word == "",
 }
 _TEXT_FAULTS: dict[str, Expression] = {
@@ -113,7 +128,7 @@ _TEXT_FAULTS: dict[str, Expression] = {
 
 def _row_faults(faults: dict[str, Expression], connection: Connection, order: int) -> list[str]:
     fault = case(*((test, description) for description, test in faults.items())).label("fault")
-    examples = select(fault, func.count(), _context, _word).where(fault.is_not(None)).group_by(fault)
+    examples = select(fault, func.count(), _context, _word).where(or_(*faults.values())).group_by(fault)
     rows = connection.execute(examples, {"order": order})
     return [
         f"{count:,} rows of ngrams have {description}, such as ({context!r}, {word!r})"
