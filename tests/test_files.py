@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import os
+import random
 import threading
 import unicodedata
 import zipfile
@@ -94,6 +95,7 @@ def test_other_encodings(cli, write, encoding, text):
     assert table("a.db")[1, "", text] == 1
 
 
+IMAGE = b"\x89PNG\r\n\x1a\n" + random.Random(1).randbytes(300)
 RECORDS = '{"text": "a b"}\n' * 899
 BAD_FILES = {
     "cut.gz": (gzip.compress(os.urandom(9000).hex().encode())[:4000], "cut short"),
@@ -101,6 +103,9 @@ BAD_FILES = {
     "cut.bz2": (bz2.compress(CLEAN.encode())[:-9], "cut short"),
     "cut.zst": (SAME_TEXT["a.zst"][:-9], "cut short"),
     "a.pdf": (b"%PDF-1.4\n1 0 obj", "PDF"),
+    "a.png": (IMAGE, "--exclude"),
+    "a.rtf": (r"{\rtf1\ansi Hello\par}", "RTF"),
+    "pointer.parquet": ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 12\n", "git lfs pull"),
     "a.docx": (as_docx(), ".docx"),
     "unmarked.txt": ("plain English text".encode("utf-16-le"), "utf-16-le"),
     "broken.jsonl": (RECORDS + '{"text": "a\n', "line 900"),
@@ -110,6 +115,8 @@ BAD_FILES = {
     "other.csv": ("id;body\n1;a", "'id', 'body'"),
     "other.parquet": (as_parquet(body=["a"]), "'body'"),
     "cut.parquet": (SAME_TEXT["a.parquet"][:-9], "Parquet"),
+    "page.parquet": (b"PAR1" + bytes(9) + as_parquet(text=LINES)[13:], "Parquet"),
+    "latin.parquet": (as_parquet(text=["é".encode("latin-1")]), "not UTF-8"),
     "open.csv": ('id,text\n1,a\n2,"b\n3,c\n', "line 3"),
     "ragged.csv": ("id,text\n1,a, b\n", "line 2"),
 }
@@ -124,6 +131,31 @@ def test_a_bad_file_is_named_and_nothing_changes(store, cli, write, name):
     assert contents("test.db") == before
     assert cli("ingest", "new.db", "good.txt", name).failed(name)
     assert {path.name for path in Path().iterdir()} == {"test.db", "good.txt", name}
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "cp437"])
+def test_no_encoding_makes_words_of_an_image(cli, write, encoding):
+    write("a/chat.log", "\x02café\x02 \x0304noir\x0f\x07\n".encode(encoding))  # text may have a few kinds of control
+    write("a/logo", IMAGE)
+    assert cli("ingest", "a.db", "a", "--encoding", encoding).failed("a/logo", "binary")
+    assert cli("ingest", "a.db", "a", "--encoding", encoding, "--exclude", "logo").status == 0
+    assert table("a.db")[1, "", "café"] == 1
+
+
+@pytest.mark.parametrize("encoding", ["UTF16", "UTF_16_BE", "utf-32-le"])
+def test_wide_characters_are_not_taken_for_binary_data(cli, write, encoding):
+    write("a.txt", "".join(map(chr, range(0x4E00, 0x4F00))).encode(encoding))  # every byte is among them
+    assert cli("ingest", "a.db", "a.txt", "--encoding", encoding).status == 0
+    assert table("a.db")[1, "", "一"] == 1
+
+
+def test_the_summaries_of_a_parquet_dataset_are_left_out(cli):
+    rows, parts = pa.table({"text": ["one"]}), []
+    pq.write_to_dataset(rows, "corpus", metadata_collector=parts)
+    pq.write_metadata(rows.schema, "corpus/_common_metadata")
+    pq.write_metadata(rows.schema, "corpus/_metadata", metadata_collector=parts)
+    assert "_metadata: left out" in cli("ingest", "a.db", "corpus").err
+    assert table("a.db")[1, "", "one"] == 1
 
 
 def test_all_bad_files_are_listed_at_once(cli, write):

@@ -97,6 +97,22 @@ def test_parquet_holds_the_settings(store, tokenizer):
     assert copy.count("The") == 1
 
 
+def test_a_damaged_parquet_export_never_gives_other_counts(store, write):
+    store(SAM).export("a.parquet")
+    sound = Path("a.parquet").read_bytes()
+    counts = pq.read_metadata("a.parquet").row_group(0).column(3)
+    refusals = 0
+    for place in range(counts.dictionary_page_offset, counts.data_page_offset, 3):
+        damaged = write("b.parquet", sound[:place] + bytes([sound[place] ^ 2]) + sound[place + 1 :])
+        try:
+            store(name=f"{place}.db").import_counts(damaged)
+        except ngramdb.InputError as error:
+            refusals += "b.parquet" in str(error)
+        else:
+            assert table(f"{place}.db") == table("test.db")
+    assert refusals
+
+
 def test_parquet_holds_the_order_that_was_exported(store):
     original = store(SAM, order=4)
     original.export("a.parquet", order=3, min_count=3)  # only unigrams are left

@@ -16,7 +16,7 @@ from ngramdb.settings import MAX_COUNT
 from ngramdb.spreadsheets import GUARDED, UNGUARD
 from ngramdb.text.delimited import EMPTY_ROW_CHARACTERS, Dialect, Header, decide_dialect, read_header
 from ngramdb.text.files import File
-from ngramdb.text.formats.tables import parquet_batches
+from ngramdb.text.formats.tables import as_text, parquet_batches
 
 _COLUMNS = ("order", "context", "word", "count")
 COUNT_FIRST = "the columns are in the wrong order: the count comes first, as from `uniq -c`. Give --format uniq"
@@ -172,7 +172,7 @@ def _parquet(place: Place, batch: pa.RecordBatch) -> Parsed:
     for name, column in zip(_COLUMNS, batch.columns):
         if pa.types.is_nested(column.type):
             raise place.file.error(f"the column {name!r} holds {column.type}. It must hold text or whole numbers")
-    return _table(place, *(column.cast(TEXT).fill_null("") for column in batch.columns))
+    return _table(place, *(as_text(place.file, column) for column in batch.columns))
 
 
 def _table(place: Place, order: Strings, context: Strings, word: Strings, count: Strings) -> Parsed:

@@ -44,7 +44,8 @@ def write_counts(
     else:
         import pyarrow.parquet as pq
 
-        with pq.ParquetWriter(stream, _SCHEMA.with_metadata(as_metadata(settings)), compression="zstd") as writer:
+        schema = _SCHEMA.with_metadata(as_metadata(settings))
+        with pq.ParquetWriter(stream, schema, compression="zstd", write_page_checksum=True) as writer:
             for table in parallel_map(_table, pages(), 1):
                 writer.write_table(table)
 

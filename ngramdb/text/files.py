@@ -69,7 +69,8 @@ class File:
     rest: IO[bytes] | None = None  # of a stream whose head is kept as `content`; it can be read only once
     may_be_unfinished: bool = False  # whether to overlook half a character at the end
     on_read: Callable[[int], None] | None = None  # called with the size of each block, to report progress
-    way_to_decode: str = "Name its encoding, as in --encoding latin-1 or --encoding gbk"  # if it is not in `encoding`
+    # The advice if it is not in `encoding`. That option holds for every file of a command, and would misread others.
+    way_to_decode: str = "Give it by itself with its encoding, as in --encoding latin-1 or --encoding gbk"
 
     @property
     def label(self) -> str:
@@ -154,7 +155,7 @@ class File:
         try:
             for offset, block in self.blocks():
                 if offset == 0:
-                    self._refuse_documents(block)
+                    self.refuse_documents(block)
                 text = newlines.decode(decode(block, False))
                 self._refuse_binary(text)
                 lines = text.count("\n")
@@ -173,7 +174,7 @@ class File:
             return codec.incrementaldecoder().decode
         return webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), "strict").decode
 
-    def _refuse_documents(self, head: bytes) -> None:
+    def refuse_documents(self, head: bytes) -> None:
         if head.startswith(b"PK\x03\x04") and (suffix := format_suffix(self.name)) in _ZIPPED_DOCUMENTS:
             raise self.error(f"this is a {suffix} document, not text. {_SAVE_AS_TEXT}")
         for magic, kind in _BINARY_KINDS.items():

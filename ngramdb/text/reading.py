@@ -102,6 +102,8 @@ def decide(file: File, options: ReadOptions, tokenizer: Tokenizer | None = None)
     if options.format != "text":
         signs.refuse_binary_kinds(file, head, format)
     file = replace(file, encoding=_encoding(head, format, options.encoding), may_be_unfinished=True)
+    if format != "parquet" and options.format != "text":
+        signs.refuse_binary_data(file, head)
     start = "" if format == "parquet" else "".join(replace(file, content=head, rest=None, start=0, on_read=None).text())
 
     if format == "parquet":
@@ -126,8 +128,7 @@ def _encoding(head: bytes, format: str, asked: str) -> str:
     """HTML and XML name their own encoding. But a page that was saved again as UTF-8 often still names its old one."""
     if format not in ("html", "xml") or asked != "utf-8":
         return asked
-    text = head.decode(errors="replace").rstrip("\ufffd")  # the last character may be cut in two
-    is_clearly_utf8 = not text.isascii() and "\ufffd" not in text
+    is_clearly_utf8 = not head.decode(errors="ignore").isascii() and signs.is_utf8(head)
     return asked if is_clearly_utf8 else declared_encoding(head) or asked
 
 

@@ -3,18 +3,23 @@
 Each sign is narrow, since a false alarm on ordinary text would be a fault too.
 """
 
+import codecs
+import os
 import re
 from collections.abc import Sequence
 
 from ngramdb.errors import NotTextError
 from ngramdb.settings import FROZEN_MAGIC, KENLM_MAGIC
-from ngramdb.text.files import File, format_suffix
+from ngramdb.text.files import File, check_encoding, format_suffix
 from ngramdb.text.formats.json_records import has_object_on_each_line, starts_as_json
 from ngramdb.text.formats.subtitles import TIMES
 from ngramdb.text.formats.treebanks import WORD_ROW
 
 _EXPORT_COLUMNS = ["order", "context", "word", "count"]
 _ARCHIVE = re.compile(rb".{257}ustar(\x0000|  \x00)|7z\xbc\xaf\x27\x1c|Rar!\x1a\x07", re.DOTALL)
+_PARQUET_SUMMARIES = ("_metadata", "_common_metadata")  # which Dask and Spark write beside a table's parts
+_OTHER_BYTES = bytes([*range(9, 14), *range(27, 256)])  # all but the control bytes that text has no use for
+_MOST_KINDS_OF_CONTROL, _MOST_CONTROL_SHARE = 7, 0.02  # compressed data has all 22 kinds, in a twelfth of its bytes
 _AS_TEXT = "If it is plain text after all, give --format text"
 
 # What the file is, the format that reads it, and how it starts.
@@ -45,8 +50,33 @@ def refuse_binary_kinds(file: File, start: bytes, format: str) -> None:
         raise _not_text(file, "a KenLM model", "Give the text that it was made from")
     if _ARCHIVE.match(start):
         raise file.error("this is a tar archive or the like, not text. Unpack it, and give the folder")
+    if start.startswith(b"PAR1\x15") and os.path.basename(file.name) in _PARQUET_SUMMARIES:
+        raise _not_text(file, "a summary of Parquet files", "Give the files beside it")
     if start.startswith(b"PAR1\x15") and format != "parquet":
         raise file.error("this is a Parquet file. Give --format parquet")
+    if start.startswith(b"{\\rtf1"):
+        raise file.error(f"this is an RTF document. Save it as plain text, or leave it out. {_AS_TEXT}")
+    if start.startswith(b"version https://git-lfs.github.com/spec/v1"):
+        raise file.error("this is only Git LFS's pointer to the file. Fetch the file itself with `git lfs pull`")
+
+
+def refuse_binary_data(file: File, start: bytes) -> None:
+    """Refuse an image, a sound or the like. An encoding such as Latin-1 would make words of any bytes."""
+    is_wide = check_encoding(file.encoding).startswith(("utf-16", "utf-32"))  # such text can have any bytes
+    if is_wide or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return
+    controls = start.translate(None, _OTHER_BYTES)
+    has_many = len(controls) > _MOST_CONTROL_SHARE * len(start) and len(set(controls)) > _MOST_KINDS_OF_CONTROL
+    if has_many and not is_utf8(start):
+        file.refuse_documents(start)  # for which there is better advice
+        raise file.error(
+            "this is an image or other binary data, not text. Leave it out, as with --exclude '*.png'. "
+            "If it is UTF-16 with no byte-order mark, add --encoding utf-16-le (or utf-16-be)"
+        )
+
+
+def is_utf8(start: bytes) -> bool:
+    return "\ufffd" not in start.decode(errors="replace").rstrip("\ufffd")  # the last character may be cut in two
 
 
 def refuse_export(file: File, columns: Sequence[str], field: str) -> None:

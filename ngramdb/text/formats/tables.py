@@ -76,7 +76,9 @@ def _parquet_table(file: File) -> Iterator[Any]:
         if not stream.seekable():  # Parquet is read from its end
             stream = stack.enter_context(tempfile.TemporaryFile())
             stream.writelines(block for _, block in file.blocks())
-        yield pq.ParquetFile(stream, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False)
+        yield pq.ParquetFile(
+            stream, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+        )
 
 
 def _column_texts(file: File, column: Any) -> list[str]:
@@ -84,8 +86,19 @@ def _column_texts(file: File, column: Any) -> list[str]:
 
     if pa.types.is_nested(column.type):
         raise file.error(f"the field holds {column.type}, not text. Choose another with --field")
-    with _parquet_errors(file):
-        return column.cast(pa.large_string()).fill_null("").to_pylist()
+    return as_text(file, column).to_pylist()
+
+
+def as_text(file: File, column: Any) -> Any:
+    """An Arrow column of strings, with "" for each null."""
+    import pyarrow as pa
+
+    try:
+        text = column.cast(pa.large_string()).fill_null("")
+        text.validate(full=True)  # reading Parquet does not check that its strings are UTF-8
+    except pa.ArrowException:
+        raise file.error(f"a column of {column.type} is not UTF-8 text. Save it as that, or get a sound copy") from None
+    return text
 
 
 @contextmanager
@@ -94,5 +107,6 @@ def _parquet_errors(file: File) -> Iterator[None]:
 
     try:
         yield
-    except pa.ArrowException as error:
-        raise file.error(f"it cannot be read as Parquet ({error}). Get a whole copy, or correct its suffix") from None
+    except (pa.ArrowException, OSError, UnicodeError) as error:  # a damaged page gives the second, a name the third
+        cause = " ".join(str(error).split())
+        raise file.error(f"it cannot be read as Parquet ({cause}). Get a whole copy, or correct its suffix") from None
