@@ -34,6 +34,7 @@ def test_pinyin_however_it_is_typed(chinese):
     expected = {
         "zhong guo ren min re ai he ping": "中国人民热爱和平",
         "zhongguorenminreaiheping": "中国人民热爱和平",
+        "\x1b[31mzhongguo\x1b[0m renmin": "中国人民",
         "Zhōngguó rénmín, re4ai4 he2ping2.": "中国人民，热爱和平。",
         "ta zai xi'an de yinhang gongzuo": "他在西安的银行工作",
         "tazaixiandeyinhang": "他在西安的银行",

@@ -13,6 +13,7 @@ from ngramdb.models.model import Model
 from ngramdb.settings import log
 from ngramdb.tasks.chinese.graph import BATCH_CHARACTERS, Part, Span, best_paths
 from ngramdb.tasks.chinese.lexicon import Lexicon, Syllable, all_sounds, toneless
+from ngramdb.text.debris import without_escape_codes
 from ngramdb.text.spacing import HAN, UNSPACED
 
 _LONGEST_SYLLABLE = 6  # letters
@@ -56,6 +57,7 @@ class _Reader:
     def parts(self, line: str) -> list[Part]:
         """Runs of pinyin with only spaces or apostrophes between them are one stretch, since a word may span them."""
         groups: list[str | list[str]] = [""]  # by turns, text that stays, and the runs of a stretch
+        line = "".join(without_escape_codes([line]))  # a colour code ends in a letter, which would join the next run
         pieces = _RUN.split(line)  # a gap, a run, a gap and so on
         for gap, run in zip(pieces[::2], [*pieces[1::2], ""]):
             letters, last = toneless(run).rstrip("12345"), groups[-1]
