@@ -108,5 +108,7 @@ def _parquet_errors(file: File) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, UnicodeError) as error:  # a damaged page gives the second, a name the third
+        if getattr(error, "errno", None):  # the system failed, and not the file
+            raise
         cause = " ".join(str(error).split())
         raise file.error(f"it cannot be read as Parquet ({cause}). Get a whole copy, or correct its suffix") from None
