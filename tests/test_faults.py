@@ -238,6 +238,8 @@ def test_check_finds_and_repairs_wrong_statistics(store, cli, harm, finding):
         ("UPDATE ngrams SET count = 1e19 WHERE word = 'ham'", "positive integer"),
         ("UPDATE ngrams SET word = CAST(word AS BLOB) WHERE word = 'ham'", "not text"),
         ("UPDATE ngrams SET context = CAST(context AS BLOB) WHERE context = 'like'", "not text"),
+        ("INSERT INTO ngrams VALUES (3, 'a b', '', 1)", "an empty word"),
+        ("INSERT INTO ngrams VALUES (3, x'612062', 'c', 1)", "not text"),
         ("INSERT INTO ngrams VALUES (2, 'a b', 'c', 1)", "does not fit its order"),
         ("INSERT INTO ngrams VALUES (4, 'a b c', 'd', 1)", "does not hold"),
         ("INSERT INTO ngrams VALUES (1, '', '<s>', 1)", "is <s>"),
