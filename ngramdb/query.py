@@ -23,6 +23,7 @@ from ngramdb.store.connect import DriverConnection
 from ngramdb.store.read.counts import (
     COUNT,
     IN_CONTEXT,
+    commonest_first,
     context_parameters,
     context_total,
     count_of,
@@ -124,8 +125,7 @@ class Followers(NamedTuple):
 
 
 def _commonest(*columns: Expression, where: Expression) -> Precompiled:
-    best_first = ngrams.c.count.desc(), ngrams.c.context, ngrams.c.word
-    return Precompiled(select(*columns).where(where).order_by(*best_first).limit(bindparam("k")))
+    return Precompiled(commonest_first(select(*columns).where(where)))
 
 
 _total = context_total(bindparam("context"))

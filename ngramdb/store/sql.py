@@ -77,7 +77,12 @@ def unindexed(column: Expression) -> Expression:
 
 def listed(values: Iterable[Any]) -> Select[Any]:
     """Any number of values, for `IN`."""
-    return select(func.json_each(json.dumps(list(values), ensure_ascii=False)).table_valued("value"))
+    return json_values(json.dumps(list(values), ensure_ascii=False))
+
+
+def json_values(array: Expression | str) -> Select[Any]:
+    """The values of a JSON array, for `IN`. A precompiled statement gives a parameter."""
+    return select(func.json_each(array).table_valued("value"))
 
 
 def glob(text: Expression, pattern: Expression | str) -> Expression:

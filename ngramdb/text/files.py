@@ -34,7 +34,7 @@ _BINARY_KINDS = {
     b"PK\x03\x04": "a zip archive, not text. First unzip it, and give the files that it holds",
 }
 _ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".epub")
-_CONTROL = re.compile("[\0-\x08\x0e-\x1a]")  # leaves out tabs, line ends and the escape that starts a colour code
+CONTROL = re.compile("[\0-\x08\x0e-\x1a]")  # leaves out tabs, line ends and the escape that starts a colour code
 _SAMPLE_CHARACTERS = 1024  # how much of each block is searched for control characters
 _MOST_CONTROL_SHARE = 0.3  # English in UTF-16, read as UTF-8, is half NULs
 _HARMLESS_CONTROLS = 2  # this many are allowed however short the sample is
@@ -183,7 +183,7 @@ class File:
 
     def _refuse_binary(self, text: str) -> None:
         sample = text[:_SAMPLE_CHARACTERS].strip("\0")  # padding with NULs is harmless
-        if len(_CONTROL.findall(sample)) > max(_HARMLESS_CONTROLS, _MOST_CONTROL_SHARE * len(sample)):
+        if len(CONTROL.findall(sample)) > max(_HARMLESS_CONTROLS, _MOST_CONTROL_SHARE * len(sample)):
             raise self.error(
                 "it is dense with NULs or control bytes, so it is not text. "
                 "If it is UTF-16 with no byte-order mark, add --encoding utf-16-le (or utf-16-be)"

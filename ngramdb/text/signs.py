@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from ngramdb.errors import NotTextError
 from ngramdb.settings import FROZEN_MAGIC, KENLM_MAGIC
-from ngramdb.text.files import File, check_encoding, format_suffix
+from ngramdb.text.files import CONTROL, File, check_encoding, format_suffix
 from ngramdb.text.formats.json_records import has_object_on_each_line, starts_as_json
 from ngramdb.text.formats.subtitles import TIMES
 from ngramdb.text.formats.treebanks import WORD_ROW
@@ -18,8 +18,9 @@ from ngramdb.text.formats.treebanks import WORD_ROW
 _EXPORT_COLUMNS = ["order", "context", "word", "count"]
 _ARCHIVE = re.compile(rb".{257}ustar(\x0000|  \x00)|7z\xbc\xaf\x27\x1c|Rar!\x1a\x07", re.DOTALL)
 _PARQUET_SUMMARIES = ("_metadata", "_common_metadata")  # which Dask and Spark write beside a table's parts
-_OTHER_BYTES = bytes([*range(9, 14), *range(27, 256)])  # all but the control bytes that text has no use for
-_MOST_KINDS_OF_CONTROL, _MOST_CONTROL_SHARE = 7, 0.02  # compressed data has all 22 kinds, in a twelfth of its bytes
+_OTHER_BYTES = bytes(code for code in range(256) if not CONTROL.match(chr(code)))  # all but the control bytes
+# Compressed data has all 22 kinds of control byte, and they make up a twelfth of it.
+_MOST_KINDS_IN_TEXT, _MOST_SHARE_IN_TEXT = 7, 0.02
 _AS_TEXT = "If it is plain text after all, give --format text"
 
 # What the file is, the format that reads it, and how it starts.
@@ -66,7 +67,7 @@ def refuse_binary_data(file: File, start: bytes) -> None:
     if is_wide or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return
     controls = start.translate(None, _OTHER_BYTES)
-    has_many = len(controls) > _MOST_CONTROL_SHARE * len(start) and len(set(controls)) > _MOST_KINDS_OF_CONTROL
+    has_many = len(controls) > _MOST_SHARE_IN_TEXT * len(start) and len(set(controls)) > _MOST_KINDS_IN_TEXT
     if has_many and not is_utf8(start):
         file.refuse_documents(start)  # for which there is better advice
         raise file.error(

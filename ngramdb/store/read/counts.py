@@ -1,8 +1,9 @@
 """The expressions that most statements about counts share, and the count of one n-gram."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import FromClause, bindparam, func, select
+from sqlalchemy import FromClause, Select, bindparam, func, select
 
 from ngramdb.settings import END, START, UNKNOWN
 from ngramdb.store.sql import AnyConnection, Expression, Precompiled
@@ -18,6 +19,11 @@ _TOKENS = Precompiled(select(orders.c.total - func.coalesce(COUNT.scalar_subquer
 
 def context_parameters(context: Sequence[str]) -> dict[str, object]:
     return {"n": len(context) + 1, "context": " ".join(context)}
+
+
+def commonest_first(rows: Select[Any]) -> Select[Any]:
+    """The first `:k` of these rows of `ngrams`, by falling count and then by key."""
+    return rows.order_by(ngrams.c.count.desc(), ngrams.c.context, ngrams.c.word).limit(bindparam("k"))
 
 
 def order_of(context: Expression) -> Expression:

@@ -16,7 +16,7 @@ from ngramdb.arrays import Ints, parse_integers
 from ngramdb.settings import END
 from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column
 from ngramdb.store.read.lookup import Lookup
-from ngramdb.store.sql import AnyConnection, Expression, Precompiled
+from ngramdb.store.sql import AnyConnection, Expression, Precompiled, json_values
 from ngramdb.store.tables import ADJUSTED_SUMMARY, HEAVY, SUMMARY, contexts, ngrams
 
 
@@ -74,7 +74,7 @@ def all_followers(connection: AnyConnection, context: tuple[str, ...], adjusted:
 
 @cache
 def _counts_after(adjusted: bool) -> Precompiled:
-    wanted = select(func.json_each(bindparam("words")).table_valued("value"))
+    wanted = json_values(bindparam("words"))
     return Precompiled(select(ngrams.c.word, count_column(adjusted)).where(IN_CONTEXT, ngrams.c.word.in_(wanted)))
 
 

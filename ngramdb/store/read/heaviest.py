@@ -9,11 +9,11 @@ from collections import defaultdict
 from heapq import heappush, heappushpop
 from itertools import takewhile
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, select
 
 from ngramdb.settings import END, MAX_COUNT
 from ngramdb.store.read.counts import IN_CONTEXT, order_of
-from ngramdb.store.sql import AnyConnection, Precompiled
+from ngramdb.store.sql import AnyConnection, Precompiled, json_values
 from ngramdb.store.tables import HEAVY, contexts, ngrams
 from ngramdb.text.word_filter import WordFilter
 
@@ -33,9 +33,7 @@ _common = select(ngrams.c.context, ngrams.c.word, ngrams.c.count).where(
     IN_CONTEXT, ngrams.c.count >= bindparam("floor")
 )
 _ALL_FOLLOWERS = Precompiled(_common)
-_SOME_FOLLOWERS = Precompiled(
-    _common.where(ngrams.c.word.in_(select(func.json_each(bindparam("words")).table_valued("value"))))
-)
+_SOME_FOLLOWERS = Precompiled(_common.where(ngrams.c.word.in_(json_values(bindparam("words")))))
 
 
 def commonest_of(rows: list[Row], k: int) -> list[Row]:

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Select, Text, bindparam, cast, func, select
 
 from ngramdb.settings import END, MAX_COUNT, START
-from ngramdb.store.read.counts import order_of
+from ngramdb.store.read.counts import commonest_first, order_of
 from ngramdb.store.read.heaviest import Row, commonest_of
 from ngramdb.store.read.settings import read_generation
-from ngramdb.store.sql import Expression, Precompiled, glob, unindexed
+from ngramdb.store.sql import Expression, Precompiled, glob, json_values, unindexed
 from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, contexts, ngrams
 from ngramdb.text.word_filter import WordFilter
@@ -96,7 +96,7 @@ class _Search:
         """The statement's first k rows that the filter allows."""
 
         def read(most: int) -> list[Any]:
-            return statement.rows(connection, self._parameters | parameters | {"most": most})
+            return statement.rows(connection, self._parameters | parameters | {"k": most})
 
         return self._wanted.best(k, read, lambda row: row[:2])
 
@@ -113,7 +113,7 @@ class _Search:
 
     def every_row(self, connection: Connection, sort: bool) -> Iterator[Row]:
         statement = _rows_in_range(self._shape, has_floor=False, sort=sort)
-        return statement.stream(connection, self._parameters | {"most": -1})
+        return statement.stream(connection, self._parameters | {"k": -1})
 
     def middle(self, connection: Connection) -> bytes | None:
         """A context about half way through the range, if the range is long enough for two threads to share."""
@@ -153,9 +153,9 @@ def _word_tests(shape: _Shape) -> list[Expression]:
     return [glob(unindexed(ngrams.c.word), bindparam("word")), ngrams.c.word != END]
 
 
-def _commonest_first(*tests: Expression) -> Select[Any]:
+def _commonest_rows(*tests: Expression) -> Select[Any]:
     rows = select(ngrams.c.context, ngrams.c.word, ngrams.c.count).where(ngrams.c.order == bindparam("n"), *tests)
-    return rows.order_by(ngrams.c.count.desc(), ngrams.c.context, ngrams.c.word).limit(bindparam("most"))
+    return commonest_first(rows)
 
 
 _REACHES_FLOOR = ngrams.c.count >= bindparam("floor")
@@ -166,14 +166,14 @@ def _rows_in_range(shape: _Shape, has_floor: bool, sort: bool) -> Precompiled:
     word, context = _word_tests(shape), _context_tests(shape, ngrams.c.context)
     # SQLite makes the tests in this order, so the one that nearly all rows pass goes last.
     tests = [*word, *context] if shape.word_has_text else [*context, *word]
-    rows = _commonest_first(_between(ngrams.c.context), *([_REACHES_FLOOR] if has_floor else []), *tests)
+    rows = _commonest_rows(_between(ngrams.c.context), *([_REACHES_FLOOR] if has_floor else []), *tests)
     return Precompiled(rows if sort else rows.order_by(None))
 
 
 @cache
 def _rows_in_contexts(shape: _Shape) -> Precompiled:
-    chosen = select(func.json_each(bindparam("contexts")).table_valued("value"))
-    return Precompiled(_commonest_first(ngrams.c.context.in_(chosen), _REACHES_FLOOR, *_word_tests(shape)))
+    chosen = json_values(bindparam("contexts"))
+    return Precompiled(_commonest_rows(ngrams.c.context.in_(chosen), _REACHES_FLOOR, *_word_tests(shape)))
 
 
 @cache
@@ -181,7 +181,7 @@ def _heavy_contexts(shape: _Shape) -> Precompiled:
     context = contexts.c.context
     tests = bindparam("floor") <= _CEILING, order_of(context) == bindparam("n"), *_context_tests(shape, context)
     heavy = select(context).where(_between(context), *tests)
-    return Precompiled(heavy.order_by(_CEILING.desc(), context).limit(bindparam("most")))
+    return Precompiled(heavy.order_by(_CEILING.desc(), context).limit(bindparam("k")))
 
 
 _in_range = select(contexts.c.context).where(_between(contexts.c.context))
