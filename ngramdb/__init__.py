@@ -23,7 +23,6 @@ __all__ = [
     "filter",
     "freeze",
     "load",
-    "load_frozen",
     "mix",
     "open",
     "score_documents",
@@ -31,7 +30,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from ngramdb.database import Database, open
-    from ngramdb.functions import classify, decode, export, filter, freeze, load, load_frozen, mix, score_documents
+    from ngramdb.functions import classify, decode, export, filter, freeze, load, mix, score_documents
 else:
 
     def __getattr__(name: str) -> object:

@@ -17,14 +17,14 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentF
 
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.exchange.output import output_path
+from ngramdb.kept.trend import trend
 from ngramdb.query import followers, order_or_default
 from ngramdb.search.patterns import search
-from ngramdb.search.trend import trend
 from ngramdb.search.zipf import zipf_curve
 from ngramdb.settings import AnyPath, log
 from ngramdb.store.store import Store
-from ngramdb.text.tokenizers import Sentence
-from ngramdb.text.word_filter import WordFilter
+from ngramdb.tokens.tokenizers import Sentence
+from ngramdb.tokens.word_filter import WordFilter
 
 KINDS = ("zipf", "top", "next", "trend")
 MAX_BARS = 200

@@ -14,23 +14,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ngramdb import query
-from ngramdb.budget import Budget, budget_for
 from ngramdb.errors import StoreError, at_least, require
 from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings, no_progress
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.store import Store
-from ngramdb.text.tokenizers import Sentence, Tokenizer
-from ngramdb.text.word_filter import WordFilter
+from ngramdb.support.budget import Budget, budget_for
+from ngramdb.tokens.tokenizers import Sentence, Tokenizer
+from ngramdb.tokens.word_filter import WordFilter
 
 if TYPE_CHECKING:
+    from ngramdb.kept.concordance import Line
+    from ngramdb.kept.trend import Point
     from ngramdb.models.live import LiveModel
     from ngramdb.query import Answer, Followers, Ngram
     from ngramdb.search.collocations import Collocation
-    from ngramdb.search.concordance import Line
     from ngramdb.search.hints import Interpretation
     from ngramdb.search.keywords import Keyword
     from ngramdb.search.patterns import Match
-    from ngramdb.search.trend import Point
     from ngramdb.store.read.adhoc import Parameters, Result
     from ngramdb.store.read.sources import Source
     from ngramdb.store.write.session import Session
@@ -151,7 +151,7 @@ class Database:
         each record, in a store that keeps its text.
         """
         from ngramdb.ingest import FileCounter, ingest
-        from ngramdb.text.reading import ReadOptions
+        from ngramdb.reading.options import ReadOptions
 
         self._create_on_close = False
         paths, options = _listed(sources), ReadOptions(format, encoding, field, column, sentences, language)
@@ -270,10 +270,10 @@ class Database:
         return query.stats(self._existing())
 
     def sources(self) -> list[Source]:
-        from ngramdb.store.read.sources import Source, read_sources
+        from ngramdb.store.read.sources import read_sources
 
         with self._existing().snapshot() as connection:
-            return list(map(Source.of, read_sources(connection)))
+            return read_sources(connection)
 
     def sql(self, statement: str, parameters: Parameters = ()) -> Result:
         """Run one statement that only reads."""
@@ -326,7 +326,7 @@ class Database:
         max_ngrams: int | None = None,
         bits: int = 32,
     ) -> None:
-        """Write a read-only model for fast scoring, which `load_frozen` reads. With 8 `bits` it is quantized."""
+        """Write a read-only model for fast scoring, which `load` reads. With 8 `bits` it is quantized."""
         from ngramdb.exchange.model_files import Cuts, freeze
 
         freeze(self.model(smoothing, order=order), file, Cuts(vocab, prune, max_ngrams), bits, self._budget)
@@ -467,13 +467,13 @@ class Database:
 
     def concordance(self, phrase: str, k: int | None = 20, *, sort: str | None = None, width: int = 40) -> Rows[Line]:
         """Occurrences in the kept text, with `width` characters on each side. `sort` is "left" or "right"."""
-        from ngramdb.search.concordance import concordance
+        from ngramdb.kept.concordance import concordance
 
         return concordance(self._existing(), phrase, _limit(k), sort, width)
 
     def trend(self, phrases: str | Iterable[str], by: str) -> list[Point]:
         """Each phrase's frequency for each value of a kept field, or of "file" or "folder"."""
-        from ngramdb.search.trend import trend
+        from ngramdb.kept.trend import trend
 
         return trend(self._existing(), _listed(phrases), by)
 

@@ -10,15 +10,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ngramdb.budget import Budget, budget_for
 from ngramdb.errors import UsageError
 from ngramdb.models import kinds
 from ngramdb.settings import AnyPath
-from ngramdb.text.tokenizers import Sentence
+from ngramdb.support.budget import Budget, budget_for
+from ngramdb.tokens.tokenizers import Sentence
 
 if TYPE_CHECKING:
     from ngramdb.database import Database
-    from ngramdb.models.frozen import FrozenModel
     from ngramdb.models.mixture import Mixture
     from ngramdb.models.model import Model
     from ngramdb.store.store import Store
@@ -42,13 +41,6 @@ def load(
     return kinds.load(path, tokenizer, lowercase, None if memory is None else budget_for(memory, None, Path(path)))
 
 
-def load_frozen(path: AnyPath) -> FrozenModel:
-    """Load a model that `freeze` wrote."""
-    from ngramdb.models.frozen import FrozenModel
-
-    return FrozenModel(path)
-
-
 def _model(model: AnyModel, budget: Budget | None = None) -> Model:
     from ngramdb.database import Database
 
@@ -65,8 +57,8 @@ def mix(
 ) -> Mixture:
     """Interpolate models linearly: equally, by `weights`, or as best fits `tune`, which is a file or some sentences."""
     from ngramdb.models.mixture import Mixture
-    from ngramdb.text.reading import ReadOptions
-    from ngramdb.text.token_ids import encode_stream
+    from ngramdb.reading.options import ReadOptions
+    from ngramdb.tokens.token_ids import encode_stream
 
     if weights is not None and tune is not None:
         raise UsageError("give --weights, or --tune to find them, but not both")
@@ -120,8 +112,8 @@ def score_documents(
     model: AnyModel, file: AnyPath, *, keep: str | Sequence[str] = (), **reading: Any
 ) -> Iterator[DocumentScore]:
     """A row for each record of a file, in order. `reading` has the options of `Database.ingest` for reading text."""
+    from ngramdb.reading.options import ReadOptions
     from ngramdb.tasks.documents import scoring
-    from ngramdb.text.reading import ReadOptions
 
     return scoring.score_documents(
         _model(model), file, ReadOptions(**reading), [keep] if isinstance(keep, str) else keep
@@ -141,8 +133,8 @@ def filter(
     **reading: Any,
 ) -> Filtered:
     """Write the records that meet every condition that is given, whole, in their order and format."""
+    from ngramdb.reading.options import ReadOptions
     from ngramdb.tasks.documents.filtering import Criteria, filter_file
-    from ngramdb.text.reading import ReadOptions
 
     criteria = Criteria(best, max_perplexity, max_seen, None if against is None else _model(against))
     folder = budget_for("1G", temp_dir, Path(out)).temp_dir

@@ -1,15 +1,15 @@
 """The main job: stream text into the `ngrams` table.
 
     stage        what leaves it                                          where the details are
-    1. find      the parts of files that the store has not counted       text/finding.py, changes/ledger.py
-    2. read      chunks of text, with a sentence on each line            text/reading.py
-    3. tokenize  batches of token ids                                    text/token_ids.py
-    4. pad       the same, with <s> before each sentence and </s> after  text/padding.py
+    1. find      the parts of files that the store has not counted       reading/finding.py, ledger/verdicts.py
+    2. read      chunks of text, with a sentence on each line            reading/options.py
+    3. tokenize  batches of token ids                                    tokens/token_ids.py
+    4. pad       the same, with <s> before each sentence and </s> after  tokens/padding.py
     5. count     each n-gram once, with its count, sorted by key         counting/counter.py
     6. upsert    statements that add those counts to the store           store/write/upsert.py
 
 Each stage pulls from the one before, and stage 5 spills to disk, so memory stays within the budget for any corpus.
-docs/architecture.md follows one sentence through them. A store that keeps its text gets that last: see changes/kept.py.
+docs/architecture.md follows one sentence through them. A store that keeps its text gets that last: see kept/keeping.py.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,28 +19,28 @@ from functools import partial
 from itertools import chain
 from uuid import uuid4
 
-from ngramdb.arrays import frugal_memory
-from ngramdb.batching import batched
-from ngramdb.budget import Budget
-from ngramdb.changes import kept
-from ngramdb.changes.jobs import Job, files_to_change, with_progress
-from ngramdb.changes.ledger import Ledger, Plan, report
 from ngramdb.counting.counter import add_up, count
 from ngramdb.counting.merging import merge_segments
 from ngramdb.counting.segments import Segment, SortedCounts, Spillable, form_segments
 from ngramdb.errors import NotTextError, StoreError, UsageError
+from ngramdb.kept import keeping as kept
+from ngramdb.ledger.jobs import Job, files_to_change, with_progress
+from ngramdb.ledger.verdicts import Ledger, Plan, report
+from ngramdb.reading.files import File
+from ngramdb.reading.options import Reading, ReadOptions, decide, read_chunks
 from ngramdb.settings import Progress, log
-from ngramdb.store.read.sources import SourceRow, now
+from ngramdb.store.read.sources import Source, now
 from ngramdb.store.store import Store
 from ngramdb.store.write.checkpoints import Checkpoints
 from ngramdb.store.write.session import Session, writing
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
-from ngramdb.text.files import File
-from ngramdb.text.padding import pad_stream
-from ngramdb.text.reading import Reading, ReadOptions, decide, read_chunks
-from ngramdb.text.token_ids import encode_chunks, encode_to_count
-from ngramdb.text.tokenizers import Sentence, Tokenizer
+from ngramdb.support.arrays import frugal_memory
+from ngramdb.support.batching import batched
+from ngramdb.support.budget import Budget
+from ngramdb.tokens.padding import pad_stream
+from ngramdb.tokens.token_ids import encode_chunks, encode_to_count
+from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
 FileCounter = Callable[[Sequence[list[Job]], Tokenizer, Budget, Progress], Iterable[Iterable[Spillable]]]
 """Gives the segments of each group of jobs in turn. A cluster has a version of its own, which runs on its workers."""
@@ -128,7 +128,7 @@ def _find_new_text(session: Session, files: list[File], named: set[str], options
     """Compare the files with what the store has counted. Every file that cannot be read is reported before any work."""
     tokenizer = session.store.tokenizer
 
-    def fits(source: SourceRow, file: File) -> bool:
+    def fits(source: Source, file: File) -> bool:
         """Each field of a table is a source of its own. Plain text has no field, and a renamed file may show none."""
         fields = {source.field.casefold(), source.field and options.field_of(file).casefold()}
         return source.kind == "text" and len(fields - {""}) <= 1
@@ -175,7 +175,7 @@ def add_sentences(
                 raise StoreError(f"{store.path}: nothing was ever given to `add`. Take a file's text out with `remove`")
             upsert(transaction, counts, progress, sign)  # 6. upsert
             # One source stands for all such text. Its digest is only a version, so that a merge can tell what it has.
-            (source,) = session.sources("added") or [SourceRow(None, "added", f"api:{uuid4()}", "", 0)]
+            (source,) = session.sources("added") or [Source(None, "added", f"api:{uuid4()}", "", 0)]
             if spool:
                 source = kept.follow_given(session, transaction, source, spool.texts(tokenizer), sign)
             return transaction.finish(save=[replace(source, digest=uuid4().hex, counted_at=now())])

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Float, bindparam, cast, func, select
 
 from ngramdb.errors import UsageError
+from ngramdb.kept.tables import documents
 from ngramdb.rates import with_rates
 from ngramdb.settings import END, START, UNKNOWN
 from ngramdb.store.connect import DriverConnection
@@ -35,9 +36,8 @@ from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import Expression, Precompiled
 from ngramdb.store.store import Store
 from ngramdb.store.tables import ngrams, sources
-from ngramdb.store.text_tables import documents
-from ngramdb.text.tokenizers import Sentence
-from ngramdb.text.word_filter import WordFilter
+from ngramdb.tokens.tokenizers import Sentence
+from ngramdb.tokens.word_filter import WordFilter
 
 
 def count(store: Store, ngram: Sentence) -> int:

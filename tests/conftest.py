@@ -6,12 +6,21 @@ from pathlib import Path
 import pytest
 
 import ngramdb
-from ngramdb.budget import Budget
 from ngramdb.cli.main import main
 from ngramdb.settings import log
+from ngramdb.support.budget import Budget
 
 pytest.register_assert_rewrite("helpers")
 from helpers import Outcome  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked as slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("it is slow: give --slow")
 
 
 @pytest.fixture(autouse=True)

@@ -9,6 +9,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+ROOT = Path(__file__).parent.parent
+STORES = ROOT / "tests/stores"
 SAM = ["I am Sam", "Sam I am", "I do not like green eggs and ham"]
 G = ["the cat sat", "the cat ran", "the dog sat"]
 COMMAND = [sys.executable, "-m", "ngramdb"]

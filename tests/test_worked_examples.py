@@ -1,16 +1,16 @@
-"""The worked examples in the docstrings of the array code."""
+"""The worked examples in the package's docstrings."""
 
 import doctest
+from importlib import import_module
 
 import pytest
+from helpers import ROOT
 
-from ngramdb import arrays
-from ngramdb.counting import packing, rows, vocabulary
-from ngramdb.text import markers, padding, token_ids
+WITH_EXAMPLES = [path for path in sorted(ROOT.glob("ngramdb/**/*.py")) if ">>> " in path.read_text(encoding="utf-8")]
 
 
-@pytest.mark.parametrize("module", [arrays, markers, token_ids, padding, packing, rows, vocabulary])
-def test_the_examples_are_right(module):
-    results = doctest.testmod(module)
+@pytest.mark.parametrize("name", [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in WITH_EXAMPLES])
+def test_the_examples_are_right(name):
+    results = doctest.testmod(import_module(name))
     assert results.attempted
     assert not results.failed

@@ -1,13 +1,13 @@
 """Audit a store, and rebuild everything that is derived from its counts."""
 
-from ngramdb.budget import Budget
+from ngramdb.kept.sentences import matching
+from ngramdb.kept.writer import TextKeeper
 from ngramdb.settings import Progress
 from ngramdb.store.read import audit
-from ngramdb.store.read.texts import matching
 from ngramdb.store.store import Store
 from ngramdb.store.write.rebuild import rebuild_statistics
 from ngramdb.store.write.session import writing
-from ngramdb.store.write.texts import TextKeeper
+from ngramdb.support.budget import Budget
 
 
 def check(store: Store, budget: Budget, progress: Progress, repair: bool) -> list[str]:

@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from ngramdb.changes.jobs import Job, files_to_change, with_progress
-from ngramdb.changes.ledger import Ledger
 from ngramdb.counting.counter import count
 from ngramdb.counting.segments import SortedCounts
 from ngramdb.errors import StoreError
 from ngramdb.exchange.count_formats import counts_format
 from ngramdb.exchange.count_reader import CountReader
 from ngramdb.exchange.exported_settings import tokenizer_to_import
+from ngramdb.ledger.jobs import Job, files_to_change, with_progress
+from ngramdb.ledger.verdicts import Ledger
+from ngramdb.reading.files import File
+from ngramdb.reading.options import Reading
 from ngramdb.settings import AnyPath, log
 from ngramdb.store.write.session import Session
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
-from ngramdb.text.files import File
-from ngramdb.text.reading import Reading
 
 
 def import_counts(

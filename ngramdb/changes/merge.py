@@ -9,21 +9,21 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from ngramdb.changes.kept import copy_text
-from ngramdb.changes.ledger import report
 from ngramdb.counting.counter import count
 from ngramdb.errors import StoreError, UsageError
+from ngramdb.kept.keeping import copy_text
+from ngramdb.kept.writer import TextKeeper
+from ngramdb.ledger.verdicts import report
 from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.read.scan import Page, scan
-from ngramdb.store.read.sources import SourceRow, read_sources
+from ngramdb.store.read.sources import Source, read_sources
 from ngramdb.store.store import Store
 from ngramdb.store.write.session import Session
-from ngramdb.store.write.texts import TextKeeper
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import too_large, upsert
-from ngramdb.text.tokenizers import load_tokenizer
-from ngramdb.threads import parallel_map
+from ngramdb.support.threads import parallel_map
+from ngramdb.tokens.tokenizers import load_tokenizer
 
 _FROM_API = ("added", "merged")
 
@@ -33,7 +33,7 @@ class _Part(NamedTuple):
 
     path: Path
     connection: Connection
-    sources: list[SourceRow]
+    sources: list[Source]
 
 
 def merge(session: Session, paths: Iterable[AnyPath], again: bool) -> Change:
@@ -92,17 +92,17 @@ def _check_alike(store: Store, settings: Settings, other: Store) -> None:
 class _Counted:
     """Every version of every source that the target has, with its number of copies."""
 
-    def __init__(self, sources: Iterable[SourceRow]) -> None:
+    def __init__(self, sources: Iterable[Source]) -> None:
         self._copies: Counter[tuple[str, ...]] = Counter()
         self._paths: set[str] = set()
         self.extend(sources)
 
-    def extend(self, sources: Iterable[SourceRow]) -> None:
+    def extend(self, sources: Iterable[Source]) -> None:
         for source in sources:
             self._copies.update(_versions(source))
             self._paths.add(source.path)
 
-    def lacks(self, other: Store, sources: Sequence[SourceRow]) -> bool:
+    def lacks(self, other: Store, sources: Sequence[Source]) -> bool:
         """Whether the target has none of another store's text. If it has only a part, that is an error."""
         sources = [source for source in sources if source.bytes or source.kind in _FROM_API]
         shared = [source for source in sources if self._has_some_of(source)]
@@ -114,13 +114,13 @@ class _Counted:
             )
         return not shared
 
-    def _has_some_of(self, source: SourceRow) -> bool:
+    def _has_some_of(self, source: Source) -> bool:
         if source.kind in _FROM_API:  # such a source is known by its path, and its digest is only a version
             return source.path in self._paths
         return any(version in self._copies for version in _versions(source))
 
 
-def _versions(source: SourceRow) -> list[tuple[str, ...]]:
+def _versions(source: Source) -> list[tuple[str, ...]]:
     """What identifies the source's content: as it is now, and then as it was before each time that it grew."""
     kind = source.path if source.kind in _FROM_API else source.kind
     return [(kind, source.field.casefold(), digest) for digest in source.versions]

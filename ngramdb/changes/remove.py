@@ -6,23 +6,23 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ngramdb.changes import kept
 from ngramdb.changes.imports import sum_counts
-from ngramdb.changes.jobs import Job, files_to_change
-from ngramdb.changes.ledger import Ledger
-from ngramdb.changes.recognize import Recognition
-from ngramdb.changes.survey import Survey, recorded_path
 from ngramdb.errors import InputError, UsageError
 from ngramdb.exchange.count_reader import CountReader
 from ngramdb.ingest import count_files, reading_if_text
-from ngramdb.store.read.sources import SourceRow
+from ngramdb.kept import keeping as kept
+from ngramdb.kept.writer import TextKeeper
+from ngramdb.ledger.digests import Survey, recorded_path
+from ngramdb.ledger.jobs import Job, files_to_change
+from ngramdb.ledger.pairing import Recognition
+from ngramdb.ledger.verdicts import Ledger
+from ngramdb.reading.files import STDIN, File
+from ngramdb.reading.finding import is_excluded
+from ngramdb.reading.options import ReadOptions
+from ngramdb.store.read.sources import Source
 from ngramdb.store.write.session import Session
-from ngramdb.store.write.texts import TextKeeper
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
-from ngramdb.text.files import STDIN, File
-from ngramdb.text.finding import is_excluded
-from ngramdb.text.reading import ReadOptions
 
 
 def remove(session: Session, sources: Sequence[str], exclude: Sequence[str], field: str | None, scrub: bool) -> Change:
@@ -80,7 +80,7 @@ def _find_counted_text(
     A file with other content is an error, unless it lies at one of the `known_paths`.
     """
 
-    def fits(source: SourceRow, file: File) -> bool:
+    def fits(source: Source, file: File) -> bool:
         return source.kind in ("text", "counts") and (field is None or field.casefold() == source.field.casefold())
 
     def is_export(file: File) -> bool:

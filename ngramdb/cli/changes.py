@@ -101,7 +101,7 @@ def remove(
     temp_dir: TempDir = None,
 ) -> None:
     """Subtract files that were counted. Unless the store keeps its text, they must still have that content."""
-    from ngramdb.text.fields import column_field
+    from ngramdb.reading.fields import column_field
 
     field = field if column is None else column_field(column)
 

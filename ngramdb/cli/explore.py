@@ -93,7 +93,7 @@ def concordance(
     as_csv: AsCsv = False,
 ) -> None:
     """A phrase in its contexts. The store must keep its text."""
-    from ngramdb.search.concordance import Line
+    from ngramdb.kept.concordance import Line
 
     with ngramdb.open(db) as database:
         lines = database.concordance(" ".join(phrase), None if show_all else k, sort=sort, width=width)
@@ -109,7 +109,7 @@ def trend(
     as_csv: AsCsv = False,
 ) -> None:
     """How common phrases are for each year, author or file. The store must keep its text."""
-    from ngramdb.search.trend import Point
+    from ngramdb.kept.trend import Point
 
     with ngramdb.open(db) as database:
         show(Point._fields, database.trend(phrases, by), as_json, as_csv)

@@ -25,7 +25,7 @@ def _thresholds(text: str | None) -> list[int]:
 
 
 def _is_arpa(file: str, format: str | None = None) -> bool:
-    from ngramdb.text.files import format_suffix
+    from ngramdb.reading.files import format_suffix
 
     return (format or format_suffix(file)[1:]) == "arpa"
 

@@ -102,7 +102,7 @@ filters_words = shares_options(_filter_options, "filters")
 
 def read_lines(name: str, reading: TextOptions) -> Iterator[str]:
     """The sentences of an input file, in any form that `ingest` reads."""
-    from ngramdb.text.reading import ReadOptions, open_text, read_sentences
+    from ngramdb.reading.options import ReadOptions, open_text, read_sentences
 
     with open_text(name, ReadOptions(**reading)) as (file, decided):
         yield from read_sentences(file, decided)

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from ngramdb.errors import UsageError
-from ngramdb.spreadsheets import guarded
+from ngramdb.support.spreadsheets import guarded
 
 _ROWS_TO_MEASURE = 1000
 _WIDEST_PADDING = 100

@@ -70,9 +70,9 @@ def rerank(
     reading: TextOptions,
 ) -> None:
     """Order candidate sentences, the most fluent first."""
+    from ngramdb.reading.files import named_file
     from ngramdb.tasks.columns import read_candidates
     from ngramdb.tasks.rerank import Ranked
-    from ngramdb.text.files import named_file
 
     scored = weight is not None
     is_plain = reading["format"] in (None, "text", "tsv") and reading["sentences"] in (None, "line")
@@ -107,8 +107,8 @@ def decode(
     reading: TextOptions,
 ) -> None:
     """The best sentence through alternatives, with optional weights: I {sea|see:2} you."""
+    from ngramdb.reading.files import named_file
     from ngramdb.tasks.decode import Decoding
-    from ngramdb.text.files import named_file
 
     with open_model(model, **modelling) as scorer:
         rows = ngramdb.decode(scorer, read_lines(file, reading), named_file(file).label, pinyin=pinyin)
@@ -167,8 +167,8 @@ def similar(
     as_csv: AsCsv = False,
 ) -> None:
     """Words that are used in like contexts."""
+    from ngramdb.reading.files import named_file
     from ngramdb.tasks.columns import read_pairs
-    from ngramdb.text.files import named_file
 
     with ngramdb.open(db) as database:
         if word is not None and pairs is None and window is None:

@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ngramdb.batching import batched
-from ngramdb.budget import Budget
-from ngramdb.changes.jobs import Job
+from ngramdb.ledger.jobs import Job
 from ngramdb.settings import MEGABYTE
+from ngramdb.support.batching import batched
+from ngramdb.support.budget import Budget
 
 _SMALLEST = MEGABYTE  # of an assignment. Larger ones leave less to add up later
 _LINE_SEARCH_BYTES = 4096  # read at a time, in looking for the end of a line

@@ -9,16 +9,16 @@ from itertools import islice
 from pkgutil import resolve_name
 from typing import Any
 
-from ngramdb.budget import Budget
-from ngramdb.changes.jobs import Job
 from ngramdb.cluster import worker
 from ngramdb.cluster.assignments import assign, digest_ends, sizes
 from ngramdb.errors import InputError, NgramdbError, require
 from ngramdb.ingest import FileCounter
+from ngramdb.ledger.jobs import Job
+from ngramdb.reading.files import STDIN
+from ngramdb.reading.options import read_chunks
 from ngramdb.settings import Progress
-from ngramdb.text.files import STDIN
-from ngramdb.text.reading import read_chunks
-from ngramdb.text.tokenizers import Tokenizer
+from ngramdb.support.budget import Budget
+from ngramdb.tokens.tokenizers import Tokenizer
 from ngramdb.version import __version__
 
 _PATIENCE = 10  # seconds, for the scheduler to answer and for a first worker to join

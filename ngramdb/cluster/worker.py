@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import ngramdb.version
-from ngramdb.arrays import Strings
-from ngramdb.budget import Budget
-from ngramdb.changes.jobs import Job
 from ngramdb.counting.rows import NgramArray
 from ngramdb.counting.segments import RunMaker
 from ngramdb.errors import NgramdbError
 from ngramdb.ingest import segments_of
+from ngramdb.ledger.jobs import Job
 from ngramdb.settings import Settings
-from ngramdb.text.tokenizers import load_tokenizer
+from ngramdb.support.arrays import Strings
+from ngramdb.support.budget import Budget
+from ngramdb.tokens.tokenizers import load_tokenizer
 
 
 class CountedSegment(NamedTuple):

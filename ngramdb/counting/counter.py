@@ -9,10 +9,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from ngramdb.budget import Budget
 from ngramdb.counting.merging import merge_segments
 from ngramdb.counting.segments import Batch, Segment, SortedCounts, Spillable, form_segments
 from ngramdb.counting.shelf import Shelf
+from ngramdb.support.budget import Budget
 
 
 def count(batches: Iterable[Batch], order: int, budget: Budget) -> Iterator[SortedCounts]:

@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ngramdb.arrays import Ints, Strings, return_memory
-from ngramdb.budget import Budget
 from ngramdb.counting.rows import NgramArray
 from ngramdb.counting.segments import Batch, CountedNgrams, Segment, SortedCounts, memory_for_words
 from ngramdb.counting.shelf import SpilledSegment
 from ngramdb.counting.spill import Run, merge_runs
 from ngramdb.counting.vocabulary import Vocabulary, unite_sorted
-from ngramdb.threads import THREADS, parallel_map
+from ngramdb.support.arrays import Ints, Strings, return_memory
+from ngramdb.support.budget import Budget
+from ngramdb.support.threads import THREADS, parallel_map
 
 _SAMPLES_A_RANGE = 4  # from each sorted list; a range can then be too large by a quarter at most
 _BYTES_PER_WORD = 48  # in the one vocabulary: where it starts, its hash, and what its two forms in JSON add

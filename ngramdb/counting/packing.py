@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ngramdb.arrays import Ints, first_of_each
+from ngramdb.support.arrays import Ints, first_of_each
 
 _USABLE_BITS = 63  # of an int64, without its sign
 

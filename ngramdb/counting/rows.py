@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Ints, first_of_each
-from ngramdb.budget import Budget
 from ngramdb.counting.packing import PackedKeys, sort_with_origins
+from ngramdb.support.arrays import Ints, first_of_each
+from ngramdb.support.budget import Budget
 
 
 class NgramArray(NamedTuple):

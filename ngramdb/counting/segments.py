@@ -7,12 +7,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ngramdb.arrays import Ints, Strings
-from ngramdb.budget import Budget
 from ngramdb.counting.rows import NgramArray, count_rows, rebatch, sum_rows
 from ngramdb.counting.vocabulary import Vocabulary, unite
-from ngramdb.text.token_ids import TokenIds
-from ngramdb.threads import primed
+from ngramdb.support.arrays import Ints, Strings
+from ngramdb.support.budget import Budget
+from ngramdb.support.threads import primed
+from ngramdb.tokens.token_ids import TokenIds
 
 _WORTH_MEASURING = 0.5
 _NEARLY_FULL = 0.95  # of the memory for counting; with less room left than that, it is not worth gathering more

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from ngramdb.arrays import return_memory
-from ngramdb.budget import Budget
 from ngramdb.counting.segments import Spillable
 from ngramdb.counting.spill import Run, SpilledWords, SpillFile
-from ngramdb.threads import THREADS, parallel_map
+from ngramdb.support.arrays import return_memory
+from ngramdb.support.budget import Budget
+from ngramdb.support.threads import THREADS, parallel_map
 
 
 class SpilledSegment(NamedTuple):

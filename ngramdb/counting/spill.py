@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ngramdb.arrays import TEXT, Ints, Strings, text_bytes
-from ngramdb.budget import Budget
 from ngramdb.counting.rows import NgramArray, merge, sum_rows
 from ngramdb.errors import disk_errors
+from ngramdb.support.arrays import TEXT, Ints, Strings, text_bytes
+from ngramdb.support.budget import Budget
 
 _LEAST_ROWS_READ = 1024  # from one run at a time, however many runs are merged
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Ints, Strings, distinct, escaped_for_json, join, strings, text_bytes
-from ngramdb.budget import Budget
 from ngramdb.settings import END, START, UNKNOWN
+from ngramdb.support.arrays import Ints, Strings, distinct, escaped_for_json, join, strings, text_bytes
+from ngramdb.support.budget import Budget
 
 BLANK = 0  # the id of "", which stands for no word
 _ALWAYS = strings(["", START, END, UNKNOWN])  # the words that every vocabulary has

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ngramdb.errors import UsageError
 from ngramdb.exchange.count_parsers import COUNT_FIRST
-from ngramdb.text.files import File, format_suffix
+from ngramdb.reading.files import File, format_suffix
 
 FORMATS = ("counts", "csv", "parquet", "web1t", "google-books", "uniq")
 _LINES_LOOKED_AT = 100

@@ -8,15 +8,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ngramdb.arrays import TEXT, Ints, Mask, Strings, as_mask, exact_sum, join, replace_where, strings, text_bytes
-from ngramdb.batching import batched
-from ngramdb.budget import Budget
 from ngramdb.errors import InputError
+from ngramdb.reading.delimited import EMPTY_ROW_CHARACTERS, Dialect, Header, decide_dialect, read_header
+from ngramdb.reading.files import File
+from ngramdb.reading.formats.tables import as_text, parquet_batches
 from ngramdb.settings import MAX_COUNT
-from ngramdb.spreadsheets import GUARDED, UNGUARD
-from ngramdb.text.delimited import EMPTY_ROW_CHARACTERS, Dialect, Header, decide_dialect, read_header
-from ngramdb.text.files import File
-from ngramdb.text.formats.tables import as_text, parquet_batches
+from ngramdb.support.arrays import (
+    TEXT,
+    Ints,
+    Mask,
+    Strings,
+    as_mask,
+    exact_sum,
+    join,
+    replace_where,
+    strings,
+    text_bytes,
+)
+from ngramdb.support.batching import batched
+from ngramdb.support.budget import Budget
+from ngramdb.support.spreadsheets import GUARDED, UNGUARD
 
 _COLUMNS = ("order", "context", "word", "count")
 COUNT_FIRST = "the columns are in the wrong order: the count comes first, as from `uniq -c`. Give --format uniq"

@@ -14,17 +14,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Ints, Mask, Strings, as_mask, distinct, exact_sum, join, strings, text_bytes
 from ngramdb.counting.segments import CountedNgrams
 from ngramdb.counting.spill import SpillFile
 from ngramdb.exchange.count_parsers import Parsed, Place, parsers
 from ngramdb.exchange.exported_settings import check_fit, exported_settings
+from ngramdb.reading.files import File
 from ngramdb.settings import END, MAX_COUNT, MAX_ORDER, MAX_TOKEN, START, UNKNOWN, Settings
 from ngramdb.store.write.upsert import too_large
-from ngramdb.text.files import File
-from ngramdb.text.markers import SEPARATOR
-from ngramdb.text.tokenizers import Tokenizer
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import Ints, Mask, Strings, as_mask, distinct, exact_sum, join, strings, text_bytes
+from ngramdb.support.threads import parallel_map
+from ngramdb.tokens.markers import SEPARATOR
+from ngramdb.tokens.tokenizers import Tokenizer
 
 _PADDED_FORMATS = ("csv", "parquet")  # these are padded as a store is; the others have one <s> at most
 # Other spellings of the markers, by format.

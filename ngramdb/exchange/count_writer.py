@@ -8,15 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlalchemy import Connection, and_, true
 
-from ngramdb.arrays import TEXT, Strings, join, text_bytes
 from ngramdb.exchange.exported_settings import as_metadata
 from ngramdb.settings import END, START, Settings
-from ngramdb.spreadsheets import GUARD, NEEDS_GUARD
 from ngramdb.store.read.counts import count_of
 from ngramdb.store.read.scan import ONE_START, Page, scan
 from ngramdb.store.sql import Expression
 from ngramdb.store.tables import ngrams
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import TEXT, Strings, join, text_bytes
+from ngramdb.support.spreadsheets import GUARD, NEEDS_GUARD
+from ngramdb.support.threads import parallel_map
 
 _SCHEMA = pa.schema([("order", pa.int64()), ("context", TEXT), ("word", TEXT), ("count", pa.int64())])
 

@@ -8,9 +8,9 @@ from ngramdb.exchange.count_writer import write_counts
 from ngramdb.exchange.exported_settings import import_options
 from ngramdb.exchange.output import output_file, refuse_store
 from ngramdb.query import order_or_default
+from ngramdb.reading.files import format_suffix
 from ngramdb.settings import MAX_COUNT, AnyPath, log
 from ngramdb.store.store import Store
-from ngramdb.text.files import format_suffix
 
 FORMATS = ("counts", "csv", "parquet", "arpa")
 

@@ -6,11 +6,11 @@ from collections.abc import Container, Iterable
 from dataclasses import asdict, replace
 
 from ngramdb.errors import NgramdbError
+from ngramdb.reading.files import File, format_suffix
+from ngramdb.reading.formats.tables import parquet_schema
 from ngramdb.settings import MAX_ORDER, RULES, Settings, log
 from ngramdb.store.store import Store
-from ngramdb.text.files import File, format_suffix
-from ngramdb.text.formats.tables import parquet_schema
-from ngramdb.text.tokenizers import Tokenizer
+from ngramdb.tokens.tokenizers import Tokenizer
 
 _KEY = b"ngramdb"
 # Counted text is already tokenized. A new store has room for any order, until the files have shown which they hold.

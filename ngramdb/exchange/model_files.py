@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from ngramdb.budget import Budget
 from ngramdb.errors import InputError, ModelError, UsageError, at_least
 from ngramdb.exchange.output import output_file, output_path
 from ngramdb.exchange.word_lists import read_words
@@ -20,8 +19,9 @@ from ngramdb.models.kinds import is_frozen
 from ngramdb.models.live import LiveModel
 from ngramdb.models.mixture import Mixture
 from ngramdb.models.model import Model
+from ngramdb.reading.files import STDIN
 from ngramdb.settings import FROZEN_BITS, OTHER_UNKNOWN, AnyPath, log
-from ngramdb.text.files import STDIN
+from ngramdb.support.budget import Budget
 
 _KENLM_ORDERS = range(2, 7)
 

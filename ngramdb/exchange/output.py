@@ -14,14 +14,14 @@ from uuid import uuid4
 from xopen import xopen
 
 from ngramdb.errors import InputError
-from ngramdb.permissions import create_private
+from ngramdb.reading.compression import COMPRESSIONS
+from ngramdb.reading.files import STDIN, named_file
+from ngramdb.reading.finding import is_part_of_store
 from ngramdb.settings import AnyPath
 from ngramdb.store.engine import is_database
-from ngramdb.store.read.sources import SourceRow, read_sources
+from ngramdb.store.read.sources import Source, read_sources
 from ngramdb.store.store import Store
-from ngramdb.text.compression import COMPRESSIONS
-from ngramdb.text.files import STDIN, named_file
-from ngramdb.text.finding import is_part_of_store
+from ngramdb.support.permissions import create_private
 
 Origins = Sequence[Store | Path]
 
@@ -111,7 +111,7 @@ def _refuse_source(name: AnyPath, store: Store) -> None:
         raise InputError(f"{name}: the store has counted this file, and it would be overwritten. Name another file")
 
 
-def _has_content_of_any(name: AnyPath, sources: list[SourceRow]) -> bool:
+def _has_content_of_any(name: AnyPath, sources: list[Source]) -> bool:
     digest, longest = hashlib.sha256(), max((source.bytes for source in sources), default=0)
     with suppress(InputError):  # what cannot be read was not counted
         for offset, block in named_file(name).blocks():

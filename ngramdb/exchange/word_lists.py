@@ -2,9 +2,9 @@
 
 import re
 
+from ngramdb.reading.files import named_file
 from ngramdb.settings import OTHER_UNKNOWN, UNKNOWN, AnyPath, log
-from ngramdb.text.files import named_file
-from ngramdb.text.markers import WORD
+from ngramdb.tokens.markers import WORD
 
 _NO_WORD_IN_KALDI = re.compile(r"<eps>|#\d+")  # symbols that only its graphs use
 _OTHER_PRONUNCIATION = re.compile(r"(?<=.)\(\d+\)$")  # as in CMUdict's `read(2)`

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Strings, first_of_each
 from ngramdb.counting.packing import PackedKeys, sort_with_origins
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.models.backoff import MISSING, BackoffModel, Entries, Layer, paths_of, spans
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import Floats, Ints, Strings, first_of_each
+from ngramdb.support.threads import parallel_map
 
 
 @dataclass

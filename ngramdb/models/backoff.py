@@ -20,9 +20,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Strings, first_of_each
-from ngramdb.budget import Budget
 from ngramdb.counting.spill import Run
+from ngramdb.support.arrays import Floats, Ints, Strings, first_of_each
+from ngramdb.support.budget import Budget
 
 MISSING = -1  # in place of a position or an id
 _WORD_BITS = 32

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Mask
 from ngramdb.errors import ModelError
 from ngramdb.models.smoothing import Level
 from ngramdb.models.view import View
 from ngramdb.store.read.followers import all_followers
+from ngramdb.support.arrays import Floats, Ints, Mask
 
 CONTEXTS_KEPT = 1024
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Ints, Mask, as_mask, group_sums, strings
 from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.models.backoff import MISSING, BackoffModel, Layer, paths_of, spans
 from ngramdb.settings import IMPOSSIBLE, START
-from ngramdb.text.markers import MARKERS
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import Floats, Ints, Mask, as_mask, group_sums, strings
+from ngramdb.support.threads import parallel_map
+from ngramdb.tokens.markers import MARKERS
 
 LEAST_LEFT = 1e-6  # Below this, what a context leaves for other words is lost in the rounding of those that it lists.
 

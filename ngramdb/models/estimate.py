@@ -13,9 +13,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlalchemy import Connection
 
-from ngramdb.arrays import Floats, Ints, Mask, as_mask, first_of_each, frugal_memory, return_memory, strings
-from ngramdb.batching import batched
-from ngramdb.budget import Budget
 from ngramdb.counting.rows import NgramArray, concatenate
 from ngramdb.counting.spill import SpillFile
 from ngramdb.counting.vocabulary import unite_sorted
@@ -29,8 +26,11 @@ from ngramdb.settings import START
 from ngramdb.store.read.counts import count_column
 from ngramdb.store.read.followers import summarize
 from ngramdb.store.read.scan import ONE_START, Page, scan
-from ngramdb.text.markers import MARKERS
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import Floats, Ints, Mask, as_mask, first_of_each, frugal_memory, return_memory, strings
+from ngramdb.support.batching import batched
+from ngramdb.support.budget import Budget
+from ngramdb.support.threads import parallel_map
+from ngramdb.tokens.markers import MARKERS
 
 _IN_USE, _RAW = 0, -1  # the columns of counts: the one that the smoothing uses, and the raw one, which may be the same
 

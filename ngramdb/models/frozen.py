@@ -19,7 +19,6 @@ from zlib import crc32
 
 import numpy as np
 
-from ngramdb.arrays import Ints
 from ngramdb.errors import InputError
 from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import BackoffModel
@@ -28,7 +27,8 @@ from ngramdb.models.tables.filling import Hashed, fill, table_bytes
 from ngramdb.models.tables.layout import lay_out
 from ngramdb.settings import FROZEN_BITS, FROZEN_MAGIC, AnyPath, Settings
 from ngramdb.store.engine import is_database
-from ngramdb.text.tokenizers import load_tokenizer
+from ngramdb.support.arrays import Ints
+from ngramdb.tokens.tokenizers import load_tokenizer
 
 _VERSION = 2
 _PREAMBLE = struct.Struct(f"<{len(FROZEN_MAGIC)}sIII")

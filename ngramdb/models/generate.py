@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints
 from ngramdb.models.distribution import CONTEXTS_KEPT, Distribution
 from ngramdb.models.interpolation import Interpolation, Numbers
 from ngramdb.models.model import Sampling
@@ -16,6 +15,7 @@ from ngramdb.models.smoothing import Level
 from ngramdb.models.view import View
 from ngramdb.settings import END, START, UNKNOWN
 from ngramdb.store.read.followers import all_followers
+from ngramdb.support.arrays import Floats, Ints
 
 Context = tuple[str, ...]
 Draw = Callable[[Context, np.random.Generator], str | None]

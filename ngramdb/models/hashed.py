@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Mask, Strings
 from ngramdb.models.model import Evaluation, Model, Scored, Total
 from ngramdb.models.tables import scoring
 from ngramdb.models.tables.compiling import specialized
 from ngramdb.models.tables.hashing import START_HASH, UNKNOWN_HASH, hash_words
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
-from ngramdb.text.token_ids import START_ID, TokenIds
-from ngramdb.text.tokenizers import Sentence, Tokenizer
+from ngramdb.support.arrays import Floats, Ints, Mask, Strings
+from ngramdb.tokens.token_ids import START_ID, TokenIds
+from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
 
 class HashedModel(Model):

@@ -3,12 +3,12 @@
 import os
 from typing import TYPE_CHECKING, Literal
 
-from ngramdb.budget import Budget
 from ngramdb.errors import InputError, UsageError
 from ngramdb.settings import FROZEN_MAGIC, KENLM_MAGIC, AnyPath
 from ngramdb.store.engine import is_database
 from ngramdb.store.store import Store
-from ngramdb.text.tokenizers import canonical_name
+from ngramdb.support.budget import Budget
+from ngramdb.tokens.tokenizers import canonical_name
 
 if TYPE_CHECKING:
     from ngramdb.models.model import Model
@@ -29,7 +29,7 @@ def kind_of(path: AnyPath) -> Kind:
         return "store"
     if is_frozen(path):
         return "frozen"
-    from ngramdb.text.files import format_suffix, named_file
+    from ngramdb.reading.files import format_suffix, named_file
 
     is_named_arpa = format_suffix(os.fspath(path)) == ".arpa"
     if not (os.path.isfile(path) and os.path.getsize(path) and os.access(path, os.R_OK)):

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ngramdb.arrays import Ints, Strings
 from ngramdb.errors import EmptyStoreError, ModelError, UsageError
 from ngramdb.models.distribution import StoreDistributions
 from ngramdb.models.generate import among_all, among_the_best, by_shares, generate
@@ -24,7 +23,8 @@ from ngramdb.store.read.levels import OutdatedError
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import AnyConnection
 from ngramdb.store.store import Opened, Store
-from ngramdb.text.tokenizers import Sentence, Tokenizer
+from ngramdb.support.arrays import Ints, Strings
+from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
 _SHORT_SENTENCE = 400  # characters; a longer one is scored sooner as a batch than a word at a time
 

@@ -10,13 +10,13 @@ from functools import partial
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Ints
 from ngramdb.counting.rows import NgramArray, merge
 from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.models.backoff import MISSING, BackoffModel, Layer, paths_of
 from ngramdb.models.editing import Editor
 from ngramdb.settings import START, UNKNOWN
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import Floats, Ints
+from ngramdb.support.threads import parallel_map
 
 BYTES_PER_NGRAM = 60  # besides the parts themselves
 

@@ -12,15 +12,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Strings
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, UsageError
 from ngramdb.models.model import Evaluation, Model, Prediction, Sampling, Total, context_of
 from ngramdb.settings import START
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
-from ngramdb.text.padding import pad_stream, windows_of
-from ngramdb.text.token_ids import TokenIds
-from ngramdb.text.tokenizers import Tokenizer
+from ngramdb.support.arrays import Floats, Ints, Strings
+from ngramdb.tokens.padding import pad_stream, windows_of
+from ngramdb.tokens.token_ids import TokenIds
+from ngramdb.tokens.tokenizers import Tokenizer
 
 T = TypeVar("T")
 

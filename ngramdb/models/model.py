@@ -9,18 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Mask, Strings
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, at_least
 from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.query import last
+from ngramdb.reading.options import ReadOptions, open_text, read_chunks
 from ngramdb.settings import END, START, AnyPath
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
-from ngramdb.text.given_sentences import checked_sentences
-from ngramdb.text.padding import pad, pad_stream, windows_of
-from ngramdb.text.reading import ReadOptions, open_text, read_chunks
-from ngramdb.text.token_ids import (
+from ngramdb.support.arrays import Floats, Ints, Mask, Strings
+from ngramdb.support.threads import parallel_map
+from ngramdb.tokens.given_sentences import checked_sentences
+from ngramdb.tokens.padding import pad, pad_stream, windows_of
+from ngramdb.tokens.token_ids import (
     LINE_END_ID,
     START_ID,
     TokenIds,
@@ -30,8 +31,7 @@ from ngramdb.text.token_ids import (
     ends_sentence,
     sentence_batches,
 )
-from ngramdb.text.tokenizers import Sentence, Tokenizer
-from ngramdb.threads import parallel_map
+from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
 
 class Evaluation(NamedTuple):

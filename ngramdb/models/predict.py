@@ -17,7 +17,8 @@ from ngramdb.models.model import Prediction
 from ngramdb.models.smoothing import Level
 from ngramdb.models.view import View
 from ngramdb.settings import MAX_COUNT, UNKNOWN
-from ngramdb.store.read.followers import commonest, counts_after
+from ngramdb.store.read.followers import counts_after
+from ngramdb.store.read.heaviest import commonest
 
 _DEEPER = 16  # SQL sorts by raw count, so a shortlist by adjusted count is picked from this many times more rows
 _TIE = 1 - 1e-12  # a word that could only tie for the last place need not be found

@@ -15,11 +15,11 @@ from itertools import count, takewhile
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Mask
 from ngramdb.errors import ModelError
 from ngramdb.models.backoff import BackoffModel, spans
 from ngramdb.models.editing import LEAST_LEFT, Editor
 from ngramdb.settings import END, START
+from ngramdb.support.arrays import Floats, Mask
 
 BYTES_PER_NGRAM = 50  # besides the model itself
 _KEPT_IN_A_ROUND = 0.6

@@ -6,10 +6,10 @@ A model applies that step at each order in turn, starting from the same `floor` 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ngramdb.arrays import Ints, Mask
 from ngramdb.errors import UsageError
 from ngramdb.models.interpolation import Interpolation, Numbers, share, witten_bell
 from ngramdb.store.read.orders import OrderStatistics
+from ngramdb.support.arrays import Ints, Mask
 
 
 class Level(NamedTuple):

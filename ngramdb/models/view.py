@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Ints, Mask, Strings
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.models.model import Evaluation, Total, context_of
@@ -20,6 +19,7 @@ from ngramdb.store.read.followers import all_followers, summaries, summary_of
 from ngramdb.store.read.levels import read_levels
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.sql import AnyConnection
+from ngramdb.support.arrays import Ints, Mask, Strings
 
 
 class View(NamedTuple):

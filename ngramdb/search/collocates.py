@@ -4,18 +4,18 @@ from collections import Counter
 
 import numpy as np
 
-from ngramdb.arrays import strings
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import UsageError
+from ngramdb.kept.occurrences import find
+from ngramdb.kept.sentences import require_text
 from ngramdb.search.collocations import Collocation, one_token
 from ngramdb.search.measures import measure_named
-from ngramdb.search.occurrences import find
 from ngramdb.store.read.counts import count_of, count_tokens
 from ngramdb.store.read.lookup import Lookup
-from ngramdb.store.read.texts import require_text
 from ngramdb.store.store import Store
-from ngramdb.text.token_ids import START_ID, ends_sentence
-from ngramdb.text.word_filter import WordFilter
+from ngramdb.support.arrays import strings
+from ngramdb.tokens.token_ids import START_ID, ends_sentence
+from ngramdb.tokens.word_filter import WordFilter
 
 MAX_WINDOW = 100
 

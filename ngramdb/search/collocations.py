@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from ngramdb.arrays import Floats, Ints, distinct
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.search.measures import measure_named
@@ -17,7 +16,8 @@ from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.read.scan import scan
 from ngramdb.store.store import Store
-from ngramdb.text.word_filter import WordFilter
+from ngramdb.support.arrays import Floats, Ints, distinct
+from ngramdb.tokens.word_filter import WordFilter
 
 _BYTES_A_WORD = 400  # the memory to allow for each word in `_sums_by_second_word`
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import regex
 
-from ngramdb.search.patterns import parse, search
+from ngramdb.search.patterns import search
 from ngramdb.settings import END, START
 from ngramdb.store.read.counts import count_of
-from ngramdb.store.read.matching import TokenPattern
 from ngramdb.store.store import Store
-from ngramdb.text.spacing import UNSPACED
+from ngramdb.tokens.patterns import TokenPattern, parse
+from ngramdb.tokens.spacing import UNSPACED
 
 _LONGEST_WORD = 40  # characters, in cutting a string into known words
 _EDGE = regex.compile(rf"(?<=[{UNSPACED}\W])|(?=[{UNSPACED}\W])|$", regex.VERSION1)  # where a word may end

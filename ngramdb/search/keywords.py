@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from ngramdb.arrays import Floats, Ints
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import ModelError, StoreError, at_least
 from ngramdb.query import order_or_default
@@ -17,7 +16,8 @@ from ngramdb.search.ranking import Ranking
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.store import Store
-from ngramdb.text.word_filter import WordFilter
+from ngramdb.support.arrays import Floats, Ints
+from ngramdb.tokens.word_filter import WordFilter
 
 _ABSENT = 0.5  # stands for a count of 0, so that a ratio is finite
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats
 from ngramdb.errors import UsageError
+from ngramdb.support.arrays import Floats
 
 
 def log_likelihood(both: Floats, first: Floats, second: Floats, total: float) -> Floats:

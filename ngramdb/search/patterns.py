@@ -1,22 +1,16 @@
-"""Patterns such as `strong *`, `* of the` and `un* *ing`. Each is parsed into a `TokenPattern` for each token."""
+"""List the n-grams that match a pattern, such as `strong *`."""
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ngramdb.errors import UsageError
 from ngramdb.rates import with_rates
-from ngramdb.settings import START
 from ngramdb.store.read.counts import count_tokens
 from ngramdb.store.read.heaviest import Row
-from ngramdb.store.read.matching import TokenPattern, all_matches, commonest_matches
+from ngramdb.store.read.matching import all_matches, commonest_matches
 from ngramdb.store.store import Store
-from ngramdb.text.markers import WORD
-from ngramdb.text.tokenizers import Tokenizer
-from ngramdb.text.word_filter import EVERYTHING, WordFilter
-
-MAX_PATTERN = 1000  # characters
-_WILDCARD = re.compile(r"(?<!\\)\*+")  # stars with no backslash before them
+from ngramdb.tokens.patterns import TokenPattern, parse
+from ngramdb.tokens.word_filter import EVERYTHING, WordFilter
 
 
 class _MatchTuple(NamedTuple):
@@ -26,22 +20,6 @@ class _MatchTuple(NamedTuple):
 
 class Match(_MatchTuple):
     per_million: float | None = None  # see rates.py
-
-
-def parse(pattern: str, tokenizer: Tokenizer) -> list[TokenPattern]:
-    """A word with a wildcard is one token. Any other is tokenized as in a query, and may give several."""
-    if len(pattern) > MAX_PATTERN:
-        raise UsageError(f"a pattern may have {MAX_PATTERN:,} characters, not {len(pattern):,}. Shorten it")
-    token_patterns: list[TokenPattern] = []
-    previous = " " if pattern.startswith(" ") else START  # some tokenizers encode a sentence's first word differently
-    for word in WORD.findall(pattern):
-        if _WILDCARD.search(word):
-            literals = _WILDCARD.split(tokenizer.normalize_part(word))
-            token_patterns.append(tuple(literal.replace("\\*", "*") for literal in literals))
-        else:
-            token_patterns += [(token,) for token in tokenizer.phrase(word.replace("\\*", "*"), previous)]
-        previous = word
-    return token_patterns
 
 
 def search(store: Store, pattern: str, k: int, wanted: WordFilter = EVERYTHING) -> list[Match]:

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 from sqlalchemy import Connection
 
-from ngramdb.arrays import Floats, Ints, Mask, join
 from ngramdb.counting.vocabulary import Vocabulary
-from ngramdb.search.sorting import sorted_on_disk
 from ngramdb.settings import MAX_COUNT
 from ngramdb.store.read.frequencies import scan_counts
 from ngramdb.store.read.scan import Page
-from ngramdb.text.word_filter import WordFilter
+from ngramdb.store.sorting import sorted_on_disk
+from ngramdb.support.arrays import Floats, Ints, Mask, join
+from ngramdb.tokens.word_filter import WordFilter
 
 _COMMON = 16  # an n-gram with at least this count is common, and any other is rare; nearly all are rare
 _ROUNDING = 1 + 1e-9  # a ceiling is raised by this factor, so that rounding cannot rule out a tie

@@ -10,7 +10,7 @@ from ngramdb.search.ranking import filtered_rows
 from ngramdb.store.read.frequencies import spectrum
 from ngramdb.store.read.scan import scan
 from ngramdb.store.store import Store
-from ngramdb.text.word_filter import WordFilter
+from ngramdb.tokens.word_filter import WordFilter
 
 
 def zipf_curve(store: Store, n: int, markers: bool, wanted: WordFilter) -> list[tuple[int, int]]:

@@ -14,8 +14,8 @@ from itertools import pairwise
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Ints, Strings, text_bytes
 from ngramdb.settings import END, START
+from ngramdb.support.arrays import Ints, Strings, text_bytes
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _BYTES_AT_A_TIME = 2**15  # hashing takes several numbers for each byte, and so few of them stay in the CPU's cache

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Integer, Table, Text, bindparam, cast, column, func
 
-from ngramdb.arrays import Ints, Mask, first_of_each
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.store.sql import Expression
+from ngramdb.support.arrays import Ints, Mask, first_of_each
 
 _MOST_STATEMENT_BYTES = 2**20
 

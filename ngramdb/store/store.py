@@ -18,7 +18,7 @@ from ngramdb.store.engine import Description, StoreFile, stamp_of, store_file
 from ngramdb.store.faults import impossible_values
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import AnyConnection, driver_of
-from ngramdb.text.tokenizers import Tokenizer, canonical_name, load_tokenizer
+from ngramdb.tokens.tokenizers import Tokenizer, canonical_name, load_tokenizer
 
 T = TypeVar("T")
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, group_sums
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.errors import ModelError, UsageError, at_least
@@ -19,11 +18,12 @@ from ngramdb.query import order_or_default
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.store import Store
+from ngramdb.support.arrays import Floats, Ints, group_sums
 from ngramdb.tasks.shared.ragged import top_of_each
-from ngramdb.text.padding import pad, windows_of
-from ngramdb.text.spacing import HAN
-from ngramdb.text.token_ids import LINE_END_ID, START_ID, encode_sentences, sentence_batches
-from ngramdb.text.tokenizers import Sentence
+from ngramdb.tokens.padding import pad, windows_of
+from ngramdb.tokens.spacing import HAN
+from ngramdb.tokens.token_ids import LINE_END_ID, START_ID, encode_sentences, sentence_batches
+from ngramdb.tokens.tokenizers import Sentence
 
 # These were chosen on splits of the training parts of the sets in docs/performance.md.
 _PRIOR = 1  # added to each count, and to what is expected

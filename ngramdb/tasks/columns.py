@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
+from ngramdb.reading.delimited import Dialect, Quoting, Row, read_rows
+from ngramdb.reading.files import File
 from ngramdb.tasks.rerank import Candidate
-from ngramdb.text.delimited import Dialect, Quoting, Row, read_rows
-from ngramdb.text.files import File
-from ngramdb.text.markers import WORD
+from ngramdb.tokens.markers import WORD
 
 # People type these files, so quotes are usually text. Only a spreadsheet would quote every cell of a row.
 _DIALECT = Dialect("\t", Quoting.WHOLE_ROWS, header_line=0)

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from ngramdb.arrays import Floats, Ints, group_sums, strings
-from ngramdb.batching import batched
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.settings import END, START, log
 from ngramdb.store.read.followers import all_followers
 from ngramdb.store.read.windows import commoner_bigrams, ending_with, followers_at, numbered
 from ngramdb.store.store import Store
-from ngramdb.text.markers import MARKERS
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import Floats, Ints, group_sums, strings
+from ngramdb.support.batching import batched
+from ngramdb.support.threads import parallel_map
+from ngramdb.tokens.markers import MARKERS
 
 _CONTEXT_POWER = 0.75  # Each context's count is raised to this power, so that rare contexts weigh less.
 _WIDEST_DEFAULT_WINDOW = 5

@@ -12,10 +12,10 @@ from ngramdb.models.model import Prediction
 from ngramdb.query import last
 from ngramdb.settings import END, RULES
 from ngramdb.store.store import Store
-from ngramdb.text.markers import lines_of
-from ngramdb.text.prose import split_lines
-from ngramdb.text.spacing import has_space_between
-from ngramdb.text.tokenizers import SPACE_TOKEN
+from ngramdb.tokens.markers import lines_of
+from ngramdb.tokens.prose import split_lines
+from ngramdb.tokens.spacing import has_space_between
+from ngramdb.tokens.tokenizers import SPACE_TOKEN
 
 _SHORTEST_WRAPPED_LINE = 30  # characters
 _ANY_CAPITAL = "A"

@@ -15,11 +15,11 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from ngramdb.batching import batched
 from ngramdb.errors import ModelError, NgramdbError, StoreError, TooSlowError
-from ngramdb.spreadsheets import guarded
-from ngramdb.text.cleaning import clean
-from ngramdb.text.markers import WORD
+from ngramdb.support.batching import batched
+from ngramdb.support.spreadsheets import guarded
+from ngramdb.tokens.cleaning import clean
+from ngramdb.tokens.markers import WORD
 from ngramdb.version import __version__
 from ngramdb.web.guard import Guard, Hosts, failure
 

@@ -88,9 +88,9 @@ def _against_kenlm(bench: Bench, lines: list[str]) -> Iterator[Row]:
     for order in (5, 3):
         peer = kenlm.Model(str(bench.kenlm_binary(corpus, order)))
         run(*NGRAMDB, "freeze", bench.store(corpus, order), frozen)
-        times = beside(ngramdb.load_frozen(frozen), peer, _repeated(lines, 10**6))
+        times = beside(ngramdb.load(frozen), peer, _repeated(lines, 10**6))
         yield faster(f"frozen `score_many`, a million tokens, order {order}", *times, 2.5)
-    model = ngramdb.load_frozen(frozen)
+    model = ngramdb.load(frozen)
     ours, theirs = race(lambda: list(map(model.score, lines)), lambda: list(map(peer.score, lines)))
     each = [Run(1e6 * run.seconds / len(lines)) for run in (ours, theirs)]
     yield within("a million frozen `score` calls, a sentence each", each[0], "KenLM's module", each[1], 1.5)
@@ -119,5 +119,5 @@ def _sizes(bench: Bench, frozen: Path, lines: list[str]) -> Iterator[Row]:
         mine, other = (path.stat().st_size / 2**20 for path in (ours, theirs))
         size = f"{mine:.1f} MB: {mine / other:.2f}x the size"
         yield what, size, f"{peer} {other:.1f} MB", f"at most {target}x", mine <= target * other
-    exact, rounded = (ngramdb.load_frozen(path).perplexity(lines).perplexity for path in (frozen, small))
+    exact, rounded = (ngramdb.load(path).perplexity(lines).perplexity for path in (frozen, small))
     yield at_most("its change in perplexity", 100 * abs(rounded / exact - 1), 1, "%")

@@ -7,10 +7,10 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from ngramdb.arrays import TEXT, Floats, Ints, Strings
 from ngramdb.errors import InputError
 from ngramdb.models.backoff import MISSING
 from ngramdb.models.tables.hashing import hash_spans, hash_words
+from ngramdb.support.arrays import TEXT, Floats, Ints, Strings
 
 
 class WordIds:

@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ngramdb.arrays import Ints
-from ngramdb.budget import Budget
 from ngramdb.models.arpa.reader import read_arpa
 from ngramdb.models.assembling import Listing, assemble
 from ngramdb.models.backoff import MISSING, BackoffModel, paths_of
@@ -20,7 +18,9 @@ from ngramdb.models.hashed import HashedModel
 from ngramdb.models.model import Prediction, Sampling, context_of
 from ngramdb.models.tables.filling import has_gaps, tables_in_memory
 from ngramdb.settings import START, UNKNOWN, AnyPath, Settings
-from ngramdb.text.tokenizers import canonical_name, load_tokenizer
+from ngramdb.support.arrays import Ints
+from ngramdb.support.budget import Budget
+from ngramdb.tokens.tokenizers import canonical_name, load_tokenizer
 
 _AFTER_EVERY_LETTER = "\U0010ffff"
 

@@ -11,17 +11,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Strings, strings
-from ngramdb.batching import batched
-from ngramdb.budget import Budget
 from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.errors import InputError
 from ngramdb.models.arpa.entries import Block, WordIds
 from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import Entries
+from ngramdb.reading.files import File, named_file
 from ngramdb.settings import END, MAX_ORDER, OTHER_UNKNOWN, START, UNKNOWN, AnyPath, log
-from ngramdb.text.files import File, named_file
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import Floats, Strings, strings
+from ngramdb.support.batching import batched
+from ngramdb.support.budget import Budget
+from ngramdb.support.threads import parallel_map
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from ngramdb.arrays import TEXT, Floats, Strings, join, text_bytes
 from ngramdb.models.backoff import BackoffModel, Entries
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import TEXT, Floats, Strings, join, text_bytes
+from ngramdb.support.threads import parallel_map
 
 _LEAST = -100  # not every reader takes -inf
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints
 from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import BackoffModel, Entries
 from ngramdb.models.tables.compiling import compiled, uncompiled
 from ngramdb.models.tables.hashing import hash_ngrams, hash_words
 from ngramdb.models.tables.layout import CODES, Table, bucket_of, lay_out, look_up, records_of
 from ngramdb.settings import FROZEN_BITS, IMPOSSIBLE
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import Floats, Ints
+from ngramdb.support.threads import parallel_map
 
 _SAMPLE_SIZE = 200_000  # of the values that a codebook is fitted to
 _FITTING_ROUNDS = 3

@@ -9,9 +9,9 @@ from functools import reduce
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Ints, Strings, text_bytes
 from ngramdb.models.tables.compiling import compiled, inlined, uncompiled
 from ngramdb.settings import END, START, UNKNOWN
+from ngramdb.support.arrays import Ints, Strings, text_bytes
 
 WORD_SEED = np.uint64(1)  # the hash of a word before its first byte
 _FIRST_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)

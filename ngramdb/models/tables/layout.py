@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints
 from ngramdb.models.tables.compiling import compiled, inlined, prefetch
+from ngramdb.support.arrays import Floats, Ints
 
 CODES = 256
 CODEBOOK_BYTES = 4 * CODES

@@ -27,8 +27,9 @@ from sqlalchemy import (
     select,
 )
 
-from ngramdb.arrays import exact_sum
 from ngramdb.errors import StoreError
+from ngramdb.kept.audit import text_faults
+from ngramdb.kept.sentences import refresh_index
 from ngramdb.settings import END, START
 from ngramdb.store import tables
 from ngramdb.store.checksums import Checksums
@@ -37,12 +38,11 @@ from ngramdb.store.read.orders import OrderStatistics, is_complete, read_orders
 from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.read.settings import read_revision
 from ngramdb.store.read.sources import read_sources
-from ngramdb.store.read.text_audit import text_faults
-from ngramdb.store.read.texts import refresh_index
 from ngramdb.store.sql import CrossJoin, Expression, glob
 from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, ngrams
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import exact_sum
+from ngramdb.support.threads import parallel_map
 
 _order, _context, _word, _count = ngrams.c.order, ngrams.c.context, ngrams.c.word, ngrams.c.count
 

@@ -7,17 +7,15 @@ times, so they are precompiled.
 import json
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Text, bindparam, cast, func, literal, select, true, union_all
+from sqlalchemy import bindparam, func, select
 
-from ngramdb.arrays import Ints, parse_integers
-from ngramdb.settings import END
 from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column
 from ngramdb.store.read.lookup import Lookup
-from ngramdb.store.sql import AnyConnection, Expression, Precompiled, json_values
-from ngramdb.store.tables import ADJUSTED_SUMMARY, HEAVY, SUMMARY, contexts, ngrams
+from ngramdb.store.sql import AnyConnection, Precompiled, json_values
+from ngramdb.store.tables import ADJUSTED_SUMMARY, SUMMARY, contexts, ngrams
+from ngramdb.support.arrays import Ints, parse_integers
 
 
 def summarize(counts: Ints, groups: Ints, size: int) -> Ints:
@@ -84,51 +82,3 @@ def counts_after(
     """The counts of those words that follow the context."""
     parameters = context_parameters(context) | {"words": json.dumps(words, ensure_ascii=False)}
     return dict(_counts_after(adjusted).rows(connection, parameters))
-
-
-class CommonFollower(NamedTuple):
-    word: str
-    raw_count: int
-    count_in_use: int  # adjusted, if that was asked for
-
-
-_WITH_PREFIX = (ngrams.c.word >= bindparam("prefix")) & (ngrams.c.word < cast(bindparam("after_prefix"), Text))
-_HEAVY_WORDS = (
-    select(contexts.c.context)
-    .where(func.instr(contexts.c.context, " ") == 0)
-    .order_by(contexts.c.total.desc())
-    .limit(bindparam("most") + 2)  # two of these contexts, "" and <s>, are not words
-    .subquery()
-)
-_AMONG_HEAVY_WORDS = ngrams.c.word.in_(union_all(select(literal(END)), select(_HEAVY_WORDS)))
-
-
-@cache
-def _commonest(among: Expression, adjusted: bool) -> Precompiled:
-    # Choosing the rows first means that only they need an adjusted count.
-    candidates = select(bindparam("context", type_=Text).label("context"), ngrams.c.word, ngrams.c.count).where(
-        IN_CONTEXT, among
-    )
-    best = candidates.order_by(ngrams.c.count.desc()).limit(bindparam("most")).subquery()
-    columns = best.c.word, best.c.count, count_column(adjusted, best).label("count_in_use")
-    return Precompiled(select(*columns).order_by(best.c.count.desc(), best.c.word))
-
-
-def commonest(
-    connection: AnyConnection, context: tuple[str, ...], prefix: str, most: int, adjusted: bool, complete: bool
-) -> list[CommonFollower]:
-    """The `most` followers that start with `prefix` and have the highest raw counts, highest first."""
-    after_prefix = prefix.encode() + b"\xff"  # no UTF-8 holds this byte
-    parameters = context_parameters(context) | {"prefix": prefix, "after_prefix": after_prefix, "most": most}
-
-    def among(words: Expression) -> list[CommonFollower]:
-        return list(map(CommonFollower._make, _commonest(words, adjusted).rows(connection, parameters)))
-
-    if prefix:
-        return among(_WITH_PREFIX)
-    if complete and not context:
-        # In the counts of a text, a common word is also a heavy context, and there are far fewer of those than words.
-        rows = among(_AMONG_HEAVY_WORDS)
-        if len(rows) == most and rows[-1].raw_count >= HEAVY:
-            return rows
-    return among(true())

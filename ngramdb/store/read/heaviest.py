@@ -6,16 +6,18 @@ a context too. So only a few rows after a few contexts can be among the best.
 
 import json
 from collections import defaultdict
+from functools import cache
 from heapq import heappush, heappushpop
 from itertools import takewhile
+from typing import NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Text, bindparam, cast, func, literal, select, true, union_all
 
 from ngramdb.settings import END, MAX_COUNT
-from ngramdb.store.read.counts import IN_CONTEXT, order_of
-from ngramdb.store.sql import AnyConnection, Precompiled, json_values
+from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column, order_of
+from ngramdb.store.sql import AnyConnection, Expression, Precompiled, json_values
 from ngramdb.store.tables import HEAVY, contexts, ngrams
-from ngramdb.text.word_filter import WordFilter
+from ngramdb.tokens.word_filter import WordFilter
 
 Row = tuple[str, str, int]
 """A context, a word and a count."""
@@ -94,3 +96,51 @@ def _best_rows(
                 (heappush if len(best_counts) < k else heappushpop)(best_counts, row[2])
                 floor = best_counts[0] if len(best_counts) == k else floor
     return rows
+
+
+class CommonFollower(NamedTuple):
+    word: str
+    raw_count: int
+    count_in_use: int  # adjusted, if that was asked for
+
+
+_WITH_PREFIX = (ngrams.c.word >= bindparam("prefix")) & (ngrams.c.word < cast(bindparam("after_prefix"), Text))
+_HEAVY_WORDS = (
+    select(contexts.c.context)
+    .where(func.instr(contexts.c.context, " ") == 0)
+    .order_by(contexts.c.total.desc())
+    .limit(bindparam("most") + 2)  # two of these contexts, "" and <s>, are not words
+    .subquery()
+)
+_AMONG_HEAVY_WORDS = ngrams.c.word.in_(union_all(select(literal(END)), select(_HEAVY_WORDS)))
+
+
+@cache
+def _commonest(among: Expression, adjusted: bool) -> Precompiled:
+    # Choosing the rows first means that only they need an adjusted count.
+    candidates = select(bindparam("context", type_=Text).label("context"), ngrams.c.word, ngrams.c.count).where(
+        IN_CONTEXT, among
+    )
+    best = candidates.order_by(ngrams.c.count.desc()).limit(bindparam("most")).subquery()
+    columns = best.c.word, best.c.count, count_column(adjusted, best).label("count_in_use")
+    return Precompiled(select(*columns).order_by(best.c.count.desc(), best.c.word))
+
+
+def commonest(
+    connection: AnyConnection, context: tuple[str, ...], prefix: str, most: int, adjusted: bool, complete: bool
+) -> list[CommonFollower]:
+    """The `most` followers that start with `prefix` and have the highest raw counts, highest first."""
+    after_prefix = prefix.encode() + b"\xff"  # no UTF-8 holds this byte
+    parameters = context_parameters(context) | {"prefix": prefix, "after_prefix": after_prefix, "most": most}
+
+    def among(words: Expression) -> list[CommonFollower]:
+        return list(map(CommonFollower._make, _commonest(words, adjusted).rows(connection, parameters)))
+
+    if prefix:
+        return among(_WITH_PREFIX)
+    if complete and not context:
+        # In the counts of a text, a common word is also a heavy context, and there are far fewer of those than words.
+        rows = among(_AMONG_HEAVY_WORDS)
+        if len(rows) == most and rows[-1].raw_count >= HEAVY:
+            return rows
+    return among(true())

@@ -8,8 +8,6 @@ from typing import Self
 import numpy as np
 from sqlalchemy import FromClause, Table, and_, bindparam, func, select
 
-from ngramdb.arrays import Ints, parse_integers
-from ngramdb.budget import Budget
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.store import tables
 from ngramdb.store.faults import impossible_values
@@ -17,6 +15,8 @@ from ngramdb.store.json_keys import KEYS, key_of, parameters_for, statement_span
 from ngramdb.store.read.counts import context_total, count_column
 from ngramdb.store.sql import AnyConnection, CrossJoin, Expression, Precompiled, driver_of
 from ngramdb.store.tables import ngrams
+from ngramdb.support.arrays import Ints, parse_integers
+from ngramdb.support.budget import Budget
 
 
 class _Question(Precompiled):

@@ -21,10 +21,8 @@ from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import Expression, Precompiled, glob, json_values, unindexed
 from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, contexts, ngrams
-from ngramdb.text.word_filter import WordFilter
-
-TokenPattern = tuple[str, ...]
-"""The literal parts of one token, with a wildcard between each two: `un*` is ("un", "")."""
+from ngramdb.tokens.patterns import TokenPattern
+from ngramdb.tokens.word_filter import WordFilter
 
 Found = list[Row]
 

@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlalchemy import Connection, LargeBinary, bindparam, cast, func, select, true
 
-from ngramdb.arrays import TEXT, Ints, Strings, distinct, parse_integers, strings
-from ngramdb.budget import Budget
 from ngramdb.counting.segments import CountedNgrams
 from ngramdb.store.faults import damaged, impossible_values
 from ngramdb.store.sql import Expression, driver_of, unindexed
 from ngramdb.store.tables import ngrams
+from ngramdb.support.arrays import TEXT, Ints, Strings, distinct, parse_integers, strings
+from ngramdb.support.budget import Budget
 
 ONE_START = (unindexed(ngrams.c.context) >= "<s> <s>!") | (unindexed(ngrams.c.context) < "<s> <s>")
 """Leaves out the rows with a second <s>, which are copies of shorter rows. Only a space sorts before `!`."""

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
@@ -12,7 +11,7 @@ from ngramdb.store.tables import columns_at, sources
 
 
 @dataclass(frozen=True)
-class SourceRow:
+class Source:
     id: int | None  # None until it is saved
     kind: str  # text, counts (imported), added (through this store's API) or merged (through another's)
     path: str
@@ -38,50 +37,16 @@ class SourceRow:
         return [self.digest, *self.earlier_digests.split()]
 
 
-class _SourceTuple(NamedTuple):
-    id: int
-    kind: str
-    path: str
-    digest: str
-    bytes: int
-    format: str
-    encoding: str
-    field: str
-    sentences: str
-    language: str
-    counted_at: str
-    earlier_digests: str
-
-
-class Source(_SourceTuple):
-    """A row as the API gives it. Programs unpack it, so its length is fixed, and any further column is an attribute."""
-
-    dialect: str
-    head: str
-    stamp: str
-    twins: str
-    displaced: int
-    rules: int
-    kept: str
-
-    @classmethod
-    def of(cls, row: SourceRow) -> "Source":
-        columns = dict(vars(row))
-        source = cls._make(columns.pop(name) for name in cls._fields)
-        vars(source).update(columns)
-        return source
-
-
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def read_sources(connection: Connection, kind: str | None = None) -> list[SourceRow]:
+def read_sources(connection: Connection, kind: str | None = None) -> list[Source]:
     """The sources in the order that they were counted. Columns that an older store lacks get their defaults."""
     statement = select(*columns_at(read_revision(connection), sources)).order_by(sources.c.id)
     rows = connection.execute(statement.where(sources.c.kind == kind) if kind else statement)
     names = list(rows.keys())
-    return [SourceRow(**dict(zip(names, row))) for row in rows]
+    return [Source(**dict(zip(names, row))) for row in rows]
 
 
 def kept_fields(connection: Connection) -> list[str]:

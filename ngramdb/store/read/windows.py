@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from sqlalchemy import Connection, bindparam, func, or_, select
 
-from ngramdb.arrays import Ints, Strings, parse_integers
 from ngramdb.counting.rows import NgramArray
 from ngramdb.counting.vocabulary import unite
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.sql import listed, unindexed
 from ngramdb.store.tables import ngrams
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import Ints, Strings, parse_integers
+from ngramdb.support.threads import parallel_map
 
 _MOST_BIGRAMS = 4_000_000
 _STARTING_WITH = select(func.group_concat(ngrams.c.word, " "), func.group_concat(ngrams.c.count)).where(

@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID, uuid4
 
-from ngramdb.budget import Budget
 from ngramdb.counting.shelf import Shelf, SpilledSegment
 from ngramdb.counting.spill import Run, SpilledWords, SpillFile, count_layout
 from ngramdb.errors import disk_errors
 from ngramdb.store.connect import side_file
-from ngramdb.threads import THREADS
+from ngramdb.support.budget import Budget
+from ngramdb.support.threads import THREADS
 
 
 class Checkpoints:

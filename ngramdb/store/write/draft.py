@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ngramdb.permissions import create_private
 from ngramdb.store.connect import side_file
 from ngramdb.store.write.disk import sync
+from ngramdb.support.permissions import create_private
 
 
 def create_draft(path: Path, made_from: Sequence[Path] = ()) -> Path:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Ints, Mask
 from ngramdb.store.json_keys import contexts_of
 from ngramdb.store.read.lookup import Lookup
+from ngramdb.support.arrays import Ints, Mask
 
 
 class Before(NamedTuple):

@@ -5,20 +5,20 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ngramdb.arrays import frugal_memory
-from ngramdb.budget import Budget
 from ngramdb.errors import StoreError, disk_errors
 from ngramdb.settings import Progress, Settings
 from ngramdb.store import tables
 from ngramdb.store.connect import side_file
 from ngramdb.store.engine import stamp_of
-from ngramdb.store.read.sources import SourceRow, read_sources
+from ngramdb.store.read.sources import Source, read_sources
 from ngramdb.store.store import Store
 from ngramdb.store.write.checkpoints import remove_checkpoints
 from ngramdb.store.write.draft import remove_draft
 from ngramdb.store.write.lock import locked, mode_of
 from ngramdb.store.write.tidy import require_space_to_scrub, tidy
 from ngramdb.store.write.transaction import Transaction
+from ngramdb.support.arrays import frugal_memory
+from ngramdb.support.budget import Budget
 
 
 class Session:
@@ -28,7 +28,7 @@ class Session:
         self.store, self.budget, self.progress = store, budget, progress
         self._identity = _identity_of(store)
 
-    def sources(self, kind: str | None = None) -> list[SourceRow]:
+    def sources(self, kind: str | None = None) -> list[Source]:
         """What the store has counted so far."""
         if self.store.is_new:
             return []
@@ -41,7 +41,7 @@ class Session:
             with self.transaction(self.store.settings) as transaction:
                 transaction.finish()
 
-    def update_sources(self, sources: Sequence[SourceRow]) -> None:
+    def update_sources(self, sources: Sequence[Source]) -> None:
         """Save a change to these rows, such as a new path, that does not touch the counts."""
         if sources:
             with self.transaction(self.store.settings) as transaction:

@@ -8,11 +8,11 @@ import numpy as np
 from sqlalchemy import Integer, Table, TableClause, bindparam, cast, column, delete, func, literal_column, select, text
 from sqlalchemy.dialects.sqlite import insert
 
-from ngramdb.arrays import Ints
-from ngramdb.budget import Budget
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.store.json_keys import KEYS, key_of, parameters_for, statement_spans
 from ngramdb.store.sql import Expression, Precompiled
+from ngramdb.support.arrays import Ints
+from ngramdb.support.budget import Budget
 
 _ROOM_LEFT_BY_APPENDING = 0.13  # SQLite leaves about an eighth of each page empty
 _LATE_EVERY = 32

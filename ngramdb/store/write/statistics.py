@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Ints, exact_sum
 from ngramdb.counting.rows import NgramArray
 from ngramdb.counting.spill import Tally
 from ngramdb.store import tables
@@ -30,6 +29,7 @@ from ngramdb.store.tables import HEAVY
 from ngramdb.store.write.old_counts import Before
 from ngramdb.store.write.statements import Statements
 from ngramdb.store.write.transaction import Transaction
+from ngramdb.support.arrays import Ints, exact_sum
 
 # The columns of a pending change to `repeats`. The n-gram's new count rides along if it is known, to save a look-up.
 _CHANGE, _NEW_COUNT, _COUNT_IS_KNOWN = range(3)

@@ -12,9 +12,9 @@ from typing import NamedTuple, Self
 
 from sqlalchemy import Connection, bindparam, delete, insert, update
 
-from ngramdb.budget import Budget
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import disk_errors
+from ngramdb.kept.tables import create_text_tables, sentence_index
 from ngramdb.settings import END, Settings
 from ngramdb.store import tables
 from ngramdb.store.connect import side_file
@@ -22,14 +22,14 @@ from ngramdb.store.read.counts import count_of
 from ngramdb.store.read.lookup import EmptyLookup, Lookup
 from ngramdb.store.read.orders import OrderStatistics, read_orders
 from ngramdb.store.read.settings import read_revision
-from ngramdb.store.read.sources import SourceRow
+from ngramdb.store.read.sources import Source
 from ngramdb.store.store import Store
-from ngramdb.store.text_tables import create_text_tables, sentence_index
 from ngramdb.store.upgrade import upgrade
 from ngramdb.store.write.disk import BackgroundSync
 from ngramdb.store.write.draft import create_draft, publish_draft, remove_draft
 from ngramdb.store.write.queue import WriteQueue
 from ngramdb.store.write.statements import Statement
+from ngramdb.support.budget import Budget
 
 
 class Change(NamedTuple):
@@ -117,9 +117,7 @@ class Transaction:
         self._queue.flush()
         return self._connection
 
-    def finish(
-        self, *, save: Sequence[SourceRow] = (), forget: Sequence[SourceRow] = (), order: int | None = None
-    ) -> Change:
+    def finish(self, *, save: Sequence[Source] = (), forget: Sequence[Source] = (), order: int | None = None) -> Change:
         """Commit, with these changes to the list of sources. `order` lowers the order of a new store."""
         connection = self.connection()
         _write_orders(connection, self.orders[:order])
@@ -154,7 +152,7 @@ def _write_orders(connection: Connection, orders: Sequence[OrderStatistics]) -> 
     connection.execute(insert(tables.orders), [{"order": n, **row._asdict()} for n, row in enumerate(orders, 1)])
 
 
-def _write_sources(connection: Connection, save: Sequence[SourceRow], forget: Sequence[SourceRow]) -> None:
+def _write_sources(connection: Connection, save: Sequence[Source], forget: Sequence[Source]) -> None:
     if save:  # a row that has an id replaces its older self
         connection.execute(insert(tables.sources).prefix_with("OR REPLACE"), list(map(vars, save)))
     if forget:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from ngramdb.arrays import Ints
 from ngramdb.counting.segments import SortedCounts
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import StoreError
@@ -13,6 +12,7 @@ from ngramdb.store.write.old_counts import OldCounts
 from ngramdb.store.write.statements import Statements
 from ngramdb.store.write.statistics import Statistics
 from ngramdb.store.write.transaction import Transaction
+from ngramdb.support.arrays import Ints
 
 
 def upsert(transaction: Transaction, passes: Iterable[SortedCounts], progress: Progress, sign: int = 1) -> None:

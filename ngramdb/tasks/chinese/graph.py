@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Strings, distinct, first_of_each, strings
 from ngramdb.models.model import Model
 from ngramdb.settings import END, START
+from ngramdb.support.arrays import Floats, Ints, Strings, distinct, first_of_each, strings
 from ngramdb.tasks.chinese.lexicon import Candidates
 from ngramdb.tasks.shared.ragged import edges_of, group_maxima, spread, top_of_each
-from ngramdb.text.tokenizers import Tokenizer
+from ngramdb.tokens.tokenizers import Tokenizer
 
 BATCH_CHARACTERS = 2**14  # how much text to search at a time; each character has dozens of edges
 

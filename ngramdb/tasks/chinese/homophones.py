@@ -7,12 +7,12 @@ from operator import ne
 
 import regex
 
-from ngramdb.batching import batched
 from ngramdb.models.model import Model
 from ngramdb.settings import log
+from ngramdb.support.batching import batched
 from ngramdb.tasks.chinese.graph import BATCH_CHARACTERS, Part, Span, best_paths
 from ngramdb.tasks.chinese.lexicon import Candidates, Lexicon, Sounds, usual_readings
-from ngramdb.text.spacing import HAN
+from ngramdb.tokens.spacing import HAN
 
 _SLIP_WEIGHT = -3.0  # in log10, for each character that is changed
 _NEW_WORD_WEIGHTS = {2: -1.5, 3: -3.5}  # by length: for reading characters as one word that the model lacks

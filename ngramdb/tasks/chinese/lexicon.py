@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ngramdb.errors import require
 from ngramdb.models.model import Model
 from ngramdb.settings import UNKNOWN
-from ngramdb.text.spacing import HAN
+from ngramdb.tokens.spacing import HAN
 
 _MOST_WORDS = 500_000  # the likeliest, of any script
 _LONGEST_WORD = 8  # characters

@@ -7,14 +7,14 @@ from typing import Any
 
 import regex
 
-from ngramdb.batching import batched
 from ngramdb.errors import InputError, ModelError
 from ngramdb.models.model import Model
 from ngramdb.settings import log
+from ngramdb.support.batching import batched
 from ngramdb.tasks.chinese.graph import BATCH_CHARACTERS, Part, Span, best_paths
 from ngramdb.tasks.chinese.lexicon import Lexicon, Syllable, all_sounds, toneless
-from ngramdb.text.debris import without_escape_codes
-from ngramdb.text.spacing import HAN, UNSPACED
+from ngramdb.tokens.debris import without_escape_codes
+from ngramdb.tokens.spacing import HAN, UNSPACED
 
 _LONGEST_SYLLABLE = 6  # letters
 _SPLIT_WEIGHT = -1.0  # for reading what was typed as one syllable as two: `xian` as `xi'an`

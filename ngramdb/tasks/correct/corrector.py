@@ -17,18 +17,18 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from ngramdb.arrays import Floats, distinct, strings
 from ngramdb.errors import ModelError, UsageError
 from ngramdb.models.live import LiveModel
 from ngramdb.settings import END, START
 from ngramdb.store.read.followers import all_followers
+from ngramdb.support.arrays import Floats, distinct, strings
 from ngramdb.tasks.chinese.homophones import HomophoneMender, Mended
 from ngramdb.tasks.correct.dictionary import SPELLED_WORD, Dictionary, Respelling, fold
 from ngramdb.tasks.shared.choose import Arc, choose
-from ngramdb.text.markers import lines_of
-from ngramdb.text.spacing import HAN
-from ngramdb.text.token_ids import sentence_batches
-from ngramdb.text.tokenizers import Sentence
+from ngramdb.tokens.markers import lines_of
+from ngramdb.tokens.spacing import HAN
+from ngramdb.tokens.token_ids import sentence_batches
+from ngramdb.tokens.tokenizers import Sentence
 
 _BATCH_CHARACTERS = 2**17
 _MOST_CACHED_WORDS = 2**17

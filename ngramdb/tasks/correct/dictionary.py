@@ -10,7 +10,7 @@ import regex
 from ngramdb.tasks.correct.letters import LONGEST_WORD, Alphabet, SpellingModel
 from ngramdb.tasks.correct.slips import SlipModel
 from ngramdb.tasks.shared.ragged import top_of_each
-from ngramdb.text.tokenizers.normal_forms import composed
+from ngramdb.tokens.tokenizers.normal_forms import composed
 
 # Chinese and Japanese characters are left out, since their words are not spelled letter by letter.
 _LETTERS = r"[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]++"

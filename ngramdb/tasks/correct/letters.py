@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Mask, group_sums
 from ngramdb.models.interpolation import witten_bell
+from ngramdb.support.arrays import Floats, Ints, Mask, group_sums
 from ngramdb.tasks.shared.ragged import edges_of
 
 LONGEST_WORD = 24

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Mask, first_of_each
+from ngramdb.support.arrays import Floats, Ints, Mask, first_of_each
 from ngramdb.tasks.correct.letters import LONGEST_WORD, Alphabet, lengths_of, likeness
 from ngramdb.tasks.shared.ragged import spread
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ngramdb.errors import InputError
-from ngramdb.text.tokenizers import Tokenizer
+from ngramdb.tokens.tokenizers import Tokenizer
 
 Alternatives = str | Iterable[str] | Mapping[str, float]
 """One position as a caller gives it: a single text, several texts, or several texts with their weights."""

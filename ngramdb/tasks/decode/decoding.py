@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from itertools import starmap
 from typing import NamedTuple
 
-from ngramdb.batching import batched
 from ngramdb.errors import InputError
 from ngramdb.models.model import Model
+from ngramdb.support.batching import batched
 from ngramdb.tasks.chinese.pinyin import decode_pinyin
 from ngramdb.tasks.decode.alternatives import Alternatives, Position, PositionReader
 from ngramdb.tasks.shared.choose import Arc, choose
-from ngramdb.text.spacing import has_space_between
-from ngramdb.text.tokenizers import Tokenizer
+from ngramdb.tokens.spacing import has_space_between
+from ngramdb.tokens.tokenizers import Tokenizer
 
 _BATCH_SIZE = 2**21  # in paths that the search may have to weigh
 _PATHS_PER_CHARACTER = 8  # what plain text is charged, since it takes memory too

@@ -1,1 +1,1 @@
-"""Score whole records, and write out those that pass. `text/records.py` says what a record is."""
+"""Score whole records, and write out those that pass. `reading/records.py` says what a record is."""

@@ -9,14 +9,14 @@ from typing import IO
 
 import numpy as np
 
-from ngramdb.arrays import Ints, Mask
 from ngramdb.errors import UsageError
+from ngramdb.reading.files import File, named_file
+from ngramdb.reading.formats import WITH_FIELDS, format_by_name
+from ngramdb.reading.formats.json_records import json_as_written
+from ngramdb.reading.formats.tables import parquet_batches, parquet_schema
+from ngramdb.reading.options import Reading
 from ngramdb.settings import AnyPath
-from ngramdb.text.files import File, named_file
-from ngramdb.text.formats import WITH_FIELDS, format_by_name
-from ngramdb.text.formats.json_records import json_as_written
-from ngramdb.text.formats.tables import parquet_batches, parquet_schema
-from ngramdb.text.reading import Reading
+from ngramdb.support.arrays import Ints, Mask
 
 Choices = Iterable[tuple[Ints, Mask]]
 """For each block of records in turn: the lines on which they start, and which are chosen."""

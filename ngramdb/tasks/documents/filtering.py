@@ -14,20 +14,20 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, Mask
-from ngramdb.budget import Budget
 from ngramdb.errors import UsageError, disk_errors
 from ngramdb.exchange.output import output_file
 from ngramdb.models.model import Model
+from ngramdb.reading.fields import Record
+from ngramdb.reading.files import STDIN, named_file
+from ngramdb.reading.options import ReadOptions, decide
+from ngramdb.reading.records import read_records
 from ngramdb.settings import AnyPath
 from ngramdb.store.engine import stamp_of
+from ngramdb.support.arrays import Floats, Ints, Mask
+from ngramdb.support.budget import Budget
+from ngramdb.support.threads import parallel_map
 from ngramdb.tasks.documents.copying import copy_records, refuse_other_format
 from ngramdb.tasks.documents.scoring import record_batches, score_records
-from ngramdb.text.fields import Record
-from ngramdb.text.files import STDIN, named_file
-from ngramdb.text.reading import ReadOptions, decide
-from ngramdb.text.records import read_records
-from ngramdb.threads import parallel_map
 
 _NOTE = np.dtype([("line", np.int64), ("rank", np.uint64), ("allowed", bool)])
 _LAST_RANK = 2**64 - 1  # that of an empty record

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints
-from ngramdb.batching import batched
 from ngramdb.models.model import Model
+from ngramdb.reading.fields import Record
+from ngramdb.reading.options import ReadOptions, open_text
+from ngramdb.reading.records import read_records
 from ngramdb.settings import AnyPath
-from ngramdb.text.fields import Record
-from ngramdb.text.reading import ReadOptions, open_text
-from ngramdb.text.records import read_records
-from ngramdb.threads import parallel_map
+from ngramdb.support.arrays import Floats, Ints
+from ngramdb.support.batching import batched
+from ngramdb.support.threads import parallel_map
 
 
 class DocumentScore(NamedTuple):

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ngramdb.batching import batched
 from ngramdb.errors import UsageError
 from ngramdb.models.model import Model
+from ngramdb.support.batching import batched
 from ngramdb.tasks.rerank.word_classes import WordClasses
-from ngramdb.text.tokenizers import Sentence
+from ngramdb.tokens.tokenizers import Sentence
 
 _BATCH_CHARACTERS = 2**21
 

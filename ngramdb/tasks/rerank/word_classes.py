@@ -9,14 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Ints, Strings, distinct, group_sums, strings
 from ngramdb.settings import END, START
 from ngramdb.store.read.followers import all_followers
 from ngramdb.store.read.windows import commoner_bigrams, numbered
 from ngramdb.store.store import Store
+from ngramdb.support.arrays import Floats, Ints, Strings, distinct, group_sums, strings
 from ngramdb.tasks.shared.shapes import indexes_in, shapes_of, with_endings
-from ngramdb.text.token_ids import LINE_END_ID, encode_sentences
-from ngramdb.text.tokenizers import Sentence
+from ngramdb.tokens.token_ids import LINE_END_ID, encode_sentences
+from ngramdb.tokens.tokenizers import Sentence
 
 _COMMON_WORDS = 300
 _ENDING_LETTERS = 2

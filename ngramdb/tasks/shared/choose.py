@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Ints, Strings, distinct, strings
 from ngramdb.models.model import Model
 from ngramdb.settings import END, START
+from ngramdb.support.arrays import Ints, Strings, distinct, strings
 from ngramdb.tasks.shared.lattice import Lattice
 from ngramdb.tasks.shared.viterbi import NgramScores, search
 

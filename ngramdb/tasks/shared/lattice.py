@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints
+from ngramdb.support.arrays import Floats, Ints
 from ngramdb.tasks.shared.ragged import edges_of
 
 START_TOKEN, END_TOKEN = 0, 1  # the numbers of <s> and </s>

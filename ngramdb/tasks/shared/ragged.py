@@ -5,7 +5,7 @@ A `groups` array gives the group of each value, as a number from 0. It need not 
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, first_of_each
+from ngramdb.support.arrays import Floats, Ints, first_of_each
 
 
 def edges_of(sizes: Ints | list[int]) -> Ints:

@@ -2,7 +2,7 @@
 
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Ints, Strings, join
+from ngramdb.support.arrays import Ints, Strings, join
 
 _FEATURES = (
     r"^\p{Lu}",  # It starts with a capital.

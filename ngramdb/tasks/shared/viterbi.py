@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, group_sums
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.errors import InputError
+from ngramdb.support.arrays import Floats, Ints, group_sums
 from ngramdb.tasks.shared.lattice import START_TOKEN, Lattice, piece_starts, with_markers
 from ngramdb.tasks.shared.ragged import edges_of, group_maxima, spread
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from ngramdb.arrays import Floats, Ints, Mask, Strings, distinct, group_sums, strings
 from ngramdb.errors import ModelError
 from ngramdb.models.interpolation import witten_bell
 from ngramdb.settings import END, START
+from ngramdb.support.arrays import Floats, Ints, Mask, Strings, distinct, group_sums, strings
 from ngramdb.tasks.shared.ragged import edges_of, spread
 from ngramdb.tasks.shared.shapes import indexes_in, shapes_of, with_endings
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from ngramdb.arrays import strings
 from ngramdb.counting.rows import NgramArray, concatenate, sum_rows
 from ngramdb.errors import ModelError
 from ngramdb.settings import END, START
@@ -19,14 +18,15 @@ from ngramdb.store.read.followers import all_followers
 from ngramdb.store.read.scan import scan
 from ngramdb.store.read.windows import numbered
 from ngramdb.store.store import Store
+from ngramdb.support.arrays import strings
 from ngramdb.tasks.shared.lattice import END_TOKEN, START_TOKEN, Lattice
 from ngramdb.tasks.shared.ragged import edges_of, spread
 from ngramdb.tasks.shared.viterbi import search
 from ngramdb.tasks.tag.lexicon import Lexicon
 from ngramdb.tasks.tag.transitions import Transitions
-from ngramdb.text.markers import MARKERS, WORD, lines_of
-from ngramdb.text.token_ids import sentence_batches
-from ngramdb.text.tokenizers import Sentence
+from ngramdb.tokens.markers import MARKERS, WORD, lines_of
+from ngramdb.tokens.token_ids import sentence_batches
+from ngramdb.tokens.tokenizers import Sentence
 
 _ORDER = 3
 _BEAM = 2  # The search drops a path that falls this far, in log10, behind the best one.

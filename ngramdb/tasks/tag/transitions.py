@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ngramdb.arrays import Floats, Ints, group_sums
 from ngramdb.counting.rows import NgramArray
 from ngramdb.models.interpolation import Interpolation, witten_bell
+from ngramdb.support.arrays import Floats, Ints, group_sums
 from ngramdb.tasks.shared.viterbi import NgramScores
 
 _NOVELTY = 8  # Witten-Bell's weight on the shorter context, for each distinct follower

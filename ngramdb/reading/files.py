@@ -1,0 +1,221 @@
+"""Read one file as a stream of decompressed bytes, of text or of lines."""
+
+import codecs
+import io
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+import webencodings
+
+from ngramdb.errors import InputError, UsageError
+from ngramdb.reading.compression import COMPRESSIONS, decompressed
+from ngramdb.settings import AnyPath
+from ngramdb.support.budget import Budget
+
+STDIN = "-"
+MAX_RECORD = 16_000_000  # characters in one record of a table, or one line to score
+_HEAD_BYTES = 2**16
+
+# What follows the suffix of a file's format: that of a compression, or the number or date that rotating a log adds.
+_AFTER_FORMAT = re.compile("(?:" + "|".join([*map(re.escape, COMPRESSIONS), r"[._-]\d[\d:t]*+(?:(?<=\d\d)z)?"]) + ")+$")
+
+# Files that people mistake for text, by their first bytes.
+_SAVE_AS_TEXT = "Save it as plain text, or leave it out"
+_BINARY_KINDS = {
+    b"%PDF-": f"a PDF, not text. {_SAVE_AS_TEXT}",
+    b"\xd0\xcf\x11\xe0": f"an old Office document, not text. {_SAVE_AS_TEXT}",
+    b"SQLite format 3\0": f"an SQLite database, not text. {_SAVE_AS_TEXT}",
+    b"PK\x03\x04": "a zip archive, not text. First unzip it, and give the files that it holds",
+}
+_ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".epub")
+CONTROL = re.compile("[\0-\x08\x0e-\x1a]")  # leaves out tabs, line ends and the escape that starts a colour code
+_SAMPLE_CHARACTERS = 1024  # how much of each block is searched for control characters
+_MOST_CONTROL_SHARE = 0.3  # English in UTF-16, read as UTF-8, is half NULs
+_HARMLESS_CONTROLS = 2  # this many are allowed however short the sample is
+
+
+def format_suffix(name: str) -> str:
+    """The suffix that tells a file's format: `.csv` for `A.CSV.gz`, `a.csv.1` and `a.csv-20270101.gz`."""
+    return os.path.splitext(_AFTER_FORMAT.sub("", os.path.basename(name).lower()))[1]
+
+
+def check_encoding(name: str) -> str:
+    """The codec's standard name."""
+    try:
+        "".encode(name)  # refuses codecs that are not for text, such as base64
+        return codecs.lookup(name).name
+    except LookupError:
+        raise UsageError(f"there is no encoding {name!r}. Use a Python codec's name, like latin-1 or gbk") from None
+
+
+@dataclass(frozen=True)
+class File:
+    """A file, or the part of its decompressed content from the byte `start` up to the byte `stop`."""
+
+    name: str  # as the user gave it
+    path: str  # absolute, or STDIN
+    encoding: str = "utf-8"
+    start: int = 0
+    stop: int | None = None
+    seeks: bool = False  # whether to jump to `start` instead of reading up to it; errors then have wrong line numbers
+    spool: IO[bytes] | None = None  # a temporary copy of a pipe or of standard input, so that it can be read again
+    content: bytes | None = None  # all of a small file, kept because opening it costs more than reading it
+    rest: IO[bytes] | None = None  # of a stream whose head is kept as `content`; it can be read only once
+    may_be_unfinished: bool = False  # whether to overlook half a character at the end
+    on_read: Callable[[int], None] | None = None  # called with the size of each block, to report progress
+    # The advice if it is not in `encoding`. That option holds for every file of a command, and would misread others.
+    way_to_decode: str = "Give it by itself with its encoding, as in --encoding latin-1 or --encoding gbk"
+
+    @property
+    def label(self) -> str:
+        return "standard input" if self.name == STDIN else self.name
+
+    def error(self, cause: str, line: int | None = None) -> InputError:
+        return InputError(f"{self.label}{f', line {line}' if line else ''}: {cause}")
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The whole decompressed content, whatever `start` and `stop` are."""
+        if self.content is not None:
+            yield io.BytesIO(self.content)
+            return
+        try:
+            with ExitStack() as stack:
+                yield stack.enter_context(decompressed(self._raw(stack), self.path))
+        except OSError as error:
+            raise self.error(f"{error.strerror or error}. Check the file, or leave it out") from error
+
+    def _raw(self, stack: ExitStack) -> Any:
+        """The bytes as they are stored, perhaps compressed."""
+        if self.spool:
+            os.lseek(self.spool.fileno(), 0, os.SEEK_SET)
+            return stack.enter_context(open(os.dup(self.spool.fileno()), "rb"))  # closing this leaves the spool open
+        return sys.stdin.buffer if self.path == STDIN else stack.enter_context(open(self.path, "rb"))
+
+    @contextmanager
+    def rereadable(self, whole: bool, temp_dir: AnyPath | None = None) -> Iterator["File"]:
+        """This file, such that its head can be read again even if it is a stream. For `whole`, all of it can."""
+        if self.path != STDIN and os.path.isfile(self.path):
+            yield self
+            return
+        with ExitStack() as stack:
+            stream = stack.enter_context(self.open())
+            if whole:
+                spool = stack.enter_context(tempfile.TemporaryFile(dir=temp_dir))
+                spool.writelines(iter(lambda: self._read(stream, Budget.read_bytes), b""))
+                spool.flush()
+                yield replace(self, path=STDIN, spool=spool)
+            else:
+                head = self._read(stream, _HEAD_BYTES)
+                yield replace(self, content=head, rest=stream if len(head) == _HEAD_BYTES else None)
+
+    def head(self) -> bytes:
+        """Enough of the content's start to tell what kind of file this is."""
+        with self.open() as stream:
+            return self._read(stream, _HEAD_BYTES if self.stop is None else min(_HEAD_BYTES, self.stop))
+
+    def blocks(self) -> Iterator[tuple[int, bytes]]:
+        """The content up to `stop`, in blocks of bytes, each with its offset.
+
+        Unless `seeks` is set, the content before `start` comes too. A block lies wholly on one side of `start`.
+        """
+        with self.open() as stream:
+            offset = stream.seek(self.start) if self.seeks else 0
+            while True:
+                edge = self.start if offset < self.start else self.stop
+                size = Budget.read_bytes if edge is None else min(Budget.read_bytes, edge - offset)
+                block = self._read(stream, size) or (self._read(self.rest, size) if self.rest else b"")
+                if not block:
+                    return
+                if self.on_read:
+                    self.on_read(len(block))
+                yield offset, block
+                offset += len(block)
+
+    def _read(self, stream: IO[bytes], size: int) -> bytes:
+        try:
+            return stream.read(size)
+        except Exception as error:  # each decompressor raises its own class of error
+            raise self.error(f"it is damaged or cut short ({error}). Get a whole copy of it") from error
+
+    def text(self) -> Iterator[str]:
+        """The content as text with LF line ends, cut at arbitrary places.
+
+        Lines before `start` come as blank lines, so that the later ones keep their numbers.
+        """
+        decode = self._decoder()
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        line = 1
+        try:
+            for offset, block in self.blocks():
+                if offset == 0:
+                    self.refuse_documents(block)
+                text = newlines.decode(decode(block, False))
+                self._refuse_binary(text)
+                lines = text.count("\n")
+                line += lines
+                yield text if offset >= self.start else "\n" * lines
+            yield newlines.decode(decode(b"", not self.may_be_unfinished), final=True)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += len(re.findall(rb"\r\n?|\n", error.object[: error.start]))
+            raise self.error(f"this is not {self.encoding} text. {self.way_to_decode}", line) from None
+
+    def _decoder(self) -> Callable[[bytes, bool], str]:
+        codec = codecs.lookup(self.encoding)
+        # `webencodings` lets a byte-order mark override the encoding, but would take UTF-32's mark for UTF-16's.
+        if codec.name.startswith("utf-32"):
+            return codec.incrementaldecoder().decode
+        return webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), "strict").decode
+
+    def refuse_documents(self, head: bytes) -> None:
+        if head.startswith(b"PK\x03\x04") and (suffix := format_suffix(self.name)) in _ZIPPED_DOCUMENTS:
+            raise self.error(f"this is a {suffix} document, not text. {_SAVE_AS_TEXT}")
+        for magic, kind in _BINARY_KINDS.items():
+            if head.startswith(magic):
+                raise self.error(f"this is {kind}")
+
+    def _refuse_binary(self, text: str) -> None:
+        sample = text[:_SAMPLE_CHARACTERS].strip("\0")  # padding with NULs is harmless
+        if len(CONTROL.findall(sample)) > max(_HARMLESS_CONTROLS, _MOST_CONTROL_SHARE * len(sample)):
+            raise self.error(
+                "it is dense with NULs or control bytes, so it is not text. "
+                "If it is UTF-16 with no byte-order mark, add --encoding utf-16-le (or utf-16-be)"
+            )
+
+    def lines(self) -> Iterator[str]:
+        """Each line, without its end."""
+        for block in self.line_blocks():
+            yield from block.split("\n")
+
+    def line_blocks(self, pieces: Iterable[str] | None = None) -> Iterator[str]:
+        """Many whole lines at a time, joined by newlines, with none after the last.
+
+        They are the file's own, or those of the `pieces` of text that a reader has taken out of it.
+        """
+        unfinished: list[str] = []  # the parts of a line whose end has not come yet
+        unfinished_length = 0
+        for text in self.text() if pieces is None else pieces:
+            head, newline, tail = text.rpartition("\n")
+            if newline:
+                yield "".join([*unfinished, head])
+                unfinished, unfinished_length = [], 0
+            unfinished.append(tail)
+            unfinished_length += len(tail)
+            if unfinished_length > MAX_RECORD:
+                raise self.error(f"a line is over the limit of {MAX_RECORD:,} characters. Split it into shorter ones")
+        if unfinished_length:
+            yield "".join(unfinished)
+
+
+def named_file(name: AnyPath, encoding: str = "utf-8") -> File:
+    """The file of this name, or standard input. No copy is made, so a stream can be read only once."""
+    name = os.fspath(name)
+    real = os.path.realpath(name)  # that of a pipe, such as /dev/stdin, leads nowhere
+    return File(name, real if name != STDIN and os.path.isfile(real) else name, check_encoding(encoding))

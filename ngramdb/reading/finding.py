@@ -1,0 +1,102 @@
+"""Turn the paths, folders and streams that a user names into a list of files."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import IO, Any
+
+from ngramdb.errors import InputError, disk_errors
+from ngramdb.reading.files import STDIN, File
+from ngramdb.settings import AnyPath
+
+# A store, and the files that lie beside it.
+_STORE_SUFFIXES = ("", "-wal", "-shm", "-journal", "-lock", "-new", "-runs")
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}  # what Windows and macOS leave in folders
+
+
+def find_files(
+    sources: Iterable[AnyPath], *, exclude: Sequence[str], store: Path, temp_dir: Path, stack: ExitStack
+) -> list[File]:
+    """Every file that `sources` name, once each, in the order given. A folder's files are sorted by name.
+
+    A stream can be read only once, so it is copied to a temporary file that lasts as long as `stack`.
+    """
+    found: dict[str, File] = {}  # by real path
+    for source in (os.fspath(source) for source in sources):
+        if os.path.isdir(source):
+            inside = [(name, path) for name, path in _walk(source, exclude) if not is_part_of_store(path, store)]
+            if not inside:
+                raise InputError(f"{source}: this folder holds no files to read. Check the path and any --exclude")
+            for name, path in inside:
+                found.setdefault(path, File(name, path))
+        elif _excluded(source, exclude):
+            continue
+        elif source == STDIN or (os.path.exists(source) and not os.path.isfile(source)):
+            if source not in found:
+                found[source] = File(source, STDIN, spool=stack.enter_context(_temporary_copy(source, temp_dir)))
+        elif is_part_of_store(path := os.path.realpath(source), store):
+            raise InputError(f"{source}: this is the store itself. Name the store first, then the other files")
+        else:
+            found.setdefault(path, File(source, path))
+    return list(found.values())
+
+
+def is_part_of_store(path: str, store: Path) -> bool:
+    return path.startswith(str(store)) and path.removeprefix(str(store)) in _STORE_SUFFIXES
+
+
+def _walk(folder: str, exclude: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """For each file in a folder and its subfolders: its name as the user would write it, and its real path."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}. Check the folder, or --exclude it")
+
+    def wanted(parent: str, names: list[str]) -> list[str]:
+        visible = (name for name in sorted(names) if not name.startswith(".") and name.lower() not in _CLUTTER)
+        return [name for name in visible if not _excluded(os.path.join(parent, name), exclude)]
+
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:  # links can form a loop
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = wanted(parent, folders)
+        for name in wanted(parent, names):
+            path = os.path.join(real, name)
+            # Sockets and pipes are left out. A broken link is kept, so that reading it reports the fault.
+            if os.path.isfile(path) or not os.path.exists(path):
+                yield os.path.join(parent, name), os.path.realpath(path) if os.path.islink(path) else path
+
+
+def is_excluded(path: str, patterns: Sequence[str], top: Path) -> bool:
+    """Whether a walk from the folder `top` would leave this path out, even if there is no file there now."""
+    return any(_excluded(str(each), patterns) for each in (Path(path), *Path(path).parents) if each.is_relative_to(top))
+
+
+def _excluded(name: str, patterns: Sequence[str]) -> bool:
+    """Whether any pattern names this very path, or is a glob that matches its end, as `*.md` or `old/*` may."""
+    if not patterns:
+        return False
+    path = Path(os.path.abspath(name)).as_posix()
+    return any(
+        os.path.abspath(pattern) == os.path.abspath(name) or fnmatchcase(path, "*/" + pattern.strip("/"))
+        for pattern in patterns
+    )
+
+
+@contextmanager
+def _temporary_copy(source: str, temp_dir: Path) -> Iterator[IO[bytes]]:
+    with ExitStack() as stack:
+        with disk_errors(temp_dir):
+            copy = stack.enter_context(tempfile.TemporaryFile(dir=temp_dir))
+            stack.callback(copy.raw.close)  # which skips a last flush that a full disk would fail
+            stream: Any = sys.stdin.buffer if source == STDIN else stack.enter_context(open(source, "rb"))
+            shutil.copyfileobj(stream, copy)
+            copy.flush()
+        yield copy

@@ -1,0 +1,1 @@
+"""Small tools that several parts share, and that know nothing of n-grams."""

@@ -1,0 +1,1 @@
+"""Records become sentences, and sentences become token ids."""

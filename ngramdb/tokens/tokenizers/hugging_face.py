@@ -1,0 +1,88 @@
+"""The pieces of a Hugging Face tokenizer."""
+
+import json
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from ngramdb.errors import InputError, require
+from ngramdb.settings import END, START, UNKNOWN, Settings
+from ngramdb.tokens.markers import BOUNDARY_SIGNAL, LINE_END, MARKERS, SEPARATOR, UNKNOWN_SIGNAL, WORD
+from ngramdb.tokens.tokenizers.base import BETWEEN_CLAUSES, SPACE_TOKEN, Tokenizer
+
+_SIGNAL = re.compile(f" *([{LINE_END}{BOUNDARY_SIGNAL}{UNKNOWN_SIGNAL}]) *")
+
+
+class HuggingFace(Tokenizer):
+    piece_starts = ()
+    safe_cut = BETWEEN_CLAUSES
+    depends_on = "its tokenizer.json"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        library, name = require("tokenizers", "hf").Tokenizer, settings.tokenizer.partition(":")[2]
+        try:
+            loaded = (library.from_file if Path(name).is_file() else library.from_pretrained)(name)
+            self._model = _encoder(loaded)
+        except Exception as error:  # the library and its hub client share no exception class
+            raise InputError(
+                f"cannot load the tokenizer {name}: {error}. Give a tokenizer.json file, or a model's name on the hub"
+            ) from error
+        self._ids: dict[str, int] = self._model.get_vocab()
+        self._unknown = UNKNOWN if settings.rules == 1 else _unknown_token(loaded)
+        self._spellings = {id_: SEPARATOR.sub(SPACE_TOKEN, token) for token, id_ in self._ids.items()}
+        # The model's own <s> inside a word is no sentence boundary.
+        self._spellings |= {self._ids[token]: UNKNOWN for token in (START, END, self._unknown) if token in self._ids}
+
+    def _split(self, text: str) -> str:
+        parts = _SIGNAL.split(re.sub("  +", " ", text))
+        encodings = self._model.encode_batch(parts[::2], add_special_tokens=False)
+        parts[::2] = [" ".join(map(self._spellings.__getitem__, encoding.ids)) for encoding in encodings]
+        return " ".join(parts)
+
+    def normalize(self, tokens: str) -> str:
+        return super().normalize(" ".join(UNKNOWN if token == self._unknown else token for token in tokens.split(" ")))
+
+    def _line_phrase(self, line: str, previous: str) -> list[str]:
+        """A word's pieces may depend on the space before it, so the words between markers are encoded together."""
+        tokens: list[str] = []
+        follows_word = previous not in MARKERS or line.startswith(" ")
+        for are_markers, words in groupby(WORD.findall(line), MARKERS.__contains__):
+            if are_markers:
+                tokens += words
+            elif follows_word:  # only the model knows what it makes of a space, so a dummy word goes before it
+                tokens += self._word_tokens(" ".join(["x", *words]))[len(self._word_tokens("x")) :]
+            else:
+                tokens += self._word_tokens(" ".join(words))
+            follows_word = False  # markers come next, or came just now
+        return tokens
+
+    def detokenize(self, tokens: Iterable[str]) -> str:
+        return self._model.decode([self._ids[token] for token in tokens if token in self._ids])
+
+    def spelling(self, token: str) -> str:
+        return self.detokenize([token]).strip().removeprefix("##").replace(SPACE_TOKEN, "")
+
+    def _behaviour(self) -> object:
+        renamed = [] if self._unknown == UNKNOWN else [self._unknown]
+        return [super()._behaviour(), sorted(self._ids), *renamed]
+
+
+def _encoder(loaded: Any) -> Any:
+    """Make a loaded tokenizer ready to encode. Its file may ask to cut or pad each text, which would miscount."""
+    if hasattr(loaded, "compile"):  # tokenizers 1.0 and later
+        loaded.truncation = loaded.padding = None
+        return loaded.compile()
+    loaded.no_truncation()
+    loaded.no_padding()
+    return loaded
+
+
+def _unknown_token(loaded: Any) -> str:
+    """The model's name for the unknown word, or ours if it has none. Only its JSON tells that in every version."""
+    model = json.loads(loaded.to_str())["model"]
+    if model.get("unk_id") is not None:  # a Unigram model, whose vocabulary is a list of pieces with their scores
+        return model["vocab"][model["unk_id"]][0]
+    return model.get("unk_token") or UNKNOWN
