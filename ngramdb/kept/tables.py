@@ -38,9 +38,10 @@ _DEFINITIONS = [
     # Larger parts, merged less often, make the index quicker to build and hardly slower to search.
     "INSERT INTO sentence_index (sentence_index, rank) VALUES ('hashsize', 16000000), ('automerge', 16)",
     "CREATE VIRTUAL TABLE indexed_words USING fts5vocab(sentence_index, row)",
+    # DuckDB must be able to run this too: see `VIEWS` in store/tables.py.
     """CREATE VIEW texts AS
-        SELECT documents.id, path || iif(record, ':' || record, '') AS name, fields, tokens,
-               (SELECT group_concat(text, char(10)) FROM sentences WHERE document = documents.id) AS text
+        SELECT documents.id, CASE record WHEN 0 THEN path ELSE path || ':' || record END AS name, fields, tokens,
+               (SELECT group_concat(text, '\n') FROM sentences WHERE document = documents.id) AS text
         FROM documents JOIN sources ON sources.id = source""",
 ]
 

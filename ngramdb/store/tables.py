@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = 0x4E475244  # "NGRD", which marks an SQLite file as a store
-REVISIONS = ("0001", "0002")  # every format that this release reads, oldest first
+REVISIONS = ("0001", "0002", "0003")  # every format that this release reads, oldest first
 NEWEST = REVISIONS[-1]
 
 HEAVY = 64
@@ -117,19 +117,36 @@ alembic_version = Table(
 )
 
 VIEWS = {
+    # A context's count is the larger of its own row's count and its followers' sum, as in read/counts.py. To find that
+    # row, `rtrim` takes the context's last word off, by dropping characters from its end until it meets a space.
     # A window over each context would be shorter, but SQLite would then sum every context even for WHERE word = ...
     "mle": """
         SELECT "order", context, word, count, context_count, 1.0 * count / context_count AS probability
         FROM (
             SELECT ngram.*, coalesce(
-                total, (SELECT sum(count) FROM ngrams WHERE "order" = ngram."order" AND context = ngram.context)
+                CASE WHEN own.count > total THEN own.count ELSE total END,
+                (SELECT CASE WHEN own.count > sum(count) THEN own.count ELSE sum(count) END
+                 FROM ngrams WHERE "order" = ngram."order" AND context = ngram.context)
             ) AS context_count
-            FROM ngrams AS ngram LEFT JOIN contexts USING (context)
+            FROM (
+                SELECT *, rtrim(first_words) AS own_context, substr(context, length(first_words) + 1) AS own_word
+                FROM (SELECT *, rtrim(context, replace(context, ' ', '')) AS first_words FROM ngrams)
+            ) AS ngram
+            LEFT JOIN contexts USING (context)
+            LEFT JOIN ngrams AS own
+                ON own."order" = CASE own_word WHEN '<s>' THEN 1 ELSE ngram."order" - 1 END
+                AND own.context = CASE own_word WHEN '<s>' THEN '' ELSE own_context END
+                AND own.word = CASE own_word WHEN '<s>' THEN '</s>' ELSE own_word END
         )""",
     "phrases": """
-        SELECT "order" AS n, iif("order" = 1, word, context || ' ' || word) AS ngram, count FROM ngrams""",
+        SELECT "order" AS n, CASE "order" WHEN 1 THEN word ELSE context || ' ' || word END AS ngram, count
+        FROM ngrams""",
 }
-"""For people who write their own SQL."""
+"""For people who write their own SQL.
+
+DuckDB runs a view's SQL itself, and takes every column as text if it cannot. So a view uses only what both know, which
+leaves out `iif`, `char`, and `max` of two values.
+"""
 
 LATER_VIEWS = {"phrases": "0002"}
 """The views that the oldest stores lack, each with the revision that added it."""

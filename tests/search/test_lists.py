@@ -1,15 +1,12 @@
 """Lists without punctuation and stop words, whole lists, and tokens as people write them."""
 
-import gzip
 import pickle
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import SAM, STORES, random_sentences, table
+from helpers import SAM, random_sentences, table
 from pytest import approx
-
-import ngramdb
 
 NOT_WORDS = {"<s>", "</s>", "<unk>", "_", "-", ","}
 STOPWORDS = {"w0", "w2", "it's"}
@@ -92,15 +89,6 @@ def test_results_go_straight_into_pandas(store):
     assert pickle.loads(pickle.dumps(list(database.sql("SELECT count FROM phrases WHERE ngram = 'I am'").rows))) == [
         (2,)
     ]
-
-
-def test_the_view_of_phrases_is_lent_to_an_old_store(write, cli):
-    old = gzip.decompress((STORES / "0001.db.gz").read_bytes())
-    statement = "SELECT n, count FROM phrases WHERE ngram = 'The cat'"
-    assert cli("sql", write("old.db", old), statement, "--json").rows == [{"n": 2, "count": 32}]
-    with ngramdb.open("old.db") as database, pytest.raises(ngramdb.InputError, match="only statements that read"):
-        database.sql("DELETE FROM ngrams")
-    assert Path("old.db").read_bytes() == old
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Files that earlier releases wrote, and the migrations that bring them up to date.
 
 Each store in `stores/` is named after its format, and was made by the release that had it: the sample text, ingested
-eight times with the default settings. Each frozen model there was made from such a store.
+eight times with the default settings, in the folder /corpus. Each frozen model there was made from such a store. The
+stores with longer names are described beside their tests.
 """
 
 import gzip
@@ -105,7 +106,7 @@ ngramdb.open("old.db").add("one more")
 """
 
 
-@pytest.mark.parametrize("statement", ["ALTER TABLE", "UPDATE alembic_version", "UPDATE settings"])
+@pytest.mark.parametrize("statement", ["DROP VIEW", "UPDATE alembic_version", "UPDATE settings"])
 def test_a_kill_during_the_upgrade(old, statement):
     before = schema("old.db"), contents("old.db")
     assert subprocess.run([sys.executable, "-c", _KILLED_AFTER, statement]).returncode == -signal.SIGKILL
@@ -153,3 +154,38 @@ def test_old_sources_are_skipped_grown_and_removed_as_they_were_counted(cli, wri
 
     assert cli("ingest", "old.db", "moved/a.json").status == 0
     assert table("old.db") == reference.count([["a", "b"], ["c"]], 3)
+
+
+# Release 0.2.0 made stores/0002-text.db.gz with --keep-text. It ingested the sample text and note.txt, and then
+# speeches.jsonl with its two fields kept. Last, it was given "Hot tea, please." and ["iced", "tea"] by `add`.
+SPEECHES = (
+    '{"text": "We want tea.\\nWe want it now.", "year": 1999, "speaker": "Ann"}\n'
+    '{"text": "No tea for the cat.", "year": 2001, "speaker": "Bo"}\n'
+)
+
+
+@pytest.fixture
+def old_with_text(write):
+    with ngramdb.open(write("old.db", gzip.decompress((STORES / "0002-text.db.gz").read_bytes()))) as database:
+        yield database
+
+
+def test_old_kept_text_is_read_as_it_is(old_with_text):
+    lines = old_with_text.concordance("tea", width=5)
+    assert [line.left for line in lines] == ["more", "want", "No", "Hot", "iced"]
+    assert [line.document for line in lines[:2]] == ["/corpus/note.txt", "/corpus/speeches.jsonl:1"]
+    assert [point[1:3] for point in old_with_text.trend("We want", "year")] == [(1999, 2), (2001, 0), (None, 0)]
+    assert (old_with_text.check(), old_with_text.kept_fields(), revision()) == ([], ["year", "speaker"], "0002")
+
+
+def test_old_kept_text_is_upgraded_and_removed(old_with_text, store, write):
+    store(keep_text=True).close()
+    texts = select("old.db", "SELECT * FROM texts")
+    assert old_with_text.ingest(write("speeches.jsonl", SPEECHES)).skipped == 1
+    assert schema("old.db") == schema("test.db")
+    assert [row[2:] for row in select("old.db", "SELECT * FROM texts")] == [row[2:] for row in texts]
+
+    old_with_text.remove(["/corpus/note.txt", "speeches.jsonl"])  # the first is known by its path alone
+    old_with_text.subtract(["Hot tea, please.", ["iced", "tea"]])
+    assert (old_with_text.check(), old_with_text.concordance("tea")) == ([], [])
+    assert table("old.db") == reference.count(SENTENCES, 3)

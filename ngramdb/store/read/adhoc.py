@@ -14,7 +14,6 @@ from ngramdb.kept.sentences import refresh_index
 from ngramdb.store.faults import error_name, explain
 from ngramdb.store.sql import driver_of
 from ngramdb.store.store import Store
-from ngramdb.store.tables import LATER_VIEWS, VIEWS
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -40,9 +39,7 @@ class Result(NamedTuple):
 
 
 def run(store: Store, statement: str, parameters: Parameters) -> Result:
-    revision = store.opened().description.revision
-    lacking = [name for name, since in LATER_VIEWS.items() if revision < since]
-    batches = store.file.stream(partial(_names_then_rows, statement, parameters, lacking))
+    batches = store.file.stream(partial(_names_then_rows, statement, parameters))
     columns = next(batches)
     row = type("Row", (_Row,), {"__slots__": (), "_fields": tuple(columns)})
     return Result(columns, map(row, chain.from_iterable(batches)))
@@ -67,14 +64,9 @@ def _authorize(action: int, name: str | None, argument: str | None, *_: str | No
     return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
 
-def _names_then_rows(
-    statement: str, parameters: Parameters, lacking: list[str], connection: Connection
-) -> Iterator[list[Any]]:
-    """Yield the names of the columns, and then batches of rows. The views that an older store lacks are lent to it."""
+def _names_then_rows(statement: str, parameters: Parameters, connection: Connection) -> Iterator[list[Any]]:
+    """Yield the names of the columns, and then batches of rows."""
     driver = driver_of(connection)
-    for name in lacking:
-        view = f"CREATE TEMP VIEW IF NOT EXISTS {name} AS {VIEWS[name]}"
-        driver.executescript(f"PRAGMA query_only = OFF; {view}; PRAGMA query_only = ON")
     if "integrity_check" in statement.lower():
         driver.execute("BEGIN")  # the pool rolls it back
         refresh_index(connection)
