@@ -190,7 +190,8 @@ def _chart(store: Store, kind: str, request: Request) -> _Curves | _Bars | _Tren
         shares = [(follower.word, follower.probability) for follower in words]
         chart = _Bars(f"After “{_label(given)}” in {name} (seen {total:,} times)", shares, shares=True)
     elif kind == "top":
-        chart = _Bars(f"The commonest {n}-grams in {name}", list(search(store, "* " * n, k, wanted)), shares=False)
+        matches = search(store, "* " * n, k, wanted)
+        chart = _Bars(f"The commonest {n}-grams in {name}", [(row.ngram, row.count) for row in matches], shares=False)
     else:
         curves = [
             (f"{each}-grams", points) for each in range(1, n + 1) if (points := zipf_curve(store, each, True, wanted))

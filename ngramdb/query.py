@@ -14,28 +14,28 @@ Smoothed probabilities are built on the same counts, in `models/`. Nothing here 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Float, bindparam, cast, func, select
+from sqlalchemy import Float, cast, func, select
 
 from ngramdb.errors import UsageError
 from ngramdb.kept.tables import documents
-from ngramdb.rates import with_rates
 from ngramdb.settings import END, START, UNKNOWN
 from ngramdb.store.connect import DriverConnection
 from ngramdb.store.read.counts import (
+    CONTEXT_COUNT,
     COUNT,
-    IN_CONTEXT,
-    commonest_first,
-    context_parameters,
-    context_total,
+    context_count_parameters,
     count_of,
     count_tokens,
     known_or_unknown,
+    per_million,
 )
-from ngramdb.store.read.heaviest import Row, commonest_if_heavy
+from ngramdb.store.read.heaviest import commonest_matches
+from ngramdb.store.read.matching import ANY_WORD, Matches, Row
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import Expression, Precompiled
 from ngramdb.store.store import Store
-from ngramdb.store.tables import ngrams, sources
+from ngramdb.store.tables import sources
+from ngramdb.tokens.patterns import TokenPattern
 from ngramdb.tokens.tokenizers import Sentence
 from ngramdb.tokens.word_filter import WordFilter
 
@@ -65,7 +65,7 @@ def _ratio(part: Expression, whole: Expression) -> Expression:
 _counts = (
     select(
         func.coalesce(COUNT.scalar_subquery(), 0).label("count"),
-        context_total(bindparam("context")).label("context_count"),
+        CONTEXT_COUNT.label("context_count"),
     )
     .offset(0)  # this stops SQLite from running each look-up a second time for the ratio
     .subquery()
@@ -99,7 +99,7 @@ def _chain_rule(
 
     def one_token(position: int) -> tuple[int | None, int, float | None]:
         history = last([*context, *target[:position]], n - 1)
-        return _MLE.rows(connection, context_parameters(history) | {"word": target[position]})[0]
+        return _MLE.rows(connection, context_count_parameters(history) | {"word": target[position]})[0]
 
     count, context_count, product = one_token(0)
     for position in range(1, len(target)):
@@ -124,70 +124,45 @@ class Followers(NamedTuple):
     followers: list[Follower]
 
 
-def _commonest(*columns: Expression, where: Expression) -> Precompiled:
-    return Precompiled(commonest_first(select(*columns).where(where)))
+_CONTEXT_COUNT = Precompiled(select(CONTEXT_COUNT))
 
 
-_total = context_total(bindparam("context"))
-_FOLLOWERS = _commonest(_total, ngrams.c.word, ngrams.c.count, _ratio(ngrams.c.count, _total), where=IN_CONTEXT)
+def _after(context: Sequence[str]) -> list[TokenPattern]:
+    return [*((token,) for token in context), ANY_WORD]
 
 
 def followers(store: Store, given: Sentence, k: int, order: int | None, wanted: WordFilter) -> Followers:
     context = last(store.tokenizer.context(given), order_or_default(store, order) - 1)
     with store.snapshot() as connection:
-
-        def read(most: int) -> list[Any]:
-            return _FOLLOWERS.rows(connection, context_parameters(context) | {"k": most})
-
-        rows = wanted.best(k, read, lambda row: row[1:2])
-        total = (rows or read(1) or [[0]])[0][0]
-    return Followers(" ".join(context), total, [Follower._make(row[1:]) for row in rows])
+        ((total,),) = _CONTEXT_COUNT.rows(connection, context_count_parameters(context))
+        rows = Matches(_after(context), wanted, markers=True).in_range(connection, k)
+    return Followers(" ".join(context), total, [Follower(word, count, count / total) for _, word, count in rows])
 
 
-class _NgramTuple(NamedTuple):
+class Ngram(NamedTuple):
     context: str
     word: str
     count: int  # type: ignore[assignment]
+    per_million: float | None
 
 
-class Ngram(_NgramTuple):
-    per_million: float | None = None  # see rates.py
-
-
-_TOP_OF_ORDER = _commonest(*ngrams.c[Ngram._fields], where=ngrams.c.order == bindparam("n"))
-_TOP_IN_CONTEXT = _commonest(*ngrams.c[Ngram._fields], where=IN_CONTEXT)
+def _as_ngrams(rows: Iterable[Row], tokens: int) -> Iterator[Ngram]:
+    return (Ngram(context, word, count, per_million(count, tokens)) for context, word, count in rows)
 
 
 def top(store: Store, k: int | None, order: int | None, given: Sentence | None, wanted: WordFilter) -> Iterable[Ngram]:
     """The commonest n-grams of an order, or with `given` only those that start with it. With no k, all are streamed."""
     n = order_or_default(store, order)
-    statement, parameters = _TOP_OF_ORDER, dict[str, object](n=n)
+    pattern = [ANY_WORD] * n
     if given is not None:
         context = last(store.tokenizer.context(given), n - 1)
         if order and len(context) < n - 1:
             raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
-        statement, parameters = _TOP_IN_CONTEXT, context_parameters(context)
-    judged = slice(0 if given is None else 1, 2)  # of a row's columns; a context that was asked for is not filtered
-
-    def read(connection: Connection) -> Iterator[Ngram]:
-        rows: Iterable[Row] | None = None
-        if k is None:
-            rows = (
-                row for row in statement.stream(connection, parameters | {"k": -1}) if wanted.allows_all(*row[judged])
-            )
-        elif given is None:
-            complete = is_complete(read_orders(connection, store.settings.order))
-            rows = commonest_if_heavy(connection, n, k, complete, wanted)
-        if rows is None:
-            rows = wanted.best(
-                k or 0, lambda most: statement.rows(connection, parameters | {"k": most}), lambda row: row[judged]
-            )
-        return with_rates(map(Ngram._make, rows), count_tokens(connection))
-
+        pattern = _after(context)
+    matches = Matches(pattern, wanted, markers=True)
     if k is None:
-        return store.stream(read)
-    with store.snapshot() as connection:
-        return list(read(connection))
+        return store.stream(lambda connection: _as_ngrams(matches.every_row(connection), count_tokens(connection)))
+    return list(_as_ngrams(*commonest_matches(store, matches, k)))
 
 
 _DOCUMENTS = select(func.count()).select_from(documents)

@@ -56,7 +56,7 @@ def top(
     """The commonest n-grams."""
     with ngramdb.open(db) as database:
         rows = database.top(None if show_all else k, order=order, context=context, **filters)
-        show((*Ngram._fields, "per_million"), ((*row, row.per_million) for row in rows), as_json, as_csv)
+        show(Ngram._fields, rows, as_json, as_csv)
 
 
 @command(GROUP, "stats corpus.db")

@@ -27,9 +27,11 @@ def search(
     filters: ListOptions,
 ) -> None:
     """The commonest n-grams that match a pattern."""
+    from ngramdb.search.patterns import Match
+
     with ngramdb.open(db) as database:
         rows = database.search(" ".join(pattern), None if show_all else k, **filters)
-        show(("ngram", "count", "per_million"), ((*row, row.per_million) for row in rows), as_json, as_csv)
+        show(Match._fields, rows, as_json, as_csv)
 
 
 @command(GROUP, "collocations corpus.db tea --measure logdice")

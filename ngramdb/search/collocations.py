@@ -13,7 +13,7 @@ from ngramdb.search.measures import measure_named
 from ngramdb.search.ranking import Ranking
 from ngramdb.settings import MEGABYTE, log
 from ngramdb.store.read.lookup import Lookup
-from ngramdb.store.read.orders import is_complete, read_orders
+from ngramdb.store.read.orders import is_complete, read_orders, total_count
 from ngramdb.store.read.scan import scan
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Floats, Ints, distinct
@@ -26,8 +26,8 @@ class Collocation(NamedTuple):
     ngram: str
     count: int  # type: ignore[assignment]
     score: float
-    first_count: int  # of all bigrams that start with the first word
-    second_count: int  # of all bigrams that end with the second
+    first_count: int  # how often the first word occurred
+    second_count: int
 
 
 def collocations(
@@ -47,22 +47,24 @@ def collocations(
         orders = read_orders(connection, 2)
         if store.settings.order < 2 or (orders[0].rows and not orders[1].rows):
             raise ModelError(f"{store.path}: collocations need bigrams, and it has none. Ingest with --order 2 or more")
-        if not (total := float(orders[1].total)):
+        if not orders[1].total:
             return []
-        # In the counts of a text, the bigrams that end in a word sum to that word's own count.
-        # Imported counts may lack rows, and then those sums must be found by reading every bigram.
+        # In the counts of a text, the bigrams that start with a word sum to its count, as do those that end with it.
+        # Imported counts may lack rare bigrams, or else unigrams, so then each total is the larger of the two.
+        total = float(total_count(orders))
         sums = None if is_complete(orders) else _sums_by_second_word(connection, memory)
 
         def score(vocabulary: Vocabulary, keys: Ints, counts: Ints) -> dict[str, Any]:
             """`keys` has the shape (rows, 2). Each distinct word is looked up once, and then spread to its rows."""
             lookup = Lookup(vocabulary, connection)
             (firsts, first_at), (seconds, second_at) = (np.unique(ids, return_inverse=True) for ids in keys.T)
-            # A context is given as a key whose last word is BLANK.
-            first = lookup.totals(np.column_stack([firsts, np.full_like(firsts, BLANK)]))[first_at]
-            if sums is None:
-                second = lookup.counts(seconds[:, None])[second_at]
-            else:
-                second = np.array([sums[word] for word in vocabulary.words.take(seconds).to_pylist()])[second_at]
+            first, second = lookup.counts(firsts[:, None]), lookup.counts(seconds[:, None])
+            if sums is not None:
+                contexts = np.column_stack([firsts, np.full_like(firsts, BLANK)])  # keys with no last word
+                ending = [sums[word] for word in vocabulary.words.take(seconds).to_pylist()]
+                first = np.maximum(first, lookup.totals(contexts))
+                second = np.maximum(second, np.array(ending, np.int64))
+            first, second = first[first_at], second[second_at]
             scores = measure.score(counts.astype(float), first.astype(float), second.astype(float), total)
             return {"score": scores, "first_count": first, "second_count": second}
 

@@ -14,7 +14,7 @@ from ngramdb.query import order_or_default
 from ngramdb.search.measures import log_likelihood
 from ngramdb.search.ranking import Ranking
 from ngramdb.store.read.lookup import Lookup
-from ngramdb.store.read.orders import read_orders
+from ngramdb.store.read.orders import read_orders, total_count
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Floats, Ints
 from ngramdb.tokens.word_filter import WordFilter
@@ -35,7 +35,7 @@ class _Side(NamedTuple):
     """One of the two stores."""
 
     connection: Connection
-    total: float  # the sum of its counts, at the order that is compared
+    total: float  # how many n-grams its text had, of the order that is compared
 
 
 def compare(
@@ -62,10 +62,10 @@ def compare(
 
 
 def _side(store: Store, connection: Connection, order: int) -> _Side:
-    total = read_orders(connection, order_or_default(store, order))[-1].total
-    if not total:
+    orders = read_orders(connection, order_or_default(store, order))
+    if not orders[-1].total:
         raise ModelError(f"{store.path}: it has no counts of order {order}. Ingest some text, or give another --order")
-    return _Side(connection, float(total))
+    return _Side(connection, float(total_count(orders)))
 
 
 def _typical(

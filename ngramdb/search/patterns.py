@@ -4,49 +4,40 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ngramdb.errors import UsageError
-from ngramdb.rates import with_rates
-from ngramdb.store.read.counts import count_tokens
-from ngramdb.store.read.heaviest import Row
-from ngramdb.store.read.matching import all_matches, commonest_matches
+from ngramdb.store.read.counts import count_tokens, per_million
+from ngramdb.store.read.heaviest import commonest_matches
+from ngramdb.store.read.matching import Matches, Row
 from ngramdb.store.store import Store
-from ngramdb.tokens.patterns import TokenPattern, parse
+from ngramdb.tokens.patterns import parse
 from ngramdb.tokens.word_filter import EVERYTHING, WordFilter
 
 
-class _MatchTuple(NamedTuple):
+class Match(NamedTuple):
     ngram: str
     count: int  # type: ignore[assignment]
-
-
-class Match(_MatchTuple):
-    per_million: float | None = None  # see rates.py
+    per_million: float | None
 
 
 def search(store: Store, pattern: str, k: int, wanted: WordFilter = EVERYTHING) -> list[Match]:
-    tokens, wanted = _checked(store, pattern, wanted)
-    found = commonest_matches(store, tokens, k, wanted)
-    return list(_as_matches(found, store.file.look_up_together(count_tokens)))
+    return list(_as_matches(*commonest_matches(store, _matching(store, pattern, wanted), k)))
 
 
 def search_all(store: Store, pattern: str, wanted: WordFilter) -> Iterator[Match]:
-    tokens, wanted = _checked(store, pattern, wanted)
-    return store.stream(
-        lambda connection: _as_matches(all_matches(tokens, wanted, connection, sort=True), count_tokens(connection))
-    )
+    matches = _matching(store, pattern, wanted)
+    return store.stream(lambda connection: _as_matches(matches.every_row(connection), count_tokens(connection)))
 
 
 def count_matches(store: Store, pattern: str, wanted: WordFilter) -> int:
-    tokens, wanted = _checked(store, pattern, wanted)
+    matches = _matching(store, pattern, wanted)
     with store.snapshot() as connection:
-        return sum(1 for _ in all_matches(tokens, wanted, connection, sort=False))
+        return sum(1 for _ in matches.every_row(connection, sort=False))
 
 
 def _as_matches(rows: Iterable[Row], tokens: int) -> Iterator[Match]:
-    return with_rates((Match._make((f"{context} {word}".lstrip(" "), count)) for context, word, count in rows), tokens)
+    return (Match(f"{context} {word}".lstrip(" "), count, per_million(count, tokens)) for context, word, count in rows)
 
 
-def _checked(store: Store, pattern: str, wanted: WordFilter) -> tuple[list[TokenPattern], WordFilter]:
-    """The pattern's tokens, and the filter, which must not leave out a word that the pattern names."""
+def _matching(store: Store, pattern: str, wanted: WordFilter) -> Matches:
     token_patterns, order = parse(pattern, store.tokenizer), store.settings.order
     if not token_patterns:
         raise UsageError('the pattern is empty. Give words and wildcards, as in "strong *"')
@@ -56,4 +47,4 @@ def _checked(store: Store, pattern: str, wanted: WordFilter) -> tuple[list[Token
             f"the pattern has {len(token_patterns)} tokens ({split}), and this store's longest n-grams "
             f"have {order}. Shorten it (in a shell, put it in quotes), use `concordance`, or count a higher --order"
         )
-    return token_patterns, wanted.sparing_places(len(token) == 1 for token in token_patterns)
+    return Matches(token_patterns, wanted)

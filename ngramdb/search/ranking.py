@@ -69,15 +69,17 @@ class Ranking:
         return best.rows()
 
 
-def filtered_rows(pages: Iterable[Page], wanted: WordFilter) -> Iterator[tuple[Vocabulary, Ints, Ints]]:
-    """For each page: its vocabulary, and the keys and counts of the wanted rows that have no sentence marker."""
+def filtered_rows(
+    pages: Iterable[Page], wanted: WordFilter, markers: bool = False
+) -> Iterator[tuple[Vocabulary, Ints, Ints]]:
+    """For each page: its vocabulary, and the keys and counts of the wanted rows. `markers` allows <s> and </s>."""
     for page in pages:
         words, keys, counts = page.ngrams()
         vocabulary, (ids,) = Vocabulary.of([words])
         keys, allowed = ids[keys], np.ones(len(vocabulary), bool)
         if wanted:
             allowed[:] = list(map(wanted.allows, vocabulary.words.to_pylist()))
-        allowed[[vocabulary.start, vocabulary.end]] = False
+        allowed[[vocabulary.start, vocabulary.end]] &= markers
         if (rows := allowed[keys].all(axis=1)).any():
             yield vocabulary, keys[rows], counts[rows]
 

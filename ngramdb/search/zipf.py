@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from ngramdb.search.ranking import filtered_rows
 from ngramdb.store.read.frequencies import spectrum
-from ngramdb.store.read.scan import scan
+from ngramdb.store.read.scan import ONE_START, scan
 from ngramdb.store.store import Store
 from ngramdb.tokens.word_filter import WordFilter
 
@@ -16,13 +16,14 @@ from ngramdb.tokens.word_filter import WordFilter
 def zipf_curve(store: Store, n: int, markers: bool, wanted: WordFilter) -> list[tuple[int, int]]:
     """(rank, count) at both ends of each run of equal counts. Joined up, they pass through every n-gram."""
     with store.snapshot() as connection:
-        read = partial(_wanted_spectrum, connection, n, wanted) if wanted else partial(spectrum, connection, n, markers)
-        return _points(store.cache(connection).get((zipf_curve, n, markers, wanted), read))
+        read = partial(_wanted_spectrum, wanted=wanted) if wanted else spectrum
+        key = zipf_curve, n, markers, wanted
+        return _points(store.cache(connection).get(key, partial(read, connection, n, markers)))
 
 
-def _wanted_spectrum(connection: Connection, n: int, wanted: WordFilter) -> Counter[int]:
+def _wanted_spectrum(connection: Connection, n: int, markers: bool, wanted: WordFilter) -> Counter[int]:
     rows: Counter[int] = Counter()
-    for _, _, counts in filtered_rows(scan(connection, n), wanted):
+    for _, _, counts in filtered_rows(scan(connection, n, ONE_START), wanted, markers):
         rows.update(dict(zip(*(column.tolist() for column in np.unique(counts, return_counts=True)))))
     return rows
 

@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import cached_property
 from typing import Any, cast
@@ -52,7 +52,7 @@ class Precompiled:
         except sqlite3.Error as error:
             raise explain(error, driver.path) from error
 
-    def stream(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> Iterator[Any]:
+    def stream(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> Generator[Any, None, None]:
         driver, (sql, constants) = driver_of(connection), self.compiled
         with explained(driver.path), closing(driver.execute(sql, {**constants, **parameters})) as cursor:
             yield from cursor

@@ -16,6 +16,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from ngramdb.errors import ModelError, NgramdbError, StoreError, TooSlowError
+from ngramdb.search.patterns import Match
 from ngramdb.support.batching import batched
 from ngramdb.support.spreadsheets import guarded
 from ngramdb.tokens.cleaning import clean
@@ -86,16 +87,15 @@ def create_app(database: "Database", hosts: Hosts) -> FastAPI:
     @app.get("/api/search.csv")
     def save_search(pattern: str, words_only: bool = False) -> StreamingResponse:
         """Every n-gram that matches a pattern."""
-        matches = database.search(pattern, None, words_only=words_only)
-        return _download("matches.csv", ("ngram", "count", "per_million"), ((*row, row.per_million) for row in matches))
+        return _download("matches.csv", Match._fields, database.search(pattern, None, words_only=words_only))
 
     @app.get("/api/followers")
     def followers(ngram: Text, k: HowMany = 20, back_off: bool = False, words_only: bool = False) -> JSONResponse:
         """The commonest words after some tokens. `back_off` drops the first tokens until something follows the rest."""
         tokens = WORD.findall(ngram)
-        while not (found := database.followers(tokens, k, words_only=words_only)).context_count and back_off and tokens:
+        while back_off and tokens and not (found := database.followers(tokens, 1)).followers:
             tokens = found.context.split(" ")[1:]
-        return JSONResponse(_plain(found))
+        return JSONResponse(_plain(database.followers(tokens, k, words_only=words_only)))
 
     @app.get("/api/concordance")
     def concordance(phrase: str, k: HowMany = 20, sort: str | None = None) -> JSONResponse:

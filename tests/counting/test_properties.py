@@ -140,4 +140,4 @@ def test_top_is_the_true_top(store, write, seed):
         for n in range(1, each.settings.order + 1):
             expected = [(context, word, count) for (order, context, word), count in rows if order == n]
             for k in (1, 4, 30, 400):
-                assert each.top(k, order=n) == expected[:k]
+                assert [row[:3] for row in each.top(k, order=n)] == expected[:k]

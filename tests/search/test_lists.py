@@ -32,18 +32,22 @@ def without(rows, banned):
 def test_a_filtered_list_is_the_whole_list_without_those_rows(corpus, store, options, banned):
     other = store(random_sentences(2, 300, 30), "other.db", tokenizer="whitespace")
     by_count = sorted(table("test.db").items(), key=lambda row: (-row[1], row[0]))
+    tokens = corpus.stats()["tokens"]
     for n in (1, 2, 3):
-        whole = [(context, word, count) for (order, context, word), count in by_count if order == n]
+        whole = [(*key[1:], count, 1e6 * count / tokens) for key, count in by_count if key[0] == n]
         assert list(corpus.top(None, order=n)) == whole
         matches = list(corpus.search("* " * n, None))
-        assert matches == [(" ".join(row[:2]).strip(), row[2]) for row in without(whole, {"<s>", "</s>"})]
+        assert matches == [(" ".join(row[:2]).strip(), *row[2:]) for row in without(whole, {"<s>", "</s>"})]
         assert corpus.count_matches("* " * n, **options) == len(without(matches, banned))
         for k in (1, 7, 500, None):
             assert list(corpus.top(k, order=n, **options)) == without(whole, banned)[:k]
             assert list(corpus.search("* " * n, k, **options)) == without(matches, banned)[:k]
-        counts = [count for _, count in without(matches, banned)]
+        counts = [row.count for row in without(matches, banned)]
         assert all(counts[rank - 1] == count for rank, count in corpus.zipf(n, markers=False, **options))
         assert corpus.zipf(n, markers=False, **options)[-1][0] == len(counts)
+        counts = [row[2] for row in without(whole, banned) if row[0] != "<s> <s>"]
+        assert all(counts[rank - 1] == count for rank, count in corpus.zipf(n, **options))
+        assert corpus.zipf(n, **options)[-1][0] == len(counts)
     pairs, keywords = corpus.collocations(k=10**6), corpus.compare(other, order=2, k=10**6)
     assert corpus.collocations(k=9, **options) == without(pairs, banned)[:9]
     assert list(corpus.collocations(k=None, **options)) == without(pairs, banned)
@@ -55,7 +59,8 @@ def test_words_that_were_asked_for_are_not_filtered(corpus):
     assert (
         corpus.top(1, context="w0 ,", **options)[0].word == corpus.search("w0 , *", 1, **options)[0].ngram[5:] == "w2"
     )
-    assert all("w0" in row.ngram.split() for row in corpus.collocations("w0", **options)) and corpus.collocations("w0")
+    pairs = corpus.collocations("w0", measure="pmi", k=100)
+    assert corpus.collocations("w0", measure="pmi", k=100, **options) == without(pairs, NOT_WORDS) not in ([], pairs)
 
 
 def test_the_commands(corpus, cli):
@@ -74,11 +79,9 @@ def test_the_commands(corpus, cli):
 
 def test_results_go_straight_into_pandas(store):
     database = store(SAM, keep_text=True)
-    context, word, count = first = database.top(1, order=2)[0]
-    assert (first, pickle.loads(pickle.dumps(first)).per_million) == ((context, word, count), approx(2e6 / 14))
     for rows, columns in [
-        (database.top(), "context word count"),
-        (database.search("I *", None), "ngram count"),
+        (database.top(), "context word count per_million"),
+        (database.search("I *", None), "ngram count per_million"),
         (database.collocations(), "ngram count score first_count second_count"),
         (database.concordance("Sam"), "left match right document"),
         (database.trend("Sam", "file"), "ngram value count per_million documents"),

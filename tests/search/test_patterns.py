@@ -23,17 +23,20 @@ def plain_search(rows, pattern, k):
     return [(f"{context} {word}".strip(), -count) for count, context, word in sorted(found)[:k]]
 
 
+def search(db, *arguments):
+    return [(match.ngram, match.count) for match in db.search(*arguments)]
+
+
 @pytest.mark.parametrize("two_threads", [False, True])
 def test_search_is_the_true_top_k(store, monkeypatch, two_threads):
     monkeypatch.setattr(matching, "_CONTEXTS_TO_SHARE", 1 if two_threads else 10**9)
-    monkeypatch.setattr(matching, "_SAMPLED_CONTEXTS", 16 * two_threads)
     corpus = random_sentences(1, 150, vocabulary=30, longest=5) * 40 + random_sentences(2, 200, vocabulary=40)
     db = store(corpus, order=4, tokenizer="whitespace")
     rows, generator, answered = table(db.path), random.Random(3), 0
     slots = ["*"] * 8 + ["w0", "w0", "w1", "w*", "*1", "*2*", "<s>", "</s>", "<*", "*s*", "猫", "100%", "_"]
     for _ in range(120):
         pattern, k = " ".join(generator.choices(slots, k=generator.randint(1, 4))), generator.choice([1, 3, 20, 10**30])
-        found = db.search(pattern, k)
+        found = search(db, pattern, k)
         assert found == plain_search(rows, pattern, k), (pattern, k)
         answered += bool(found)
     assert answered > 50
@@ -43,28 +46,28 @@ def test_search_is_the_true_top_k(store, monkeypatch, two_threads):
 def test_only_the_star_is_special(store, pattern):
     db = store([[first, second] for first in GLOBBY for second in GLOBBY], tokenizer="whitespace")
     for whole in (pattern, f"{pattern} *", f"* {pattern}", f"<s> {pattern} axb"):
-        assert db.search(whole, 500) == plain_search(table(db.path), whole, 500) != []
+        assert search(db, whole, 500) == plain_search(table(db.path), whole, 500) != []
 
 
-def test_the_best_match_may_be_outside_the_sampled_contexts(store):
+def test_the_best_match_may_be_after_a_less_promising_context(store):
     promising = [[f"a{context}", f"b{word}"] for context in range(20) for word in range(4)] * 70
     db = store([*promising, *[["z", "top"]] * 80], order=2)
-    assert db.search("* *", 2) == [("z top", 80), ("a0 b0", 70)]
+    assert search(db, "* *", 2) == [("z top", 80), ("a0 b0", 70)]
 
 
 def test_markers_match_only_by_name(store):
     db = store(["a b"])
-    assert db.search("* *") == [("a b", 1)]
-    assert db.search("* * *") == []
-    assert db.search("<s> * *") == [("<s> a b", 1)]
-    assert db.search("* </s>") == [("b </s>", 1)]
+    assert search(db, "* *") == [("a b", 1)]
+    assert search(db, "* * *") == []
+    assert search(db, "<s> * *") == [("<s> a b", 1)]
+    assert search(db, "* </s>") == [("b </s>", 1)]
 
 
 def test_the_stores_case_and_tokenizer_apply(store):
     db = store(["Émile ran, fast", "我喜欢猫", "我喜欢狗"], lowercase=True)
-    assert db.search("E\u0301M* RAN,") == [("émile ran ,", 1)]
-    assert db.search("喜欢 *") == [("喜 欢 狗", 1), ("喜 欢 猫", 1)]
-    assert store(["Sam sam"], "cased.db").search("S*") == [("Sam", 1)]
+    assert search(db, "E\u0301M* RAN,") == [("émile ran ,", 1)]
+    assert search(db, "喜欢 *") == [("喜 欢 狗", 1), ("喜 欢 猫", 1)]
+    assert search(store(["Sam sam"], "cased.db"), "S*") == [("Sam", 1)]
 
 
 def test_an_empty_store_has_no_matches(store):

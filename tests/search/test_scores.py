@@ -64,7 +64,7 @@ def test_collocations_are_the_true_top_k(store, squeeze, measure):
 
 
 @pytest.mark.parametrize("measure", NLTK)
-def test_marginals_of_cut_off_counts_come_from_the_bigrams(cli, write, measure):
+def test_totals_come_from_the_bigrams_where_the_unigrams_fall_short(cli, write, measure):
     cli("import", "cut.db", write("cut.counts", "a\t999\na b\t23135851162\na c\t1\nd c\t40\nd b\t2\ne f\t7\n"))
     with ngramdb.open("cut.db") as db:
         assert [row.score for row in db.collocations(measure=measure, min_count=1)] == approx(

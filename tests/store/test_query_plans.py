@@ -19,7 +19,7 @@ PLANS = {
     "many totals": (lookup._totals(), ONE_CONTEXT),
     "followers": (followers._all_followers(True), ONE_CONTEXT),
     "one smoothed probability": (levels._levels((True, True, False)), WHOLE_KEY),
-    "the commonest": (heaviest._SOME_FOLLOWERS, WHOLE_KEY),
+    "the commonest": (heaviest._commonest(heaviest._LISTED, True), WHOLE_KEY),
 }
 
 
@@ -58,7 +58,7 @@ def test_deleting_a_row_does_not_read_its_neighbours(store, steps):
 def test_top_does_not_read_the_order(store, steps):
     database = store([["the", f"w{number}"] for number in range(20_000)] + ["a b c"] * 100)
     steps.clear()
-    assert database.top(3) == [("<s> <s>", "the", 20_000), ("<s> <s>", "a", 100), ("<s> a", "b", 100)]
+    assert [row[1:3] for row in database.top(3)] == [("the", 20_000), ("a", 100), ("b", 100)]
     assert len(steps) < 100
 
 

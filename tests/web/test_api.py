@@ -40,7 +40,9 @@ def test_counts(store, client):
     db = store(SAM)
     web = client(db.path)
     assert ask(web, "stats").items() >= {"name": "test.db", "tokens": 14, "sentences": 3}.items()
-    assert ask(web, "search", pattern="I *", k=1) == {"matches": [{"ngram": "I am", "count": 2}]}
+    assert ask(web, "search", pattern="I *", k=1) == {
+        "matches": [{"ngram": "I am", "count": 2, "per_million": 2e6 / 14}]
+    }
     assert ask(web, "zipf")["curves"][0] == {"order": 1, "points": [[1, 3], [2, 3], [3, 2], [4, 2], [5, 1], [11, 1]]}
     assert ask(web, "followers", ngram="Sam I am", k=1) == {
         "context": "I am",

@@ -41,6 +41,35 @@ def context_total(context: Expression) -> Expression:
     )
 
 
+_own = ngrams.alias("own")
+_OWN_COUNT = select(_own.c.count).where(*(part == bindparam(f"own_{part.name}") for part in _own.primary_key))
+CONTEXT_COUNT = func.max(func.coalesce(_OWN_COUNT.scalar_subquery(), 0), context_total(bindparam("context")))
+"""How often a context occurred: the count of its own row, or the sum of its followers if that is larger.
+
+In the counts of a text the two are equal. Once rare n-grams are cut off, only the row is still right. Imported counts
+may lack the row instead. `context_count_parameters` gives the parameters.
+"""
+
+
+def context_count_parameters(context: Sequence[str]) -> dict[str, object]:
+    # Nothing follows </s>, however often it occurred. Like the empty context, it is given a key that no row has.
+    order, before, word = _key_of(context) if context and context[-1] != END else (0, "", "")
+    return {
+        "n": len(context) + 1,
+        "context": " ".join(context),
+        "own_order": order,
+        "own_context": before,
+        "own_word": word,
+    }
+
+
+def _key_of(tokens: Sequence[str]) -> tuple[int, str, str]:
+    """The key of the row that says how often these tokens occurred."""
+    if tokens[-1] == START and set(tokens) == {START}:
+        return 1, "", END  # no row counts <s>, but each sentence has one, as it has one </s>
+    return len(tokens), " ".join(tokens[:-1]), tokens[-1]
+
+
 def count_column(adjusted: bool, rows: FromClause = ngrams) -> Expression:
     """A row's count, or Kneser-Ney's adjusted count: the number of distinct words seen before the n-gram."""
     if not adjusted:
@@ -52,9 +81,8 @@ def count_column(adjusted: bool, rows: FromClause = ngrams) -> Expression:
 
 
 def count_of(connection: AnyConnection, tokens: Sequence[str]) -> int:
-    if tokens[-1] == START and set(tokens) == {START}:
-        tokens = [END]  # no row counts <s>, but each sentence has one, as it has one </s>
-    rows = _COUNT.rows(connection, {"n": len(tokens), "context": " ".join(tokens[:-1]), "word": tokens[-1]})
+    n, context, word = _key_of(tokens)
+    rows = _COUNT.rows(connection, {"n": n, "context": context, "word": word})
     return rows[0][0] if rows else 0
 
 
@@ -62,6 +90,11 @@ def count_tokens(connection: AnyConnection) -> int:
     """How many tokens the store has counted, leaving out the ends of sentences."""
     rows = _TOKENS.rows(connection, context_parameters([]) | {"word": END})
     return rows[0][0] if rows else 0
+
+
+def per_million(count: int, tokens: int) -> float | None:
+    """None if the store has no tokens, as when only longer n-grams were imported."""
+    return 1e6 * count / tokens if tokens else None
 
 
 def known_or_unknown(connection: AnyConnection, tokens: Sequence[str]) -> list[str]:

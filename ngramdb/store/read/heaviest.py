@@ -1,101 +1,82 @@
-"""Find the commonest n-grams of an order from its heaviest contexts, without reading the order.
+"""Find the commonest n-grams from the heavy contexts, without reading a whole order.
 
-No n-gram is commoner than its context's total. And in the counts of a text, `a b c` is no commoner than `b c`, which is
-a context too. So only a few rows after a few contexts can be among the best.
+A heavy context's stored summary puts a *ceiling* on the counts after it. So the contexts are read from the highest
+ceiling down. The k-th best count so far is a *floor* that every answer must reach, and the reading stops at the first
+ceiling below it. Only if the floor stays so low that a light context could reach it is a scan needed.
 """
 
 import json
-from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import cache
-from heapq import heappush, heappushpop
-from itertools import takewhile
+from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import Text, bindparam, cast, func, literal, select, true, union_all
+from sqlalchemy import Text, bindparam, cast, select, true
 
-from ngramdb.settings import END, MAX_COUNT
-from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column, order_of
+from ngramdb.settings import END
+from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column, count_tokens
+from ngramdb.store.read.matching import ANY_WORD, Matches, Row
+from ngramdb.store.read.orders import is_complete, read_orders
+from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import AnyConnection, Expression, Precompiled, json_values
-from ngramdb.store.tables import HEAVY, contexts, ngrams
-from ngramdb.tokens.word_filter import WordFilter
+from ngramdb.store.store import Store
+from ngramdb.store.tables import HEAVY, ngrams
+from ngramdb.tokens.word_filter import EVERYTHING
 
-Row = tuple[str, str, int]
-"""A context, a word and a count."""
-
-_CONTEXTS_FOR_EACH_ROW = 256  # at the first try, which is nearly always enough
-_ROWS_READ_IN_ONE_SEEK = 8
-
-_HEAVIEST = Precompiled(
-    select(contexts.c.context, contexts.c.total, contexts.c.n1 + contexts.c.n2 + contexts.c.n3plus)
-    .where(order_of(contexts.c.context) == bindparam("n"))
-    .order_by(contexts.c.total.desc())
-    .limit(bindparam("most"))
-)
-_common = select(ngrams.c.context, ngrams.c.word, ngrams.c.count).where(
-    IN_CONTEXT, ngrams.c.count >= bindparam("floor")
-)
-_ALL_FOLLOWERS = Precompiled(_common)
-_SOME_FOLLOWERS = Precompiled(_common.where(ngrams.c.word.in_(json_values(bindparam("words")))))
+_GROWTH = 4  # each statement reads this many times as many contexts as the one before
 
 
-def commonest_of(rows: list[Row], k: int) -> list[Row]:
-    """The first k, by falling count and then by key."""
+def commonest_matches(store: Store, matches: Matches, k: int) -> tuple[list[Row], int]:
+    """The k commonest rows, and the number of tokens that the store had at the same commit."""
+    with store.snapshot() as connection:
+        rows, tokens = _from_heavy_contexts(connection, matches, k), count_tokens(connection)
+        if (floor := _floor(rows, k)) >= HEAVY:
+            return rows, tokens
+        if not (middle := matches.middle(connection)):
+            return matches.in_range(connection, k, floor), tokens
+        generation = read_generation(connection)
+
+    # A long scan takes seconds in a large store, so two threads share it. Each needs a connection of its own.
+    def half(**bounds: bytes) -> list[Row] | None:
+        with store.snapshot() as connection:
+            is_same_commit = read_generation(connection) == generation
+            return matches.in_range(connection, k, floor, **bounds) if is_same_commit else None
+
+    with ThreadPoolExecutor(1) as helper:
+        later = helper.submit(half, low=middle)
+        first, second = half(high=middle), later.result()
+    if first is not None and second is not None:
+        return _best_of(first + second, k), tokens
+    with store.snapshot() as connection:  # a commit came in between, so the floor may no longer hold
+        return matches.in_range(connection, k), count_tokens(connection)
+
+
+def _from_heavy_contexts(connection: AnyConnection, matches: Matches, k: int) -> list[Row]:
+    """The k best rows that heavy contexts lead to. They are the best of all if their floor reaches `HEAVY`."""
+    rows: list[Row] = []
+    if not matches.has_one_context:
+        heavy, read, batch = matches.heavy_contexts(connection, by_total=False), matches.in_contexts, 1
+    elif len(matches.tokens) == 1 < len(matches.tokens[0]) and is_complete(read_orders(connection, 2)):
+        # In the counts of a text, each word but </s> is a context too, whose total is the word's own count.
+        heavy = Matches([*matches.tokens, ANY_WORD], EVERYTHING).heavy_contexts(connection, by_total=True)
+        read, batch, rows = matches.of_words, k, matches.of_words(connection, k, 1, [END])
+    else:
+        return []
+    with closing(heavy):
+        allowed = (row for row in heavy if matches.wanted.allows_all(row[0]))
+        while chosen := [context for context, ceiling in islice(allowed, batch) if ceiling >= _floor(rows, k)]:
+            rows = _best_of(rows + read(connection, k, _floor(rows, k), chosen), k)
+            batch = len(chosen) * _GROWTH
+    return rows
+
+
+def _best_of(rows: list[Row], k: int) -> list[Row]:
     return sorted(rows, key=lambda row: (-row[2], row))[:k]
 
 
-def commonest_if_heavy(
-    connection: AnyConnection, n: int, k: int, complete: bool, wanted: WordFilter
-) -> list[Row] | None:
-    """The k commonest rows, by count and then by key. It is None if some of them may lie in light contexts."""
-    most = _CONTEXTS_FOR_EACH_ROW * k
-    while True:
-        heaviest = _HEAVIEST.rows(connection, {"n": n, "most": min(most, MAX_COUNT)})
-        has_all = len(heaviest) < most
-        floor = HEAVY if has_all else heaviest[-1][1] + 1
-        rows = _best_rows(connection, n, k, heaviest, floor, complete and n > 1, wanted)
-        if len(rows) >= k:
-            return commonest_of(rows, k)
-        if has_all:
-            return None
-        most *= 8
-
-
-def _best_rows(
-    connection: AnyConnection,
-    n: int,
-    k: int,
-    heaviest: list[tuple[str, int, int]],
-    floor: int,
-    complete: bool,
-    wanted: WordFilter,
-) -> list[Row]:
-    """The k best rows among those that reach the floor, and some more. `heaviest` has each context that reaches it."""
-    last_words = defaultdict(list)  # for `b`, each `c` with the total of `b c`, heaviest first
-    for context, total, _ in heaviest:
-        start, _, last = context.rpartition(" ")
-        last_words[start].append((last, total))
-    rows: list[Row] = []
-    best_counts: list[int] = []  # a heap
-    for context, total, followers in heaviest:
-        if total < floor:
-            break
-        if not wanted.allows_all(context):
-            continue
-        parameters = {"n": n, "context": context, "floor": floor}
-        candidates = last_words[context.partition(" ")[2]][: followers // _ROWS_READ_IN_ONE_SEEK + 1]
-        words = [word for word, _ in takewhile(lambda each: each[1] >= floor, candidates)]  # noqa: B023 (used at once)
-        if complete and len(words) <= followers // _ROWS_READ_IN_ONE_SEEK:
-            found = _SOME_FOLLOWERS.rows(
-                connection, parameters | {"words": json.dumps([*words, END], ensure_ascii=False)}
-            )
-        else:
-            found = _ALL_FOLLOWERS.rows(connection, parameters)
-        for row in found:
-            if row[2] >= floor and wanted.allows_all(row[1]):
-                rows.append(row)
-                (heappush if len(best_counts) < k else heappushpop)(best_counts, row[2])
-                floor = best_counts[0] if len(best_counts) == k else floor
-    return rows
+def _floor(best: list[Row], k: int) -> int:
+    return best[-1][2] if len(best) == k else 1
 
 
 class CommonFollower(NamedTuple):
@@ -105,14 +86,7 @@ class CommonFollower(NamedTuple):
 
 
 _WITH_PREFIX = (ngrams.c.word >= bindparam("prefix")) & (ngrams.c.word < cast(bindparam("after_prefix"), Text))
-_HEAVY_WORDS = (
-    select(contexts.c.context)
-    .where(func.instr(contexts.c.context, " ") == 0)
-    .order_by(contexts.c.total.desc())
-    .limit(bindparam("most") + 2)  # two of these contexts, "" and <s>, are not words
-    .subquery()
-)
-_AMONG_HEAVY_WORDS = ngrams.c.word.in_(union_all(select(literal(END)), select(_HEAVY_WORDS)))
+_LISTED = ngrams.c.word.in_(json_values(bindparam("words")))
 
 
 @cache
@@ -132,15 +106,9 @@ def commonest(
     """The `most` followers that start with `prefix` and have the highest raw counts, highest first."""
     after_prefix = prefix.encode() + b"\xff"  # no UTF-8 holds this byte
     parameters = context_parameters(context) | {"prefix": prefix, "after_prefix": after_prefix, "most": most}
-
-    def among(words: Expression) -> list[CommonFollower]:
-        return list(map(CommonFollower._make, _commonest(words, adjusted).rows(connection, parameters)))
-
-    if prefix:
-        return among(_WITH_PREFIX)
-    if complete and not context:
-        # In the counts of a text, a common word is also a heavy context, and there are far fewer of those than words.
-        rows = among(_AMONG_HEAVY_WORDS)
-        if len(rows) == most and rows[-1].raw_count >= HEAVY:
-            return rows
-    return among(true())
+    among: Expression = _WITH_PREFIX if prefix else true()
+    if complete and not context and not prefix:
+        rows = _from_heavy_contexts(connection, Matches([ANY_WORD], EVERYTHING, markers=True), most)
+        if _floor(rows, most) >= HEAVY:
+            among, parameters["words"] = _LISTED, json.dumps([word for _, word, _ in rows], ensure_ascii=False)
+    return list(map(CommonFollower._make, _commonest(among, adjusted).rows(connection, parameters)))

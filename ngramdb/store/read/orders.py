@@ -61,3 +61,8 @@ def is_complete(orders: Sequence[OrderStatistics]) -> bool:
     return all(
         (lower.total, lower.checksum) == (upper.total, upper.checksum_below) for lower, upper in pairwise(orders)
     )
+
+
+def total_count(orders: Sequence[OrderStatistics]) -> int:
+    """How many n-grams of the last of these orders the text had. A cut leaves fewer of them than it does unigrams."""
+    return max(orders[0].total, orders[-1].total)
