@@ -1,60 +1,56 @@
-"""Time ngramdb beside the peers that are installed, check that their counts agree, and print Markdown tables.
+"""Time ngramdb beside its peers, check that their results agree, and print Markdown tables. It runs on Linux.
 
+Every corpus is made from TEXT, which has one tokenized sentence a line. docs/performance.md has the method.
 Peers: KenLM's lmplz, build_binary and query on the PATH; the Python packages kenlm, duckdb and nltk.
-Corpora hold one tokenized sentence a line. A row whose corpus or peer is missing is left out.
+A row whose peer is missing is left out.
 """
 
 import argparse
-import compileall
 import platform
 import sqlite3
-import subprocess
 import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.harness import Bench
+from benchmarks.corpora import Corpora
+from benchmarks.harness import Bench, compile_package
 
 SECTIONS = [
-    *("ingest", "baseline", "large", "huge", "readers", "exchange"),
-    *("scoring", "calls", "corners", "models", "pruning", "kept_text", "explore", "cluster", "commands"),
+    *("baseline", "building", "changing", "asking", "scoring", "models", "pruning"),
+    *("exploring", "memory", "cluster", "large", "huge"),
 ]
 
 
-def main() -> None:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--held-out", type=Path, help="text that is not in the corpus, at least 1,000 lines")
-    parser.add_argument("--other", type=Path, help="other text of the corpus's size")
-    parser.add_argument("--large", type=Path, help="a corpus ten times the size")
-    parser.add_argument("--huge", type=Path, help="a folder of files, about forty times the size in all")
-    parser.add_argument("--increment", type=Path, help="new text, a hundredth of the large corpus")
-    parser.add_argument("--chinese", type=Path, help="raw Chinese text")
-    parser.add_argument("--unlike", type=Path, help="a corpus of another kind, such as code or logs")
-    parser.add_argument("--baseline", type=Path, help="a Python that has another version of ngramdb installed")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
-    parser.add_argument("--runs", type=int, default=3, help="of each short command; the best counts")
-    parser.add_argument("--scratch", type=Path, help="a folder to work in and keep; by default a temporary one")
+    parser.add_argument("text", type=Path, metavar="TEXT")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, metavar="SECTION", help=f"of {', '.join(SECTIONS)}")
+    parser.add_argument("--baseline", metavar="PYTHON", help="a Python that has another version of ngramdb installed")
+    parser.add_argument("--rows", nargs="+", metavar="WORD", help="only the baseline's rows that hold one of these")
+    parser.add_argument("--held-out", type=Path, help="text to test models on, in place of the end of TEXT")
+    parser.add_argument("--chinese", type=Path, help="Chinese text, for the rows that need it")
+    parser.add_argument("--runs", type=int, default=3, help="rounds of each short command")
+    parser.add_argument("--scratch", type=Path, default=Path("benchmark-work"), help="keeps the corpora between runs")
     options = parser.parse_args()
-    compileall.compile_dir(Path(__file__).parent.parent / "ngramdb", quiet=1)  # as installing it does
-    with tempfile.TemporaryDirectory(dir=".") as temporary:
-        scratch = (options.scratch or Path(temporary)).resolve()
-        scratch.mkdir(exist_ok=True)
-        if len(options.only) == 1:
-            run_section(options, scratch)
-            return
-        print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {platform.machine()}", flush=True)
-        for section in options.only:  # each in a new process, since a child inherits its parent's peak memory
-            subprocess.run([sys.executable, *sys.argv, "--scratch", scratch, "--only", section], check=True)
+    options.only = options.only or [name for name in SECTIONS if name != "baseline" or options.baseline]
+    if ("baseline" in options.only) != bool(options.baseline):
+        parser.error("--baseline and the section baseline need each other")
+    if options.rows and not options.baseline:
+        parser.error("--rows needs --baseline")
+    return options
 
 
-def run_section(options: argparse.Namespace, scratch: Path) -> None:
-    (section,) = options.only
-    rows = import_module(f"benchmarks.{section}").measure(Bench(options, scratch))
-    print(f"\n### {section}\n\n| What | ngramdb | Beside | Target | Met |\n|---|---|---|---|---|")
-    for *cells, met in rows:
-        print("|", " | ".join([*cells, "" if met is None else "yes" if met else "**no**"]), "|", flush=True)
+def main() -> None:
+    options = parse_options()
+    corpora = Corpora(options.text, options.scratch.resolve(), options.held_out)
+    print(f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}, {compile_package(sys.executable)}")
+    with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
+        bench = Bench(options, corpora, Path(folder).resolve())
+        for section in options.only:
+            print(f"\n### {section}\n\n| What | ngramdb | Beside | Target | Met |\n|---|---|---|---|---|", flush=True)
+            for *cells, met in import_module(f"benchmarks.{section}").measure(bench):
+                print("|", " | ".join([*cells, {None: "", True: "yes", False: "**no**"}[met]]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,8 @@ def main() -> None:
     worst = 0.0
     with tempfile.TemporaryDirectory(dir=".") as folder:
         corpus, words, ours, theirs = (Path(folder, name) for name in ("corpus", "words", "ours.arpa", "theirs.arpa"))
-        # Unless the last line is one new word, lmplz puts an n-gram of each order in the wrong count of counts.
+        # lmplz's discounts can differ slightly from the formula's, as it tallies one n-gram of each order under the
+        # wrong count. Ending the corpus with a line of one new word avoids that.
         corpus.write_bytes(options.corpus.read_bytes().rstrip(b"\n") + b"\nzzlast\n")
         words.write_bytes(b" ".join(word for word, _ in Counter(corpus.read_bytes().split()).most_common(5000)))
         with ngramdb.open(Path(folder, "a.db"), create=True, order=max(options.orders), tokenizer="whitespace") as db:

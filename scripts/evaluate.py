@@ -1,10 +1,14 @@
 """Measure the applications, through the command line, beside their peers.
 
-    python scripts/evaluate.py --data EVAL --train english.txt --test english-test.txt --chinese chinese-segmented.txt
+    python scripts/evaluate.py --data EVAL --train english.txt --test english-test.txt --chinese chinese.txt
 
-EVAL holds spelling/test.tsv, authorship/{train,test,test-passages}.tsv, tagging/{train,test}.txt,
-{genre,sentiment,subjectivity}/{train,test}.tsv and similarity/*.tsv. The three texts are tokenized, with a sentence or
-paragraph a line.
+The three texts are tokenized, with a sentence or paragraph a line. docs/performance.md names the public sets in EVAL:
+
+    spelling/test.tsv                                            a sentence as typed, a tab, and the right one
+    {authorship,genre,sentiment,subjectivity}/{train,test*}.tsv  a label, a tab, and a text
+    tagging/{train,test}.txt                                     a sentence of word/TAG on each line
+    similarity/*.tsv                                             two words and a rating, with tabs between them
+
 The peers need `pip install nltk scikit-learn symspellpy`, and Debian's presage.
 """
 
@@ -19,8 +23,6 @@ MEASURES = {
     "rerank": sentences.rerank,
     "decode": sentences.decode,
     "classify": classification.classify,
-    "ten-labels": classification.ten_labels,
-    "many-labels": classification.many_labels,
     "tag": words.tag,
     "similar": words.similar,
     "pinyin": chinese.pinyin,

@@ -1,6 +1,7 @@
-"""Run whole processes and compare their times."""
+"""Run and time commands and calls, check their results, and make the rows of a table."""
 
 import argparse
+import compileall
 import os
 import shutil
 import sqlite3
@@ -14,11 +15,22 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-NGRAMDB = (sys.executable, "-m", "ngramdb")
+from benchmarks.corpora import Corpora
+
+# With -P, Python uses the ngramdb that it has installed, and not one in the current folder.
+AS_COMMAND = ("-P", "-m", "ngramdb")
+NGRAMDB = (sys.executable, *AS_COMMAND)
+PEERS = (sys.executable, Path(__file__).with_name("peers.py"))
 WHITESPACE = ("--tokenizer", "whitespace")
 HAS_KENLM = all(map(shutil.which, ("lmplz", "build_binary", "query")))
 
-Row = tuple[str, str, str, str, bool | None]  # what, ngramdb, beside, target, met
+
+class Row(NamedTuple):
+    what: str
+    ours: str
+    beside: str = ""
+    target: str = ""
+    met: bool | None = None
 
 
 class Run(NamedTuple):
@@ -26,59 +38,73 @@ class Run(NamedTuple):
     megabytes: float = 0
 
     def __str__(self) -> str:
-        return f"{self.seconds:.3g} s"
+        unit, size = ("s", 1) if self.seconds >= 0.1 else ("ms", 1e-3) if self.seconds >= 1e-4 else ("µs", 1e-6)
+        return f"{self.seconds / size:.3g} {unit}"
+
+    def each(self, calls: int) -> "Run":
+        return Run(self.seconds / calls)
 
 
 def run(*command: object, stdin: Path | None = None, stdout: Path | None = None) -> Run:
     os.sync()  # so that no command pays for an earlier one's writes
-    with open(stdin or os.devnull) as source, open(stdout or os.devnull, "w") as sink:
-        started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdin=source, stdout=sink, stderr=subprocess.PIPE)
-        errors = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed: {errors.decode(errors='replace')}")
-    return Run(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    stopwatch = [sys.executable, Path(__file__).with_name("stopwatch.py"), stdin or os.devnull, stdout or os.devnull]
+    result = subprocess.run(list(map(str, [*stopwatch, *command])), capture_output=True, errors="replace")
+    if result.returncode:
+        sys.exit(f"{command} failed: {result.stderr}")
+    return Run(*map(float, result.stdout.split()))
 
 
-def seconds_each(action: Callable[[object], object], items: Iterable[object]) -> list[float]:
-    """Sorted."""
-    times = []
-    for item in items:
-        started = time.perf_counter()
-        action(item)
-        times.append(time.perf_counter() - started)
-    return sorted(times)
+def timed(action: Callable[..., object], *arguments: object) -> Run:
+    started = time.perf_counter()
+    action(*arguments)
+    return Run(time.perf_counter() - started)
 
 
-def race(*actions: Callable[[], object], rounds: int = 5) -> list[Run]:
-    """The best time of each call in this process. They take turns, so that a slow spell of the machine falls on all."""
-    times = [[seconds_each(lambda action: action(), [action])[0] for action in actions] for _ in range(rounds)]
-    return [Run(min(each)) for each in zip(*times)]
+def best(actions: Iterable[Callable[[], Run]], rounds: int) -> list[Run]:
+    """The best run of each. They take turns, so that a slow spell of the machine falls on all."""
+    actions = list(actions)
+    return [min(runs) for runs in zip(*([action() for action in actions] for _ in range(rounds)))]
 
 
-def lines_of(path: Path) -> list[str]:
-    return [line for line in path.read_text(encoding="utf-8").split("\n") if line.strip()]
+def race(*calls: Callable[[], object], rounds: int = 5) -> list[Run]:
+    """The best time of each call in this process."""
+    return best((lambda call=call: timed(call) for call in calls), rounds)
 
 
 def installed(module: str) -> bool:
     return find_spec(module) is not None
 
 
-def faster(what: str, ours: Run, peer: str, theirs: Run, target: float | None) -> Row:
+def compile_package(python: str) -> Path:
+    """Compile a Python's ngramdb, as installing it does, so that no command is timed compiling. Return its folder."""
+    ask = "import ngramdb; print(*ngramdb.__path__)"
+    folder = Path(subprocess.check_output([python, "-P", "-c", ask], text=True).strip())
+    compileall.compile_dir(folder, quiet=1)
+    return folder
+
+
+def faster(what: str, ours: Run, peer: str, theirs: Run, target: float | None = None) -> Row:
     ratio = theirs.seconds / ours.seconds
-    goal = f"{target:g}x as fast" if target else ""
-    return what, f"{ours}: {ratio:.2f}x as fast", f"{peer} {theirs}", goal, ratio >= target if target else None
+    row = Row(what, f"{ours}: {ratio:.2f}x as fast", f"{peer} {theirs}")
+    return row._replace(target=f"{target:g}x as fast", met=ratio >= target) if target else row
 
 
-def within(what: str, ours: Run, baseline: str, theirs: Run, target: float | None) -> Row:
+def within(what: str, ours: Run, baseline: str, theirs: Run, target: float | None = None) -> Row:
     ratio = ours.seconds / theirs.seconds
-    goal = f"at most {target:g}x" if target else ""
-    return what, f"{ours}: {ratio:.2f}x the time", f"{baseline} {theirs}", goal, ratio <= target if target else None
+    row = Row(what, f"{ours}: {ratio:.2f}x the time", f"{baseline} {theirs}")
+    return row._replace(target=f"at most {target:g}x", met=ratio <= target) if target else row
 
 
 def at_most(what: str, value: float, limit: float, unit: str) -> Row:
-    return what, f"{value:.4g} {unit}", "", f"at most {limit:g}", value <= limit
+    return Row(what, f"{value:.4g} {unit}", "", f"at most {limit:g}", value <= limit)
+
+
+def in_memory(what: str, ours: Run, megabytes: int = 1024) -> Row:
+    return Row(what, f"{ours}, {ours.megabytes:,.0f} MB", "", f"at most {megabytes:,} MB", ours.megabytes <= megabytes)
+
+
+def megabytes_of(path: Path) -> float:
+    return path.stat().st_size / 2**20
 
 
 def select(store: Path, sql: str) -> list[tuple]:
@@ -86,71 +112,79 @@ def select(store: Path, sql: str) -> list[tuple]:
         return connection.execute(sql).fetchall()
 
 
+def rows_in(store: Path) -> int:
+    return select(store, "SELECT sum(rows) FROM orders")[0][0]
+
+
+def arpa_sizes(arpa: Path) -> list[int]:
+    """The number of n-grams of each order."""
+    with open(arpa, encoding="utf-8") as file:
+        return [int(line.partition("=")[2]) for line in file.readlines(500) if line.startswith("ngram ")]
+
+
 def must_agree(what: str, ours: object, theirs: object) -> None:
     if ours != theirs:
         sys.exit(f"{what} disagree: {ours} and {theirs}")
 
 
-def must_be_same_store(store: Path, other: Path) -> None:
-    must_agree(f"{store} and {other}", *(select(path, "SELECT * FROM orders") for path in (store, other)))
+def must_have_same_counts(store: Path, other: Path) -> None:
+    """Every row of the counts and of their statistics must be in both stores."""
+    with closing(sqlite3.connect(store)) as connection:
+        connection.execute("ATTACH ? AS other", [str(other)])
+        for table in ("ngrams", "repeats", "contexts", "orders"):
+            ours, theirs, shared = (
+                connection.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
+                for rows in (f"main.{table}", f"other.{table}", f"main.{table} a NATURAL JOIN other.{table} b")
+            )
+            if not ours == theirs == shared:
+                sys.exit(f"{store.name} has {ours} rows of {table} and {other.name} {theirs}, but they share {shared}")
 
 
 class Bench:
-    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
-        self.options, self.scratch = options, scratch
+    """The options, the corpora, and a folder for the stores and models of this run."""
+
+    def __init__(self, options: argparse.Namespace, corpora: Corpora, folder: Path) -> None:
+        self.options, self.corpora, self.folder = options, corpora, folder
+        self.new, self.arpa = folder / "new.db", folder / "kenlm.arpa"
 
     def best(self, *actions: Callable[[], Run]) -> list[Run]:
-        """The best run of each. They take turns, so that a slow spell of the machine falls on all."""
-        rounds = [[action() for action in actions] for _ in range(self.options.runs)]
-        return [min(runs) for runs in zip(*rounds)]
+        return best(actions, self.options.runs)
 
     def with_peak_disk(self, action: Callable[[], Run]) -> tuple[Run, float]:
         """The most megabytes of disk that it took, too. Spill files have no names, so this watches the whole disk."""
-        done, free = threading.Event(), [shutil.disk_usage(self.scratch).free]
+        done, free = threading.Event(), [shutil.disk_usage(self.folder).free]
 
         def watch() -> None:
             while not done.wait(0.1):
-                free.append(shutil.disk_usage(self.scratch).free)
+                free.append(shutil.disk_usage(self.folder).free)
 
         threading.Thread(target=watch, daemon=True).start()
         result = action()
         done.set()
         return result, (free[0] - min(free)) / 2**20
 
-    def fresh(self, name: str = "new.db") -> Path:
-        (self.scratch / name).unlink(missing_ok=True)
-        return self.scratch / name
+    def fresh(self, name: str) -> Path:
+        """A path at which there is no file."""
+        (self.folder / name).unlink(missing_ok=True)
+        return self.folder / name
 
-    def copy(self, store: Path) -> Path:
-        return Path(shutil.copy(store, self.fresh("copy.db")))
+    def copy(self, store: Path, name: str = "copy.db") -> Path:
+        return Path(shutil.copy(store, self.fresh(name)))
 
     def ingest(self, source: Path, *options: object, name: str = "new.db") -> Run:
         return run(*NGRAMDB, "ingest", self.fresh(name), source, *options)
 
     def store(self, corpus: Path, order: int = 3) -> Path:
         """A store of the corpus, made once."""
-        path = self.scratch / f"{corpus.stem}.{order}.db"
+        path = self.folder / f"{corpus.stem}.{order}.db"
         if not path.exists():
             run(*NGRAMDB, "ingest", path, corpus, "--order", order, *WHITESPACE)
         return path
 
-    def kenlm(self, corpus: Path, order: int) -> tuple[Run, Run]:
-        """lmplz alone, and with build_binary."""
-        arpa, binary = self.scratch / "kenlm.arpa", self.scratch / f"{corpus.stem}.{order}.bin"
-        options = ("-o", order, "-S", "1G", "-T", self.scratch, "--discount_fallback")
-        estimate = run("lmplz", *options, stdin=corpus, stdout=arpa)
-        return estimate, Run(estimate.seconds + run("build_binary", arpa, binary).seconds)
+    def lmplz(self, corpus: Path, order: int = 3) -> Run:
+        """It writes `self.arpa`."""
+        options = ("-o", order, "-S", "1G", "-T", self.folder, "--discount_fallback")
+        return run("lmplz", *options, stdin=corpus, stdout=self.arpa)
 
-    def kenlm_binary(self, corpus: Path, order: int) -> Path:
-        binary = self.scratch / f"{corpus.stem}.{order}.bin"
-        if not binary.exists():
-            self.kenlm(corpus, order)
-        return binary
-
-    def check_against_kenlm(self, store: Path) -> None:
-        """Its header counts <s> and <unk>, and no n-gram with a second <s>."""
-        with open(self.scratch / "kenlm.arpa", encoding="utf-8") as arpa:
-            theirs = [int(line.partition("=")[2]) for line in iter(arpa.readline, "\n") if line.startswith("ngram ")]
-        sql = """SELECT count(*) FILTER (WHERE context || ' ' NOT GLOB '<s> <s> *') + 2 * ("order" = 1)
-                 FROM ngrams GROUP BY "order" """
-        must_agree("ngramdb's and KenLM's numbers of n-grams", [rows for (rows,) in select(store, sql)], theirs)
+    def build_binary(self, *options: object, name: str = "kenlm.bin") -> Run:
+        return run("build_binary", *options, self.arpa, self.fresh(name))

@@ -1,45 +1,40 @@
-"""A corpus ten times the size: building it, adding to it, and reading it out."""
+"""Ten times the wide corpus: building its store, adding to it, asking it, and writing its models."""
 
 from collections.abc import Iterator
+from itertools import islice
 
-from benchmarks.harness import HAS_KENLM, NGRAMDB, WHITESPACE, Bench, Row, Run, at_most, faster, run, within
+from benchmarks import asking, exploring
+from benchmarks.building import beside_kenlm
+from benchmarks.corpora import read, write_lines
+from benchmarks.harness import NGRAMDB, Bench, Row, Run, in_memory, rows_in, run
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    options = bench.options
-    if not options.large:
-        return
-    (small,) = bench.best(lambda: bench.ingest(options.corpus, *WHITESPACE))
-    store = bench.scratch / f"{options.large.stem}.3.db"
-    build, disk = bench.with_peak_disk(lambda: bench.ingest(options.large, *WHITESPACE, name=store.name))
-    yield within("ingest", build, "a tenth of the text", small, 12)
-    yield at_most("its peak memory", build.megabytes, 1024, "MB")
-    yield "its peak disk", f"{disk:,.0f} MB", f"the store is {store.stat().st_size / 2**20:,.0f} MB", "", None
-    if options.increment:
-        copy = bench.copy(store)
-        ours, disk = bench.with_peak_disk(lambda: run(*NGRAMDB, "ingest", copy, options.increment))
-        yield within("a 1% increment", ours, "the build", build, 0.15)
-        yield "its peak disk", f"{disk:,.0f} MB more", "", "", None
-    arpa = run(*NGRAMDB, "export", store, bench.scratch / "large.arpa")
-    bench.fresh("large.arpa")
-    yield at_most("ARPA export, peak memory", arpa.megabytes, 1024, "MB")
-    frozen = run(*NGRAMDB, "freeze", store, bench.scratch / "large.lm")
-    bench.fresh("large.lm")
-    yield at_most(f"`freeze`, in {frozen}: peak memory", frozen.megabytes, 1024, "MB")
-    if not HAS_KENLM:
-        return
-    estimate, rebuild = bench.kenlm(options.large, 3)
-    bench.check_against_kenlm(store)
-    yield faster("ingest", build, "`lmplz` + `build_binary`", rebuild, 2)
-    yield faster("ARPA export", arpa, "`lmplz` from text", estimate, 1)
-    if options.held_out:
-        lines = options.held_out.read_bytes().splitlines(keepends=True)
-        added, scored = bench.scratch / "added.txt", bench.scratch / "scored.txt"
-        added.write_bytes(b"".join(lines[:1000]))
-        scored.write_bytes(lines[-1])
+    corpora, large = bench.corpora, bench.corpora.multiple(10)
+    yield from beside_kenlm(bench, large, order=3, rounds=1)
+    store = bench.new.rename(bench.folder / "large.db")
 
-        def add_then_score() -> Run:
-            copy = bench.copy(store)
-            return Run(run(*NGRAMDB, "ingest", copy, added).seconds + run(*NGRAMDB, "score", copy, scored).seconds)
+    copy, increment = bench.copy(store), corpora.increment
+    ours, disk = bench.with_peak_disk(lambda: run(*NGRAMDB, "ingest", copy, increment))
+    yield Row("add `increment`", f"{ours}, and {disk:,.0f} MB more of disk")
+    added = write_lines(bench.folder / "added.txt", islice(read(corpora.wide_held_out), 1000))
+    scored = write_lines(bench.folder / "scored.txt", islice(read(corpora.held_out), 1))
+    steps = run(*NGRAMDB, "ingest", bench.copy(store), added), run(*NGRAMDB, "score", copy, scored)
+    yield Row("add 1,000 sentences, then score one", str(Run(sum(step.seconds for step in steps))))
 
-        yield faster("add 1,000 sentences, then score one", *bench.best(add_then_score), "KenLM's rebuild", rebuild, 40)
+    yield from asking.commands(bench, store)
+    yield asking.predictions(bench, store, milliseconds=30)
+
+    yield in_memory("ARPA export", run(*NGRAMDB, "export", store, bench.folder / "large.arpa"))
+    frozen, roomy = bench.folder / "large.lm", ("--memory", "8G")
+    yield in_memory("`freeze`", run(*NGRAMDB, "freeze", store, frozen))
+    shrinking = run(*NGRAMDB, "freeze", store, frozen, "--max-ngrams", rows_in(store) // 10, *roomy)
+    yield in_memory("`freeze --max-ngrams`, to a tenth", shrinking, 8192)
+    small, tune = (corpora.part(corpora.wide_held_out, half, half, of=2) for half in (1, 2))
+    yield in_memory(
+        "`mix --tune`", run(*NGRAMDB, "mix", frozen, store, bench.store(small), "--tune", tune, *roomy), 8192
+    )
+    for name in ("large.db", "copy.db", "large.arpa", "large.lm"):
+        bench.fresh(name)
+
+    yield from exploring.kept_text(bench, large, documents=100_000, rounds=1)

@@ -1,4 +1,7 @@
-"""The peers' ways to do our jobs: `python peers.py NAME INPUT OUTPUT`. Counters print rows and squares by order."""
+"""The peers' ways to do our jobs: `python peers.py NAME INPUT OUTPUT`.
+
+For each order, a counter prints its number of n-grams and the sum of their squared counts, which ours must match.
+"""
 
 import sys
 

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.harness import NGRAMDB, Bench, Row, at_most, run
+from benchmarks.harness import NGRAMDB, Bench, Row, arpa_sizes, in_memory, run
 
 import ngramdb
 
@@ -16,40 +16,29 @@ THRESHOLDS = ("0,0,1", "0,1,1", "0,1,2", "0,2,2", "0,3,3", "0,9,9", "0,20,20", "
 
 
 def size_of(arpa: Path) -> int:
-    with open(arpa, encoding="utf-8") as file:
-        return sum(int(line.partition("=")[2]) for line in file.readlines(300) if line.startswith("ngram "))
+    return sum(arpa_sizes(arpa))
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    if not bench.options.held_out:
-        return
-    store, whole = bench.store(bench.options.corpus), bench.scratch / "whole.arpa"
-    ours, theirs = bench.scratch / "ours.arpa", bench.scratch / "theirs.arpa"
+    store, whole = bench.store(bench.corpora.training), bench.folder / "whole.arpa"
+    ours, theirs = bench.folder / "ours.arpa", bench.folder / "theirs.arpa"
     run(*NGRAMDB, "export", store, whole)
     peers: dict[str, Callable[[int], object]] = {"count thresholds": lambda size: _by_counts(store, theirs, size)}
     if shutil.which("prune-lm"):
         peers["IRSTLM"] = lambda size: _by_irstlm(whole, theirs, size)
     if shutil.which("ngramshrink"):
-        run("ngramread", "--ARPA", whole, bench.scratch / "whole.fst")
-        peers["OpenGrm"] = lambda size: _by_opengrm(bench.scratch / "whole.fst", theirs, size)
-    slowest = None
+        run("ngramread", "--ARPA", whole, bench.folder / "whole.fst")
+        peers["OpenGrm"] = lambda size: _by_opengrm(bench.folder / "whole.fst", theirs, size)
+    held_out, runs = bench.corpora.held_out, []
     for share in SHARES:
         for peer, shrink in peers.items():
             shrink(int(share * size_of(whole)))
             size = size_of(theirs)
-            shrinking = run(*NGRAMDB, "export", whole, ours, "--max-ngrams", size)
-            slowest = max(shrinking, slowest or shrinking)
-            mine, other = (_perplexity(bench, path) for path in (ours, theirs))
+            runs.append(run(*NGRAMDB, "export", whole, ours, "--max-ngrams", size))
+            mine, other = (ngramdb.load(path).file_perplexity(held_out).perplexity for path in (ours, theirs))
             what = f"perplexity with {size:,} n-grams, {size / size_of(whole):.1%} of all"
-            yield what, f"{mine:.1f}", f"{peer} {other:.1f}", "no worse", mine <= other
-    yield at_most(f"the slowest, in {slowest}: peak memory", slowest.megabytes, 1024, "MB")
-
-
-def _perplexity(bench: Bench, arpa: Path) -> float:
-    """In a process of its own, since a child of this one would inherit its peak memory."""
-    report = bench.scratch / "perplexity.csv"
-    run(*NGRAMDB, "perplexity", arpa, bench.options.held_out, "--csv", stdout=report)
-    return float(report.read_text().splitlines()[1].split(",")[0])
+            yield Row(what, f"{mine:.1f}", f"{peer} {other:.1f}", "no worse", mine <= other)
+    yield in_memory("the slowest `--max-ngrams`", max(runs))
 
 
 def _by_counts(store: Path, out: Path, size: int) -> None:
@@ -64,7 +53,7 @@ def _by_counts(store: Path, out: Path, size: int) -> None:
 
 
 def _by_irstlm(whole: Path, out: Path, size: int) -> None:
-    """It takes a threshold and not a size. Size falls about as the threshold rises, so a few tries come close."""
+    """It takes a threshold and not a size. The size falls steadily as that rises, so a few tries come close."""
     threshold = 0.3 / size
     for _ in range(3):
         run("prune-lm", f"--threshold={threshold},{threshold}", whole, out)

@@ -1,10 +1,10 @@
-"""Authorship, genre, subjectivity, sentiment, and ten labels of unequal size."""
+"""Authorship, genre, subjectivity and sentiment."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from evaluation.bench import Bench, agreement, lines, run, table
+from evaluation.bench import Bench, agreement, run, table
 
 Labelled = Sequence[Sequence[str]]  # a label and a text in each row
 
@@ -58,25 +58,5 @@ def classify(bench: Bench) -> Iterator[str]:
         for test in sorted((bench.data / name).glob("test*.tsv")):
             yield f"{name}/{test.name}: {compare(bench, name, train, table(test))}"
     first = train[0][0]
-    for times in (10, 100):
-        uneven = [row for row in train if row[0] != first] + [row for row in train if row[0] == first][::times]
-        yield f"{name}, one store {times} times smaller: {compare(bench, f'{name}-{times}', uneven, table(test))}"
-
-
-def ten_labels(bench: Bench) -> Iterator[str]:
-    """Which of ten stretches of the corpus five sentences continue. The stores differ up to sixteenfold."""
-    corpus, train, test = lines(bench.train), [], []
-    for number in range(10):
-        stretch = corpus[len(corpus) * number // 10 :][:8500]
-        train += [(f"part{number}", line) for line in stretch[-500 - 8000 // 2 ** (number % 5) : -500]]
-        test += [(f"part{number}", " ".join(stretch[at : at + 5])) for at in range(8000, 8500, 5)]
-    yield compare(bench, "ten", train, test)
-
-
-def many_labels(bench: Bench) -> Iterator[str]:
-    """How the time grows with the labels. Each store is a stretch of 1,000 sentences, and 2,000 others are labelled."""
-    corpus, texts = lines(bench.train), lines(bench.test)[:2000]
-    starts = range(0, len(corpus), len(corpus) // 64)[:64]
-    stores = [bench.store(f"many/{start}", corpus[start : start + 1000]) for start in starts]
-    for labels in (4, 16, 64):
-        yield f"{labels} labels in {run('classify', '-', *stores[:: 64 // labels], stdin=texts).seconds:.1f} s"
+    uneven = [row for row in train if row[0] != first] + [row for row in train if row[0] == first][::10]
+    yield f"{name}, one store 10 times smaller: {compare(bench, f'{name}-uneven', uneven, table(test))}"

@@ -87,7 +87,3 @@ def decode(bench: Bench) -> Iterator[str]:
     chosen = " ".join(run("decode", bench.english(), stdin=lattices).column("text")).split()
     pairs = [pair for pair in zip(words, chosen, strict=True) if pair[0] in choices]
     yield f"homophones: {agreement(*zip(*pairs))}"
-    for length in (2000, 8000, 32000):
-        lattice = " ".join(f"{{{word}|{other}}}" for word, other in zip(words[:length], words[length:]))
-        result = run("decode", bench.english(), stdin=[lattice])
-        yield f"one line with two alternatives at {length:,} positions: {result.seconds:.1f} s"

@@ -7,8 +7,6 @@ from itertools import chain
 import ngramdb
 from evaluation.bench import WHITESPACE, Bench, agreement, lines, run, table
 
-_REPEATS = 40
-
 
 def tag(bench: Bench) -> Iterator[str]:
     from nltk.tag.tnt import TnT
@@ -32,10 +30,7 @@ def tag(bench: Bench) -> Iterator[str]:
                 start = time.perf_counter()
                 tags = tagger()
                 seconds.append(time.perf_counter() - start)
-            speeds = (f"{len(truth) / each:,.0f}" for each in (seconds[0], min(seconds)))
-            yield f"{name}: {agreement(chain(*tags), truth)}; tokens a second, first and best: {' and '.join(speeds)}"
-    result = run("tag", store, stdin=[" ".join(words) for words in sentences] * _REPEATS)
-    yield f"the whole command on {_REPEATS} copies: {_REPEATS * len(truth) / result.seconds:,.0f} tokens a second"
+            yield f"{name}: {agreement(chain(*tags), truth)}; {len(truth) / min(seconds):,.0f} tokens a second"
 
 
 def similar(bench: Bench) -> Iterator[str]:
@@ -51,6 +46,3 @@ def similar(bench: Bench) -> Iterator[str]:
             f"{spearmanr(ratings, [score or 0 for score in scores])[0]:.3f} on all {len(scores)}; "
             f"{result.seconds:.1f} s"
         )
-    for word in ("coffee", "walked", "the"):
-        result = run("similar", bench.english(), word, "-k", "5")
-        yield f"{word}: {', '.join(result.column('word'))}; {result.seconds:.1f} s"
