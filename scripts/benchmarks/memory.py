@@ -29,10 +29,11 @@ def measure(bench: Bench) -> Iterator[Row]:
         large.unlink()
 
 
-def _tiny_files(bench: Bench, name: str, count: int, header: str = "") -> Path:
-    """Each has one sentence after the header, and a word of its own, so that none is skipped as a copy."""
-    lines = islice(cycle(read(bench.corpora.text)), count)
-    return bench.corpora.files(name, ([f"{header}{line} {name}{number}"] for number, line in enumerate(lines)))
+def _tiny_files(bench: Bench, name: str, count: int, header: str = "", most_sentences: int = 1) -> Path:
+    """Each ends with a word of its own, so that none is skipped as a copy."""
+    lines = cycle(read(bench.corpora.text))
+    bodies = (" ".join(islice(lines, 1 + number % most_sentences)) for number in range(count))
+    return bench.corpora.files(name, ([f"{header}{body} {name}{number}"] for number, body in enumerate(bodies)))
 
 
 def _removal(bench: Bench) -> Row:
@@ -46,10 +47,11 @@ def _removal(bench: Bench) -> Row:
 
 
 def _shared_header(bench: Bench) -> Iterator[Row]:
+    """Any file of the second folder might be a grown one of the first, and many different sizes must be tried."""
     header = " ".join(islice(read(bench.corpora.held_out), 1024))[:1024] + "\n"
     store = bench.fresh(bench.new.name)
     for name in ("first", "second"):
-        ours = run(*NGRAMDB, "ingest", store, _tiny_files(bench, name, 2000, header), *LEAST_MEMORY)
+        ours = run(*NGRAMDB, "ingest", store, _tiny_files(bench, name, 2000, header, most_sentences=40), *LEAST_MEMORY)
         yield in_memory(f"the {name} folder of 2,000 files that share a header of 1 KB", ours, LIMIT)
 
 
