@@ -25,7 +25,7 @@ from ngramdb.tokens.word_filter import WordFilter
 if TYPE_CHECKING:
     from ngramdb.kept.concordance import Line
     from ngramdb.kept.trend import Point
-    from ngramdb.models.live import LiveModel
+    from ngramdb.models.live.model import LiveModel
     from ngramdb.query import Answer, Followers, Ngram
     from ngramdb.search.collocations import Collocation
     from ngramdb.search.hints import Interpretation
@@ -226,7 +226,7 @@ class Database:
         self, word: Sentence, given: Sentence = "", *, smoothing: str = "mle", order: int | None = None, k: float = 1
     ) -> float | None:
         """P(word | given). Under MLE it is None where the context was never seen."""
-        if smoothing != "mle":
+        if smoothing != "mle" or k != 1:  # the model refuses a `k` that it has no use for
             return self.model(smoothing, order=order, k=k).probability(word, given)
         return query.probability(self._existing(), word, given, order).probability
 
@@ -234,7 +234,7 @@ class Database:
         """The probability of the last word given those before it, with the counts behind it."""
         word, given = self._existing().tokenizer.last_word_apart(words)
         answer = query.probability(self._existing(), word, given, order)
-        if smoothing == "mle":
+        if smoothing == "mle" and k == 1:
             return answer
         return answer._replace(probability=self.probability(word, given, smoothing=smoothing, order=order, k=k))
 
@@ -283,9 +283,12 @@ class Database:
 
     # Models and exports
 
-    def model(self, smoothing: str = "kneser-ney", *, order: int | None = None, k: float = 1) -> LiveModel:
-        """A model that follows the store: kneser-ney, witten-bell, add-k (of `k`), laplace, stupid-backoff or mle."""
-        from ngramdb.models.live import LiveModel
+    def model(self, smoothing: str | None = None, *, order: int | None = None, k: float = 1) -> LiveModel:
+        """A model that follows the store: kneser-ney, witten-bell, add-k (of `k`), laplace, stupid-backoff or mle.
+
+        The default is kneser-ney, or witten-bell while the counts are cut off.
+        """
+        from ngramdb.models.live.model import LiveModel
 
         return LiveModel(self._existing(), smoothing, order, k)
 
@@ -297,7 +300,7 @@ class Database:
         order: int | None = None,
         min_order: int = 1,
         min_count: int = 1,
-        smoothing: str = "kneser-ney",
+        smoothing: str | None = None,
         prune: Sequence[int] = (),
         vocab: AnyPath | None = None,
         max_ngrams: int | None = None,
@@ -309,17 +312,18 @@ class Database:
         if format == "arpa":
             from ngramdb.exchange.model_files import Cuts, export_arpa
 
-            export.refuse_unused("an ARPA model", min_count=min_count > 1, min_order=min_order > 1)
+            export.refuse_unused("an ARPA model", min_count=min_count != 1, min_order=min_order != 1)
             export_arpa(self.model(smoothing, order=order), file, Cuts(vocab, prune, max_ngrams), self._budget)
         else:
-            export.refuse_unused("counts", prune=bool(prune), vocab=bool(vocab), max_ngrams=max_ngrams is not None)
+            options = {"smoothing": smoothing, "prune": prune or None, "vocab": vocab, "max_ngrams": max_ngrams}
+            export.refuse_unused("counts", **{name: value is not None for name, value in options.items()})
             export.export_counts(self._store, file, format, min_order, order, min_count)
 
     def freeze(
         self,
         file: AnyPath,
         *,
-        smoothing: str = "kneser-ney",
+        smoothing: str | None = None,
         order: int | None = None,
         prune: Sequence[int] = (),
         vocab: AnyPath | None = None,
@@ -334,7 +338,7 @@ class Database:
     # Applications. Those that take many sentences stream them, and take a bare string as one.
 
     def correct(
-        self, sentences: Iterable[Sentence], *, caution: float = 0, smoothing: str = "kneser-ney"
+        self, sentences: Iterable[Sentence], *, caution: float = 0, smoothing: str | None = None
     ) -> Iterator[Correction]:
         """Correct spelling in context. Each unit of `caution` asks for ten times the evidence for a change."""
         from ngramdb.tasks.correct import Corrector
@@ -349,7 +353,7 @@ class Database:
         weight: float = 1,
         class_weight: float = 0.5,
         length_power: float = 1,
-        smoothing: str = "kneser-ney",
+        smoothing: str | None = None,
     ) -> Iterator[Ranked]:
         """Order candidates, best first. Each is a sentence, (sentence, outside score) or (sentence, score, group)."""
         from ngramdb.tasks.rerank import ScoreFormula, WordClasses, rerank
@@ -360,7 +364,7 @@ class Database:
         return rerank(self.model(smoothing), classes, candidates, ScoreFormula(weight, class_weight, length_power))
 
     def decode(
-        self, lattices: Iterable[str | Iterable[Alternatives]], *, smoothing: str = "kneser-ney", pinyin: bool = False
+        self, lattices: Iterable[str | Iterable[Alternatives]], *, smoothing: str | None = None, pinyin: bool = False
     ) -> Iterator[Decoding]:
         """The best path through each of `"I {sea|see:2} you"` or `["I", {"sea": 1, "see": 2}, "you"]`.
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ngramdb.errors import UsageError
-from ngramdb.models import kinds
+from ngramdb.models import loading
 from ngramdb.settings import AnyPath
 from ngramdb.support.budget import Budget, budget_for
 from ngramdb.tokens.tokenizers import Sentence
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ngramdb.tasks.documents.scoring import DocumentScore
 
     AnyModel = Model | Database | AnyPath
-    """A model, an open store, which stands for its Kneser-Ney model, or a path to load."""
+    """A model, an open store, which stands for its default model, or a path to load."""
 
 
 def load(
@@ -38,14 +38,14 @@ def load(
     Text for an ARPA file is split at white space, unless `tokenizer` or `lowercase` says otherwise. Such a file is held
     in memory, and is refused if it would take more than `memory`.
     """
-    return kinds.load(path, tokenizer, lowercase, None if memory is None else budget_for(memory, None, Path(path)))
+    return loading.load(path, tokenizer, lowercase, None if memory is None else budget_for(memory, None, Path(path)))
 
 
 def _model(model: AnyModel, budget: Budget | None = None) -> Model:
     from ngramdb.database import Database
 
     if isinstance(model, str | os.PathLike):
-        return kinds.load(model, None, None, budget)
+        return loading.load(model, None, None, budget)
     return model.model() if isinstance(model, Database) else model
 
 

@@ -12,7 +12,7 @@ from functools import total_ordering
 from typing import Any, NamedTuple
 
 from ngramdb.errors import NgramdbError
-from ngramdb.models.kinds import load
+from ngramdb.models.loading import load
 from ngramdb.settings import END, START, UNKNOWN
 
 __all__ = ["ARPALoadComplain", "Config", "FullScoreReturn", "LanguageModel", "LoadMethod", "Model", "State"]

@@ -17,15 +17,16 @@ def count(sentences, order):
 
 
 class Model:
-    """Each smoothing method as its textbook recursion."""
+    """Each smoothing method as its textbook recursion. N-grams with a count below `min_count` are cut off."""
 
-    def __init__(self, sentences, order, smoothing="kneser-ney", k=1):
+    def __init__(self, sentences, order, smoothing="kneser-ney", k=1, min_count=1):
         self.order, self.smoothing, self.k = order, smoothing, k
         self.counts = Counter()
         for tokens in filter(None, sentences):
             padded = ("<s>", *tokens, "</s>")
             for end in range(2, len(padded) + 1):
                 self.counts.update(padded[start:end] for start in range(max(end - order, 0), end))
+        self.counts = Counter({gram: number for gram, number in self.counts.items() if number >= min_count})
         self.vocabulary = sorted({gram[0] for gram in self.counts if len(gram) == 1} | {"<unk>"})
         if smoothing == "kneser-ney":
             words_before = Counter(gram[1:] for gram in self.counts)
@@ -56,16 +57,19 @@ class Model:
             return 1 / sum(self.followers[()]) if self.smoothing == "stupid-backoff" else 1 / size
         number, followers = self.counts[gram], self.followers[gram[:-1]]
         total, lower = sum(followers), self._probability(gram[1:])
+        if self.smoothing != "kneser-ney":
+            total = max(total, self.counts[("</s>",) if gram[:-1] == ("<s>",) else gram[:-1]])
+        missing = total - sum(followers)
         if self.smoothing == "mle":
             return number / total if total else 0
         if self.smoothing == "add-k":
-            return (number + self.k) / (total + self.k * size)
+            return ((number or missing / (size - len(followers))) + self.k) / (total + self.k * size)
         if self.smoothing == "stupid-backoff":
             return number / total if number else 0.4 * lower
         if not total:
             return lower
         if self.smoothing == "witten-bell":
-            return (number + len(followers) * lower) / (total + len(followers))
+            return (number + (len(followers) + missing) * lower) / (total + len(followers))
         discounts = self.discounts(len(gram))
         freed = sum(discounts[min(follower, 3)] for follower in followers)
         return (number - discounts[min(number, 3)] + freed * lower) / total

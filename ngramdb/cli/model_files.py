@@ -10,7 +10,7 @@ from ngramdb.cli.model_options import ArpaLowercase, ArpaTokenizer, ListingModel
 from ngramdb.cli.options import AsCsv, AsJson, Memory, TempDir, TextOptions, command, numbers, reads_text
 from ngramdb.cli.output import show
 from ngramdb.errors import UsageError
-from ngramdb.models.kinds import kind_of
+from ngramdb.models.loading import kind_of
 
 GROUP = "Write a model"
 
@@ -68,15 +68,17 @@ def export(
 ) -> None:
     """Write the counts, or an ARPA model for other tools."""
     cuts: dict[str, Any] = {"prune": _thresholds(prune), "vocab": vocab, "max_ngrams": max_ngrams}
+    if modelling["add_k"] != 1:
+        raise UsageError("add-k smoothing cannot be written to a file. Leave out --add-k")
     if kind_of(model) == "store":
         text = {name: modelling[name] for name in ("tokenizer", "lowercase")}
-        order, smoothing = modelling["order"], modelling["smoothing"] or "kneser-ney"
+        order, smoothing = modelling["order"], modelling["smoothing"]
         with ngramdb.open(model, **text, memory=memory, temp_dir=temp_dir) as database:
             database.export(
                 file, format=format, order=order, min_order=min_order, min_count=min_count, smoothing=smoothing, **cuts
             )
         return
-    if not _is_arpa(file, format) or min_order > 1 or min_count > 1:
+    if not _is_arpa(file, format) or min_order != 1 or min_count != 1:
         raise UsageError(f"{model} holds no counts, so it can only be written as a model. Name a .arpa file")
     with open_model(model, **modelling, memory=memory) as opened:
         ngramdb.export(opened, file, **cuts, memory=memory, temp_dir=temp_dir)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.options import AddK, ModelOrder, shares_options
+from ngramdb.cli.options import AddK, ModelOrder, ModelSmoothing, shares_options
 from ngramdb.errors import EmptyStoreError, UsageError
-from ngramdb.models.kinds import kind_of
+from ngramdb.models.loading import kind_of
 from ngramdb.settings import log
 
 if TYPE_CHECKING:
@@ -29,9 +29,7 @@ ModelOptions = dict[str, Any]
 
 
 def _model_options(
-    smoothing: Annotated[
-        str | None, Option(help="A store's: kneser-ney (default), witten-bell, add-k, laplace, stupid-backoff or mle.")
-    ] = None,
+    smoothing: ModelSmoothing = None,
     order: ModelOrder = None,
     add_k: AddK = 1,
     tokenizer: ArpaTokenizer = None,
@@ -55,10 +53,12 @@ def open_model(
 ) -> Iterator["Model"]:
     if (kind := kind_of(path)) == "store":
         with ngramdb.open(path, tokenizer=tokenizer, lowercase=lowercase) as database:
-            live = database.model(smoothing or "kneser-ney", order=order, k=add_k)
+            live = database.model(smoothing, order=order, k=add_k)
             note_fallback(live)
             yield live
         return
+    if add_k != 1:
+        raise UsageError(f"{path} is not a store, so its smoothing is fixed. Leave out --add-k")
     model = ngramdb.load(path, tokenizer, lowercase, memory=memory)
     for name, wanted in (("smoothing", smoothing), ("order", order)):
         if wanted not in (None, fixed := model.settings()[name]):

@@ -34,6 +34,13 @@ Memory = Annotated[str, Option(help="The most memory that the whole process may 
 TempDir = Annotated[str | None, Option(help="Where to spill. By default, the folder of what is written.")]
 
 Smoothing = Annotated[str, Option(help="kneser-ney, witten-bell, add-k, laplace, stupid-backoff or mle.")]
+ModelSmoothing = Annotated[
+    str | None,
+    Option(
+        help="A store's: kneser-ney (the default, unless counts are cut off), witten-bell, add-k, laplace, "
+        "stupid-backoff or mle."
+    ),
+]
 ModelOrder = Annotated[int | None, Option("--order", help="Use orders up to this one. By default, all.")]
 AddK = Annotated[float, Option("--add-k", help="What add-k smoothing adds to each count.")]
 

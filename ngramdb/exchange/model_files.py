@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import pyarrow.compute as pc
@@ -10,15 +9,12 @@ import pyarrow.compute as pc
 from ngramdb.errors import InputError, ModelError, UsageError, at_least
 from ngramdb.exchange.output import output_file, output_path
 from ngramdb.exchange.word_lists import read_words
-from ngramdb.models import mixing, pruning
+from ngramdb.models import edit
 from ngramdb.models.arpa.writer import write_arpa
 from ngramdb.models.backoff import BackoffModel
-from ngramdb.models.editing import with_only
-from ngramdb.models.estimate import estimate
-from ngramdb.models.kinds import is_frozen
-from ngramdb.models.live import LiveModel
-from ngramdb.models.mixture import Mixture
+from ngramdb.models.loading import is_frozen
 from ngramdb.models.model import Model
+from ngramdb.models.shrink import shrink
 from ngramdb.reading.files import STDIN
 from ngramdb.settings import FROZEN_BITS, OTHER_UNKNOWN, AnyPath, log
 from ngramdb.support.budget import Budget
@@ -60,8 +56,7 @@ def freeze(model: Model, file: AnyPath, cuts: Cuts, bits: int, budget: Budget) -
             raise InputError(
                 f"{file}: this is not a frozen model, and would be overwritten. Name another file, or delete this one"
             )
-        is_copied = not (any(cuts) or cuts.max_ngrams == 0 or isinstance(model, LiveModel | Mixture))
-        backoff = model.for_tables() if is_copied else _cut(model, cuts, budget)
+        backoff = _cut(model, cuts, budget)
         from ngramdb.models.frozen import write_frozen  # Numba is slow to import, and takes memory
 
         write_frozen(backoff, model.tokenizer.settings, bits, path, budget.table_piece)
@@ -70,24 +65,7 @@ def freeze(model: Model, file: AnyPath, cuts: Cuts, bits: int, budget: Budget) -
 def _cut(model: Model, cuts: Cuts, budget: Budget) -> BackoffModel:
     at_least(1, max_ngrams=1 if cuts.max_ngrams is None else cuts.max_ngrams)
     words = None if cuts.vocab is None else model.tokenizer.ready(read_words(cuts.vocab))
-    is_edited = cuts.max_ngrams is not None or (words is not None and not isinstance(model, LiveModel))
-    if is_edited or isinstance(model, Mixture):
-        working = max(pruning.BYTES_PER_NGRAM, mixing.BYTES_PER_NGRAM * isinstance(model, Mixture))
-        budget.require_for_model((BackoffModel.BYTES_PER_NGRAM + working) * model.size(), model.name)
-    if isinstance(model, LiveModel):
-        backoff = estimate(model, budget, cuts.prune, words, may_spill=not is_edited)
-    elif any(cuts.prune):
-        raise UsageError("--prune goes by counts, which only a store has. Give --max-ngrams")
-    else:
-        backoff = _listed(model, budget) if words is None else with_only(_listed(model, budget), words)
-    return backoff if cuts.max_ngrams is None else pruning.prune(backoff, cuts.max_ngrams)
-
-
-def _listed(model: Model, budget: Budget) -> BackoffModel:
-    if isinstance(model, LiveModel):
-        return estimate(model, budget, may_spill=False)
-    if isinstance(model, Mixture):
-        weights, parts = model.ask_parts(lambda part: _listed(part, budget))
-        mixed = mixing.mix_backoffs(parts, weights)
-        return replace(mixed, settings=model.settings() | mixed.settings | {"order": mixed.order})
-    return model.as_backoff()
+    if cuts.max_ngrams is None:
+        return model.as_backoff(budget, words, cuts.prune, may_spill=True)
+    edit.require_memory(model.size(), model.name, budget)
+    return shrink(model.as_backoff(budget, words, cuts.prune), cuts.max_ngrams)

@@ -1,1 +1,18 @@
-"""Language models, on a live store or a frozen file."""
+"""Language models.
+
+`model` says what every model offers, and `loading` opens whichever kind is at a path. The kinds are:
+
+    live/       a store, smoothed as it is read, by the formulas in `smoothing`
+    arpa/       an ARPA file, held in memory
+    frozen      a mapped file. Like an ARPA file, it scores with the hash tables in `tables/`, through `hashed`
+    mixture     a weighted sum of other models
+
+A model that is to be written out first becomes the one back-off form, in `backoff`. These steps build it:
+
+    estimate    from a store's counts
+    mix         from the back-off forms of a mixture's parts
+    edit        with only some of the words
+    shrink      with only so many n-grams
+
+`exchange/model_files.py` then writes it.
+"""

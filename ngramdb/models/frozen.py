@@ -14,13 +14,12 @@ import struct
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 from zlib import crc32
 
 import numpy as np
 
-from ngramdb.errors import InputError
-from ngramdb.models.assembling import Listing
+from ngramdb.errors import InputError, ModelError
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.hashed import HashedModel
 from ngramdb.models.tables.filling import Hashed, fill, table_bytes
@@ -35,7 +34,7 @@ _PREAMBLE = struct.Struct(f"<{len(FROZEN_MAGIC)}sIII")
 _SLOT_OF_FORMAT_1 = np.dtype([("hash", "<u8"), ("log10", "<f4"), ("backoff", "<f4")])
 
 
-def write_frozen(model: BackoffModel | Listing, text: Settings, bits: int, path: Path, memory: int) -> None:
+def write_frozen(model: BackoffModel, text: Settings, bits: int, path: Path, memory: int) -> None:
     """`memory` is for the part of a table that is being filled."""
     fields = {"text": asdict(replace(text, keep_text=False)), "model": model.settings, "has_unknown": model.has_unknown}
     header = json.dumps(fields | {"sizes": model.sizes, "bits": bits}).encode()
@@ -78,6 +77,11 @@ class FrozenModel(HashedModel):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrozenModel, (self.path,)
+
+    def _keeps_no_words(self, *arguments: object, **options: object) -> NoReturn:
+        raise ModelError(f"{self.name}: a frozen model cannot list words. Use the store or ARPA file that it came from")
+
+    likeliest = _draw = as_backoff = _keeps_no_words
 
 
 def _layout(header: dict[str, Any], size: int) -> Any:

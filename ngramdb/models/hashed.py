@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ngramdb.models.model import Evaluation, Model, Scored, Total
+from ngramdb.models.model import Connect, Evaluation, Model, Scored, Total
 from ngramdb.models.tables import scoring
 from ngramdb.models.tables.compiling import specialized
 from ngramdb.models.tables.hashing import START_HASH, UNKNOWN_HASH, hash_words
@@ -54,6 +54,9 @@ class HashedModel(Model):
     @cached_property
     def _cache(self) -> Cache:
         return Cache()
+
+    def reading_from(self, connect: Connect) -> Self:
+        return self
 
     def evaluate_words(self, words: str, given: int) -> Total:
         return self._score_words(words.encode(), given)

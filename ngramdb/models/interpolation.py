@@ -29,11 +29,14 @@ def share(part: Numbers, whole: Numbers, if_empty: int = 0) -> Numbers:
     return (part + empty * if_empty) / (whole + empty)
 
 
-def witten_bell(count: Numbers, total: Numbers, followers: Numbers, novelty: float = 1) -> Interpolation:
+def witten_bell(
+    count: Numbers, total: Numbers, followers: Numbers, novelty: float = 1, missing: Numbers = 0
+) -> Interpolation:
     """Witten and Bell 1991: the more distinct words follow a context, the likelier a new one is.
 
     `count` is the n-gram's, `total` sums the counts after its context, and `followers` is how many distinct words
-    those are. Each of them adds `novelty` to the weight of the shorter context. An unseen context passes straight on.
+    those are. Each of them adds `novelty` to the weight of the shorter context. So does each `missing` occurrence of
+    the context, whose follower is not known. An unseen context passes straight on.
     """
-    reserved = novelty * followers
+    reserved = novelty * followers + missing
     return Interpolation(share(count, total + reserved), share(reserved, total + reserved, if_empty=1))

@@ -6,18 +6,22 @@ joined vocabulary.
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from copy import copy
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, UsageError
-from ngramdb.models.model import Evaluation, Model, Prediction, Sampling, Total, context_of
-from ngramdb.settings import START
+from ngramdb.models import edit, mix
+from ngramdb.models.backoff import BackoffModel
+from ngramdb.models.model import Connect, Evaluation, Model, Prediction, Total, context_of, total_of
+from ngramdb.models.sample import Draw
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Floats, Ints, Strings
+from ngramdb.support.budget import Budget
 from ngramdb.tokens.padding import pad_stream, windows_of
 from ngramdb.tokens.token_ids import TokenIds
 from ngramdb.tokens.tokenizers import Tokenizer
@@ -54,6 +58,8 @@ class Mixture(Model):
                 )
         self._leader, self.knows_its_tokenizer = leader, leader.knows_its_tokenizer
         self._cache: Cache | None = None
+        paths = [origin.path for origin in self.origins if isinstance(origin, Store)]
+        self._reads_a_store_twice = len(set(paths)) < len(paths)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cache": None}
@@ -84,7 +90,7 @@ class Mixture(Model):
             self._cache = Cache(of_parts)
         return self._cache
 
-    def ask_parts(self, ask: Callable[[Model], T]) -> tuple[list[float], list[T]]:
+    def _ask_parts(self, ask: Callable[[Model], T]) -> tuple[list[float], list[T]]:
         """The weights of the parts that have a say, which sum to 1, and their answers."""
         weights, answers = [], []
         for weight, part in zip(self.weights, self.parts):
@@ -96,26 +102,29 @@ class Mixture(Model):
             raise EmptyStoreError(f"{self.name}: there are no counts to mix. Ingest some text first")
         return [weight / sum(weights) for weight in weights], answers
 
+    def reading_from(self, connect: Connect) -> Self:
+        held = copy(self)
+        held.weights, held.parts = self._ask_parts(lambda part: part.reading_from(connect))
+        return held
+
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
-        weights, answers = self.ask_parts(lambda part: part.evaluate(words, keys[:, -part.order :]))
+        with self.at_one_commit() as held:
+            weights, answers = held._ask_parts(lambda part: part.evaluate(words, keys[:, -part.order :]))
         log10, lengths, unknown = map(np.array, zip(*answers))
         with np.errstate(divide="ignore"):
             mixed = np.log10(np.array(weights) @ _probabilities(log10, unknown))
         return Evaluation(mixed, lengths.max(axis=0), np.asarray(unknown.all(axis=0)))
 
     def evaluate_words(self, words: str, given: int) -> Total:
-        tokens, order = list(filter(None, words.split(" "))), self.order
-        log10, scored, unknown, length = 0.0, 0, 0, 0
-        for place in range(given, len(tokens)):
-            if tokens[place] != START:
-                probability, length, is_unknown = self._evaluate_last(tokens[max(place + 1 - order, 0) : place + 1])
-                log10 += math.log10(probability) if probability else -math.inf
-                scored, unknown = scored + 1, unknown + is_unknown
-        return log10, scored, unknown, length
+        tokens = list(filter(None, words.split(" ")))
+        # One question to each store sees one commit of it anyway, and is quicker without a transaction.
+        is_one_question = len(tokens) == given + 1 and not self._reads_a_store_twice
+        with nullcontext(self) if is_one_question else self.at_one_commit() as held:
+            return total_of(tokens, given, held.order, held._evaluate_one)
 
-    def _evaluate_last(self, tokens: Sequence[str]) -> tuple[float, int, bool]:
-        text = " ".join(tokens)
-        weights, answers = self.ask_parts(lambda part: part.evaluate_words(text, len(tokens) - 1))
+    def _evaluate_one(self, context: Sequence[str], word: str) -> tuple[float, int, bool]:
+        text = " ".join([*context, word])
+        weights, answers = self._ask_parts(lambda part: part.evaluate_words(text, len(context)))
         log10, _, unknown, lengths = map(np.array, zip(*answers))
         return float(np.array(weights) @ _probabilities(log10, unknown > 0)), int(lengths.max()), bool(unknown.all())
 
@@ -123,17 +132,27 @@ class Mixture(Model):
         """The candidates are each part's best words. No other can beat the weighted sum of each part's last one."""
         context, depth, scores = context_of(tokens, self.order), 2 * k, dict[str, float]()
         while True:
-            weights, lists = self.ask_parts(lambda part: part.likeliest(context, depth, prefix))  # noqa: B023
+            weights, lists = self._ask_parts(lambda part: part.likeliest(context, depth, prefix))  # noqa: B023
             for word in {word for listed in lists for word, _ in listed} - scores.keys():
-                scores[word] = self._evaluate_last([*context, word])[0]
+                scores[word] = self._evaluate_one(context, word)[0]
             best = sorted(map(Prediction._make, scores.items()), key=lambda row: (-row.probability, row.word))[:k]
             bound = sum(weight * rows[-1].probability for weight, rows in zip(weights, lists) if len(rows) == depth)
             if not bound or best[-1].probability >= bound * _TIE:
                 return best
             depth *= 4
 
-    def _sample(self, opening: list[str], sampling: Sampling) -> Iterator[list[str]]:
-        raise ModelError("a mixture cannot generate. Write it to an ARPA file with `export`, and generate from that")
+    def _draw(self, temperature: float) -> Draw:
+        raise ModelError("a mixture cannot generate from all its words. Give `top_k`, or export it as an ARPA file")
+
+    def as_backoff(
+        self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False
+    ) -> BackoffModel:
+        edit.refuse_thresholds(prune)
+        budget.require_for_model(mix.BYTES_PER_NGRAM * self.size(), self.name)
+        with self.at_one_commit() as held:
+            mixed = mix.mix_backoffs([part.as_backoff(budget) for part in held.parts], held.weights)
+        mixed.settings = self.settings() | mixed.settings | {"order": mixed.order}
+        return mixed if words is None else edit.with_only(mixed, words)
 
     def tuned(self, batches: Iterable[TokenIds], name: str) -> "Mixture":
         """The same parts, with the weights that give this text the lowest perplexity, by expectation-maximization."""

@@ -1,23 +1,25 @@
-"""What every model offers. A subclass says only how probable n-grams are."""
+"""What every model offers. Each kind says how probable n-grams are, what may come next, and how it is written."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from sqlalchemy import Connection
 
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, at_least
-from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import BackoffModel
+from ngramdb.models.sample import Draw, among_the_best
 from ngramdb.query import last
 from ngramdb.reading.options import ReadOptions, open_text, read_chunks
 from ngramdb.settings import END, START, AnyPath
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Floats, Ints, Mask, Strings
+from ngramdb.support.budget import Budget
 from ngramdb.support.threads import parallel_map
 from ngramdb.tokens.given_sentences import checked_sentences
 from ngramdb.tokens.padding import pad, pad_stream, windows_of
@@ -32,6 +34,9 @@ from ngramdb.tokens.token_ids import (
     sentence_batches,
 )
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
+
+Connect = Callable[[Store], Connection]
+"""Gives a connection that shows one commit of the store."""
 
 
 class Evaluation(NamedTuple):
@@ -86,14 +91,6 @@ class Prediction(NamedTuple):
     probability: float
 
 
-class Sampling(NamedTuple):
-    sentences: int
-    seed: int | None
-    temperature: float
-    best: int | None  # choose among only so many of the likeliest words
-    most_tokens: int
-
-
 class Scored(NamedTuple):
     """A batch of texts. `evaluation` and `ends` have an entry for each token and each </s>, in order."""
 
@@ -133,6 +130,20 @@ def context_of(tokens: Sequence[str], order: int) -> tuple[str, ...]:
     while END in history:
         history = [START, *history[history.index(END) + 1 :]]
     return tuple(history[1:] if history[:2] == [START, START] else history)
+
+
+def total_of(
+    words: list[str], given: int, order: int, evaluate: Callable[[list[str], str], tuple[float, int, bool]]
+) -> Total:
+    """`Model.evaluate_words`, a word at a time. `evaluate` takes a context and a word, and gives the word's
+    probability, the length of its match, and whether it is unknown."""
+    log10, tokens, unknown, length = 0.0, 0, 0, 0
+    for place in range(given, len(words)):
+        if words[place] != START:
+            probability, length, is_unknown = evaluate(words[max(place + 1 - order, 0) : place], words[place])
+            log10 += math.log10(probability) if probability else -math.inf
+            tokens, unknown = tokens + 1, unknown + is_unknown
+    return log10, tokens, unknown, length
 
 
 def probability_by(evaluate_words: Callable[[str, int], Total], context: list[str], target: list[str]) -> float:
@@ -187,6 +198,40 @@ class Model(ABC):
     @abstractmethod
     def cache(self) -> Cache:
         """For what is slow to work out from the model. It is replaced by an empty one when the model changes."""
+
+    @abstractmethod
+    def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
+        """`predict`, for ready tokens and exactly this prefix."""
+
+    @abstractmethod
+    def _draw(self, temperature: float) -> Draw:
+        """How to draw a next word from the whole vocabulary."""
+
+    @abstractmethod
+    def as_backoff(
+        self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False
+    ) -> BackoffModel:
+        """The form in which it is written: with just these `words`, and n-grams whose counts are over `prune`.
+
+        `may_spill` says that the caller only reads the entries in order, so that they need not all be in memory.
+        """
+
+    @abstractmethod
+    def reading_from(self, connect: Connect) -> Self:
+        """The same model, but reading any store through the connection that `connect` gives for it."""
+
+    @contextmanager
+    def at_one_commit(self) -> Iterator[Self]:
+        """The model as it is now, for several questions whose answers must agree. Use it on this thread only."""
+        connections: dict[object, Connection] = {}
+
+        def connect(store: Store) -> Connection:
+            if (file := store.file) not in connections:  # two parts of a mixture may read one store
+                connections[file] = stack.enter_context(store.snapshot())
+            return connections[file]
+
+        with ExitStack() as stack:
+            yield self.reading_from(connect)
 
     def require_probabilities(self, or_it: str) -> None:
         if not self.proper:
@@ -285,7 +330,7 @@ class Model(ABC):
         known = 10 ** (-known_log10 / (tokens - unknown)) if tokens > unknown else math.nan
         return Perplexity(10 ** (-log10 / tokens), known, tokens, unknown, zeros, log10, self.settings())
 
-    # Listing words, which not every model can
+    # Next words
 
     def predict(self, text: Sentence = "", k: int = 5, prefix: str = "") -> list[Prediction]:
         """The k most probable next words after the start of a sentence, among those that begin with `prefix`.
@@ -294,19 +339,14 @@ class Model(ABC):
         """
         at_least(1, k=k)
         tokens, prefix = self.tokenizer.opening(text), self.tokenizer.normalize_part(prefix)
-        try:
-            best = self.likeliest(tokens, k, prefix)
-        except EmptyStoreError:
-            return []
-        if len(best) == k or self.tokenizer.settings.lowercase:
-            return best
-        other_cases = {prefix.capitalize(), prefix.upper(), prefix.lower()} - {prefix}
-        others = {row for spelling in other_cases for row in self.likeliest(tokens, k, spelling)} - set(best)
-        return [*best, *sorted(others, key=lambda row: (-row.probability, row.word))][:k]
-
-    def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
-        """`predict`, for ready tokens and exactly this prefix."""
-        raise self._keeps_no_words()
+        with suppress(EmptyStoreError), self.at_one_commit() as model:
+            best = model.likeliest(tokens, k, prefix)
+            if len(best) == k or self.tokenizer.settings.lowercase:
+                return best
+            other_cases = {prefix.capitalize(), prefix.upper(), prefix.lower()} - {prefix}
+            others = {row for spelling in other_cases for row in model.likeliest(tokens, k, spelling)} - set(best)
+            return [*best, *sorted(others, key=lambda row: (-row.probability, row.word))][:k]
+        return []
 
     def generate(
         self,
@@ -321,22 +361,15 @@ class Model(ABC):
         """Sample n sentences. A temperature of 0 always takes the most probable word."""
         at_least(0, n=n, temperature=temperature, seed=seed or 0)
         at_least(1, max_tokens=max_tokens, top_k=1 if top_k is None else top_k)
-        sampling = Sampling(n, seed, temperature, 1 if temperature == 0 else top_k, max_tokens)
-        sentences = self._sample(self.tokenizer.opening(start), sampling)
-        return [self.tokenizer.detokenize(word for word in words if word != END) for words in sentences]
-
-    def _sample(self, opening: list[str], sampling: Sampling) -> Iterator[list[str]]:
-        raise self._keeps_no_words()
-
-    def as_backoff(self) -> BackoffModel:
-        """Its n-grams as they are listed in a file."""
-        raise self._keeps_no_words()
-
-    def for_tables(self) -> BackoffModel | Listing:
-        """The same, but perhaps not sorted."""
-        return self.as_backoff()
-
-    def _keeps_no_words(self) -> ModelError:
-        return ModelError(
-            f"{self.name}: a frozen model cannot list words. Use the store or ARPA file that it came from"
-        )
+        opening, random, texts = self.tokenizer.opening(start), np.random.default_rng(seed), []
+        with self.at_one_commit() as model:
+            if best := 1 if temperature == 0 else top_k:
+                draw = among_the_best(lambda tokens: model.likeliest(tokens, best, ""), temperature)
+            else:
+                draw = model._draw(temperature)
+            for _ in range(n):
+                tokens = list(opening)
+                while len(tokens) < len(opening) + max_tokens and (word := draw(tokens, random)) and word != END:
+                    tokens.append(word)
+                texts.append(self.tokenizer.detokenize(token for token in tokens if token != END))
+        return texts

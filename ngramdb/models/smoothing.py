@@ -1,10 +1,12 @@
 """The smoothing methods. Each only says how to weigh an n-gram against its shorter context: see interpolation.py.
 
-A model applies that step at each order in turn, starting from the same `floor` for every word.
+`Smoother.fold` applies that step at each order in turn, starting from the same `floor` for every word.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ngramdb.errors import UsageError
 from ngramdb.models.interpolation import Interpolation, Numbers, share, witten_bell
@@ -18,16 +20,29 @@ class Level(NamedTuple):
     n: int
     counts: Numbers
     summary: Sequence[Numbers] | Ints  # the sum of the counts after the context, and how many are 1, 2, and more
+    context_counts: Numbers  # in the context's own row. Complete counts may give 0, since nothing is missing there
     longest: Mask | bool  # whether the model uses no longer context for the n-gram
 
     @property
+    def missing(self) -> Numbers:
+        """How often the context was followed by words whose rows are cut off."""
+        surplus = self.context_counts - self.summary[0]
+        return surplus * (surplus > 0)
+
+    @property
     def totals(self) -> Numbers:
-        return self.summary[0]
+        return self.summary[0] + self.missing
+
+    @property
+    def followers(self) -> Numbers:
+        _, once, twice, more = self.summary
+        return once + twice + more
 
 
 class Corpus(NamedTuple):
     orders: list[OrderStatistics]  # from 1 to the model's order
     vocabulary: int  # word types, </s> and <unk>
+    summary: Sequence[int]  # of the unigrams, which every question needs
     has_unknown: bool  # whether <unk> was counted
     complete: bool  # whether the counts could be all those of some text
 
@@ -36,24 +51,38 @@ class Smoother:
     name: str
     proper = True  # its scores are probabilities
     interpolates = False  # whether it always mixes in the shorter context, which an ARPA file needs
-    unigram_summary: Sequence[int]  # every question needs this one, so it is read with the smoother and kept here
 
     def __init__(self, corpus: Corpus, k: float) -> None:
         self.corpus, self.k = corpus, k
         self.floor = 1 / corpus.vocabulary
-        self.adjusted = tuple(map(self.adjusts, range(1, len(corpus.orders) + 1)))
+        self.adjusted = tuple(self.adjusts(n, len(corpus.orders)) for n in range(1, len(corpus.orders) + 1))
 
     @classmethod
     def suits(cls, corpus: Corpus) -> bool:
         """Whether the store has the rows that this needs. Imported counts may not."""
-        return all(order.rows for order in corpus.orders)
+        return corpus.orders[0].rows > 0
 
-    def adjusts(self, n: int) -> bool:
-        """Whether order n uses Kneser-Ney's adjusted counts."""
+    @staticmethod
+    def adjusts(n: int, order: int) -> bool:
+        """Whether a model of this order uses Kneser-Ney's adjusted counts for its n-grams."""
         return False
 
     def weights(self, level: Level) -> Interpolation:
         raise NotImplementedError
+
+    def fold(self, levels: Iterable[Level], best_case: bool = False) -> tuple[Numbers, Numbers]:
+        """Each n-gram's probability, and the length of its longest end that was counted. `levels` start at order 1.
+
+        For the `best_case`, each level holds counts that one word might have, and the most favourable is taken.
+        """
+        so_far, probability, length = self.floor, 0, 0
+        for level in levels:
+            so_far = self.weights(level).over(so_far)
+            if best_case:
+                so_far = np.max(so_far)
+            probability += so_far * level.longest
+            length += (level.n - length) * (level.counts > 0)
+        return probability, length
 
     def settings(self) -> dict[str, Any]:
         return {}
@@ -71,14 +100,22 @@ class MaximumLikelihood(Smoother):
 
 
 class AddK(Smoother):
-    """Lidstone's law. Only the longest context counts, so every shorter one passes the floor straight on."""
+    """Lidstone's law. Only the longest context counts, so every shorter one passes the floor straight on.
+
+    What is missing of the context's count is shared equally among the words that have no row.
+    """
 
     name = "add-k"
 
     def weights(self, level: Level) -> Interpolation:
-        added = self.k * self.corpus.vocabulary
-        totals = level.totals * level.longest + added
-        return Interpolation(level.counts * level.longest / totals, added / totals)
+        if level.longest is False:
+            return Interpolation(0 * level.counts, 1)
+        vocabulary = self.corpus.vocabulary
+        without_row = vocabulary - level.followers
+        missing = level.missing * (level.longest & (without_row > 0))
+        added = self.k + share(missing, without_row) * (level.counts == 0)
+        totals = level.summary[0] * level.longest + missing + self.k * vocabulary
+        return Interpolation(level.counts * level.longest / totals, added * vocabulary / totals)
 
     def settings(self) -> dict[str, Any]:
         return {"k": self.k}
@@ -91,8 +128,7 @@ class WittenBell(Smoother):
     interpolates = True
 
     def weights(self, level: Level) -> Interpolation:
-        total, once, twice, more = level.summary
-        return witten_bell(level.counts, total, followers=1.0 * once + twice + more)
+        return witten_bell(level.counts, level.summary[0], level.followers, novelty=1.0, missing=level.missing)
 
 
 class StupidBackoff(Smoother):
@@ -120,8 +156,8 @@ class KneserNey(Smoother):
     def __init__(self, corpus: Corpus, k: float) -> None:
         super().__init__(corpus, k)
         estimates = [
-            self._estimate(order.adjusted_counts_of_counts if self.adjusts(n) else order.counts_of_counts)
-            for n, order in enumerate(corpus.orders, 1)
+            self._estimate(order.adjusted_counts_of_counts if adjusted else order.counts_of_counts)
+            for adjusted, order in zip(self.adjusted, corpus.orders)
         ]
         self.fallback_orders = [n for n, estimate in enumerate(estimates, 1) if not estimate]
         self._discounts = [estimate or list(self._FALLBACK) for estimate in estimates]
@@ -139,11 +175,12 @@ class KneserNey(Smoother):
     def suits(cls, corpus: Corpus) -> bool:
         return corpus.complete
 
-    def adjusts(self, n: int) -> bool:
-        return n < len(self.corpus.orders)
+    @staticmethod
+    def adjusts(n: int, order: int) -> bool:
+        return n < order
 
     def weights(self, level: Level) -> Interpolation:
-        n, counts, (total, once, twice, more), _ = level
+        n, counts, (total, once, twice, more), _, _ = level
         d1, d2, d3 = self._discounts[n - 1]
         discount = d1 * (counts == 1) + d2 * (counts == 2) + d3 * (counts > 2)
         freed = d1 * once + d2 * twice + d3 * more

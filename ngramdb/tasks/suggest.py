@@ -2,12 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 from ngramdb.errors import ModelError
-from ngramdb.models.live import LiveModel
+from ngramdb.models.live.model import LiveModel
 from ngramdb.models.model import Prediction
 from ngramdb.query import last
 from ngramdb.settings import END, RULES
@@ -115,13 +113,9 @@ def surprise(store: Store, text: str, prose: bool) -> Surprise:
 
 
 def _best_model(store: Store) -> LiveModel:
-    return store.cache().get(_best_model, partial(_choose_model, store))
-
-
-def _choose_model(store: Store) -> LiveModel:
-    """Imported counts may be too few for Kneser-Ney, or even for Witten-Bell."""
-    for smoothing in ("kneser-ney", "witten-bell"):
-        model = LiveModel(store, smoothing)
-        with suppress(ModelError), model.view():
+    """Imported counts that have no unigrams allow only MLE."""
+    try:
+        with (model := LiveModel(store)).snapshot():
             return model
-    return LiveModel(store, "mle")
+    except ModelError:
+        return LiveModel(store, "mle")

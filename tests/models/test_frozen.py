@@ -43,7 +43,7 @@ def test_a_damaged_frozen_model_is_refused(store, write):
     sound = Path("g.lm").read_bytes()
     flips = [sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :] for at in (0, 16, 20, 24, 60, len(sound) - 1)]
     for content in (b"", sound[:20], sound[:-16], sound + bytes(16), *flips):
-        with pytest.raises(ngramdb.InputError, match=r"bad\.lm"):
+        with pytest.raises(ngramdb.NgramdbError, match=r"bad\.lm"):
             ngramdb.load(write("bad.lm", content))
 
 

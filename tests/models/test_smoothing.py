@@ -22,7 +22,7 @@ def log10(probability):
 @pytest.mark.parametrize("counted_unknown", [[], [["w0", "<unk>", "w1"]] * 3])
 def test_scores_equal_the_reference(store, smoothing, order, counted_unknown):
     corpus = random_sentences(order, 400, vocabulary=300) + counted_unknown
-    model = store(corpus, order=4).model(smoothing, order=order, k=0.5)
+    model = store(corpus, order=4).model(smoothing, order=order, k=0.5 if smoothing == "add-k" else 1)
     expected = reference.Model(corpus, order, smoothing, k=0.5)
     text = random_sentences(99, 40, vocabulary=500) + corpus[:10] + [[]]
     wanted = [log10(p) for tokens in text for p in expected.token_probabilities(tokens)]

@@ -9,7 +9,7 @@ import pytest
 from helpers import G, random_sentences
 
 from ngramdb import InputError
-from ngramdb.models.live import LiveModel
+from ngramdb.models.live.model import LiveModel
 from ngramdb.tasks.shared import choose, lattice, viterbi
 
 SEA = ["I see you", "I see you", "the sea is deep", "ice cream is cold", "I scream at you", "meet at 3:30"]

@@ -9,5 +9,6 @@ r"""ARPA files, the text form in which language-model tools exchange back-off mo
     ...
     \end\
 
-`reader` checks that structure, `entries` parses the entries, `model` scores with the result, and `writer` writes one.
+`reader` checks that structure, `entries` parses the entries, and `sort` makes a back-off model of them. `model` scores
+with that, and `writer` writes one.
 """

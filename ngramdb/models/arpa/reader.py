@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.errors import InputError
 from ngramdb.models.arpa.entries import Block, WordIds
-from ngramdb.models.assembling import Listing
-from ngramdb.models.backoff import Entries
+from ngramdb.models.arpa.sort import sort_entries
+from ngramdb.models.backoff import BackoffModel, Entries
 from ngramdb.reading.files import File, named_file
 from ngramdb.settings import END, MAX_ORDER, OTHER_UNKNOWN, START, UNKNOWN, AnyPath, log
 from ngramdb.support.arrays import Floats, Strings, strings
@@ -29,8 +29,8 @@ _DATA, _END = "\\data\\", "\\end\\"
 _SIZE = re.compile(r"ngram\s+([0-9]{1,4})\s*=\s*([0-9]{1,18})")
 _UNLISTED = -100  # the log10 probability that KenLM gives to <unk>, where the file does not list it
 _WAY_OUT = "Get a whole copy of the model, or write it again"
-_BYTES_PER_NGRAM, _BYTES_PER_ID = 24, 4  # as it is listed, and as it is assembled
-_BYTES_TO_SORT = 28  # more for each n-gram of the order that is being assembled, besides a copy of its ids
+_BYTES_PER_NGRAM, _BYTES_PER_ID = 24, 4  # as it is listed, and as it is sorted
+_BYTES_TO_SORT = 28  # more for each n-gram of the order that is being sorted, besides a copy of its ids
 
 
 class _Piece(NamedTuple):
@@ -41,7 +41,7 @@ class _Piece(NamedTuple):
     text: str
 
 
-def read_arpa(path: AnyPath, budget: Budget | None = None) -> Listing:
+def read_arpa(path: AnyPath, budget: Budget | None = None) -> BackoffModel:
     file = replace(named_file(path), way_to_decode="Convert it to UTF-8, as with iconv")
     return _Reader(file).read(budget)
 
@@ -72,7 +72,7 @@ class _Reader:
         self._last_line, self._too_high = 1, 0
         self._next_section()
 
-    def read(self, budget: Budget | None) -> Listing:
+    def read(self, budget: Budget | None) -> BackoffModel:
         sizes = self._header()
         if budget:
             listed = sum(size * (_BYTES_PER_NGRAM + _BYTES_PER_ID * n) for n, (size, _) in enumerate(sizes, 1))
@@ -88,7 +88,7 @@ class _Reader:
             raise self._error(f"there is more after {_END}. Keep one model in a file", self._last_line, way_out="")
         if self._too_high:
             log.warning("%s: %d probabilities are over 1, and are read as 1", self._file.label, self._too_high)
-        return Listing(words, orders, {})
+        return sort_entries(words, orders)
 
     def _header(self) -> list[tuple[int, int]]:
         """For each order, how many n-grams it should have, and the line that says so."""

@@ -1,17 +1,15 @@
 """Write hash tables, as a stream of bytes, in a bounded amount of memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramdb.models.assembling import Listing
 from ngramdb.models.backoff import BackoffModel, Entries
 from ngramdb.models.tables.compiling import compiled, uncompiled
 from ngramdb.models.tables.hashing import hash_ngrams, hash_words
-from ngramdb.models.tables.layout import CODES, Table, bucket_of, lay_out, look_up, records_of
+from ngramdb.models.tables.layout import CODES, Table, bucket_of, lay_out, records_of
 from ngramdb.settings import FROZEN_BITS, IMPOSSIBLE
 from ngramdb.support.arrays import Floats, Ints
 from ngramdb.support.threads import parallel_map
@@ -31,7 +29,7 @@ Reader = Callable[[], Iterable[Hashed]]
 """Gives all the n-grams of one order, each time that it is called."""
 
 
-def table_bytes(model: BackoffModel | Listing, bits: int, memory: int) -> Iterator[Ints]:
+def table_bytes(model: BackoffModel, bits: int, memory: int) -> Iterator[Ints]:
     """All the model's tables, in pieces of about `memory` bytes at most."""
     word_hashes = hash_words(model.words)
 
@@ -46,7 +44,7 @@ def table_bytes(model: BackoffModel | Listing, bits: int, memory: int) -> Iterat
         yield from fill(table, partial(read, n), memory)
 
 
-def tables_in_memory(model: BackoffModel | Listing) -> tuple[Ints, Any]:
+def tables_in_memory(model: BackoffModel) -> tuple[Ints, Any]:
     """The bytes and the layout."""
     tables, end = lay_out(model.sizes, FROZEN_BITS[0]), 0
     data = np.empty(tables["end"][-1], np.uint8)
@@ -55,24 +53,6 @@ def tables_in_memory(model: BackoffModel | Listing) -> tuple[Ints, Any]:
         end += len(piece)
     data.flags.writeable = False
     return data, tables
-
-
-def has_gaps(listing: Listing) -> bool:
-    """Whether any n-gram's context or suffix is not listed. Tables tell that far sooner than sorting does."""
-    word_hashes = hash_words(listing.words)
-
-    def lacks_any(data: Ints, table: Table, block: Entries) -> bool:
-        hashes = np.concatenate([hash_ngrams(word_hashes, keys) for keys in (block.keys[:, :-1], block.keys[:, 1:])])
-        found = np.empty((len(hashes), 2), np.float32)
-        look_up(data, table, hashes, len(hashes), found)
-        return bool(np.isnan(found).any())
-
-    for n in range(3, listing.order + 1):
-        shorter = [block._replace(backoffs=None) for block in listing.orders[n - 2]]
-        data, (table,) = tables_in_memory(replace(listing, orders=[shorter]))
-        if any(parallel_map(partial(lacks_any, data, table), listing.entries(n))):
-            return True
-    return False
 
 
 def fill(table: Table, read: Reader, memory: int) -> Iterator[Ints]:

@@ -5,16 +5,16 @@ times, so they are precompiled.
 """
 
 import json
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from sqlalchemy import bindparam, func, select
 
+from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.sql import AnyConnection, Precompiled, json_values
-from ngramdb.store.tables import ADJUSTED_SUMMARY, SUMMARY, contexts, ngrams
+from ngramdb.store.tables import ADJUSTED_SUMMARY, SUMMARY, ngrams
 from ngramdb.support.arrays import Ints, parse_integers
 
 
@@ -44,18 +44,9 @@ def summaries(lookup: Lookup, keys: Ints, adjusted: bool) -> Ints:
     return summary
 
 
-@cache
-def _stored_summary(adjusted: bool) -> Precompiled:
-    columns = (contexts.c[name] for name in summary_columns(adjusted))
-    return Precompiled(select(*columns).where(contexts.c.context == bindparam("context")))
-
-
-def summary_of(connection: AnyConnection, context: tuple[str, ...], adjusted: bool) -> Sequence[int]:
-    """`summaries` for one context, which is several times as fast without a vocabulary and a batch."""
-    if stored := _stored_summary(adjusted).rows(connection, context_parameters(context)):
-        return stored[0]
-    _, counts = all_followers(connection, context, adjusted)
-    return summarize(counts, np.zeros_like(counts), 1)[0].tolist()
+def unigram_summary(connection: AnyConnection, adjusted: bool) -> list[int]:
+    vocabulary, _ = Vocabulary.of([])
+    return summaries(Lookup(vocabulary, connection), np.full((1, 1), BLANK, np.int32), adjusted)[0].tolist()
 
 
 @cache

@@ -18,7 +18,7 @@ import numpy as np
 import regex
 
 from ngramdb.errors import ModelError, UsageError
-from ngramdb.models.live import LiveModel
+from ngramdb.models.live.model import LiveModel
 from ngramdb.settings import END, START
 from ngramdb.store.read.followers import all_followers
 from ngramdb.support.arrays import Floats, distinct, strings
@@ -81,8 +81,8 @@ class Corrector:
     @cached_property
     def _dictionary(self) -> Dictionary:
         """It is slow to make, and text that is all Chinese never needs it."""
-        with self._model.view() as view:
-            words, counts = all_followers(view.connection, (), adjusted=False)
+        with self._model.snapshot() as snapshot:
+            words, counts = all_followers(snapshot.connection, (), adjusted=False)
         return Dictionary(dict(zip(words, counts.tolist())))
 
     def correct(self, sentences: Iterable[Sentence], caution: float = 0) -> Iterator[Correction]:

@@ -42,10 +42,11 @@ def choose(model: Model, sentences: Iterable[Iterable[Sequence[Arc]]]) -> Iterat
 
     def scorer(ngrams: Ints) -> NgramScores:
         # Tokens before the longest counted n-gram cannot affect the next one, so only that n-gram is relevant.
-        evaluation = model.evaluate(words, ngrams)
+        evaluation = held.evaluate(words, ngrams)
         return NgramScores(evaluation.log10, evaluation.length)
 
-    best = search(lattice, scorer, model.order, call_cost=_CALL_COST)
+    with model.at_one_commit() as held:
+        best = search(lattice, scorer, model.order, call_cost=_CALL_COST)
     choices = np.append(best.choices, 0)  # _NO_CHOICE indexes this last 0.
     return (Chosen(choices[own].tolist(), score) for own, score in zip(position_slots, best.scores.tolist()))
 

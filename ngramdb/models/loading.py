@@ -52,7 +52,7 @@ def load(path: AnyPath, tokenizer: str | None, lowercase: bool | None, budget: B
     """With a budget, an ARPA file that would not fit in it is refused."""
     kind = kind_of(path)
     if kind == "store":
-        from ngramdb.models.live import LiveModel
+        from ngramdb.models.live.model import LiveModel
 
         store = Store(path, tokenizer=tokenizer, lowercase=lowercase)
         store.opened()  # fail now if this is no store

@@ -7,13 +7,25 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ngramdb.counting.vocabulary import unite_sorted
+from ngramdb.errors import UsageError
 from ngramdb.models.backoff import MISSING, BackoffModel, Layer, paths_of, spans
 from ngramdb.settings import IMPOSSIBLE, START
 from ngramdb.support.arrays import Floats, Ints, Mask, as_mask, group_sums, strings
+from ngramdb.support.budget import Budget
 from ngramdb.support.threads import parallel_map
 from ngramdb.tokens.markers import MARKERS
 
+_BYTES_TO_EDIT = 50  # for each n-gram, besides the model itself
 LEAST_LEFT = 1e-6  # Below this, what a context leaves for other words is lost in the rounding of those that it lists.
+
+
+def require_memory(ngrams: int, name: str, budget: Budget) -> None:
+    budget.require_for_model((BackoffModel.BYTES_PER_NGRAM + _BYTES_TO_EDIT) * ngrams, name)
+
+
+def refuse_thresholds(prune: Sequence[int]) -> None:
+    if prune:
+        raise UsageError("--prune goes by counts, which only a store has. Give --max-ngrams")
 
 
 class Editor:
@@ -61,7 +73,7 @@ class Editor:
             if level:
                 self.suffixes[level] = new_positions[self.suffixes[level]].astype(np.int32)
                 paths, new_positions = paths_of(new_positions[old.contexts], new_ids[old.words]), np.cumsum(mask) - 1
-            self.layers[level] = old._replace(paths=paths if level else np.arange(len(paths)))
+            self.layers[level] = old._replace(paths=paths if level else np.arange(len(paths), dtype=np.int64))
 
     def normalize(self) -> BackoffModel:
         """Set each back-off weight so that its context sums to 1:
@@ -105,7 +117,7 @@ def _with_words(model: BackoffModel, added: Sequence[str]) -> BackoffModel:
     rarest = log10[log10 > IMPOSSIBLE].min(initial=0)
     # A missing id is -1, which picks the value that is appended.
     unigrams = Layer(
-        np.arange(len(words)),
+        np.arange(len(words), dtype=np.int64),
         np.append(log10, rarest)[old_ids],
         np.append(backoffs, np.float32(0))[old_ids] if len(backoffs) else backoffs,
     )

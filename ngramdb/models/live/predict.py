@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ngramdb.models.live.snapshot import Snapshot
 from ngramdb.models.model import Prediction
-from ngramdb.models.smoothing import Level
-from ngramdb.models.view import View
 from ngramdb.settings import MAX_COUNT, UNKNOWN
 from ngramdb.store.read.followers import counts_after
 from ngramdb.store.read.heaviest import commonest
+from ngramdb.support.arrays import Ints
 
 _DEEPER = 16  # SQL sorts by raw count, so a shortlist by adjusted count is picked from this many times more rows
 _TIE = 1 - 1e-12  # a word that could only tie for the last place need not be found
@@ -31,23 +31,23 @@ class _Shortlist(NamedTuple):
     left_out: int  # the highest count that any other follower can have, or 0 if there is none
 
 
-def predict(view: View, context: tuple[str, ...], k: int, prefix: str) -> list[Prediction]:
+def predict(snapshot: Snapshot, context: tuple[str, ...], k: int, prefix: str) -> list[Prediction]:
     depth = min(2 * k + 6, MAX_COUNT // _DEEPER)  # how many followers to take from each context; usually enough
     histories = [context[start:] for start in range(len(context), -1, -1)]  # from the empty one to the longest
+    levels = snapshot.levels(context)
     while True:
-        shortlists = [_shortlist(view, history, prefix, depth) for history in histories]
+        shortlists = [_shortlist(snapshot, history, prefix, depth) for history in histories]
         words = sorted({word for shortlist in shortlists for word in shortlist.counts} - {UNKNOWN})
         if not words:
             return []
-        # `View.evaluate` would give the same probabilities, but is several times slower for so few words.
-        # `probabilities` has the shape (words,), and is built up from the empty context to the longest.
-        probabilities, bound = np.full(len(words), view.smoother.floor), view.smoother.floor
-        for history, shortlist in zip(histories, shortlists):
-            level = _level(view, history, words, shortlist, longest=history is histories[-1])
-            probabilities = view.smoother.weights(level).over(probabilities)
+        # `Snapshot.evaluate` would give the same probabilities, but is several times slower for so few words.
+        candidates, imaginary = [], []
+        for level, history, shortlist in zip(levels, histories, shortlists):
+            candidates.append(level._replace(counts=_counts(snapshot, history, words, shortlist)))
             # Each of the small counts has a discount of its own, so any of them might score best.
-            imaginary = level._replace(counts=np.minimum([0, 1, 2, shortlist.left_out], shortlist.left_out))
-            bound = view.smoother.weights(imaginary).over(bound).max()
+            imaginary.append(level._replace(counts=np.minimum([0, 1, 2, shortlist.left_out], shortlist.left_out)))
+        probabilities, _ = snapshot.smoother.fold(candidates)
+        bound, _ = snapshot.smoother.fold(imaginary, best_case=True)
         best = np.argsort(-probabilities, kind="stable")[:k]
         all_are_listed = not any(shortlist.left_out for shortlist in shortlists)
         if all_are_listed or (len(best) == k and probabilities[best[-1]] >= bound * _TIE):
@@ -55,23 +55,25 @@ def predict(view: View, context: tuple[str, ...], k: int, prefix: str) -> list[P
         depth *= 4
 
 
-def _shortlist(view: View, context: tuple[str, ...], prefix: str, depth: int) -> _Shortlist:
-    adjusted, complete = view.smoother.adjusts(len(context) + 1), view.smoother.corpus.complete
+def _shortlist(snapshot: Snapshot, context: tuple[str, ...], prefix: str, depth: int) -> _Shortlist:
+    adjusted, complete = snapshot.smoother.adjusted[len(context)], snapshot.smoother.corpus.complete
 
     def read() -> _Shortlist:
         most = depth * _DEEPER if adjusted else depth + 1
-        rows = commonest(view.connection, context, prefix, most, adjusted, complete)
+        rows = commonest(snapshot.connection, context, prefix, most, adjusted, complete)
         unread = rows[-1].raw_count if len(rows) == most else 0  # an adjusted count is never above the raw one
         rows.sort(key=lambda row: -row.count_in_use)
         first_dropped = rows[depth].count_in_use if len(rows) > depth else 0
         return _Shortlist({row.word: row.count_in_use for row in rows[:depth]}, max(unread, first_dropped))
 
-    return view.cache.get((_shortlist, context, prefix, depth, adjusted, complete), read)
+    return snapshot.cache.get((_shortlist, context, prefix, depth, adjusted, complete), read)
 
 
-def _level(view: View, context: tuple[str, ...], words: list[str], shortlist: _Shortlist, longest: bool) -> Level:
+def _counts(snapshot: Snapshot, context: tuple[str, ...], words: list[str], shortlist: _Shortlist) -> Ints:
     """The candidates' counts after one context."""
-    adjusted, known = view.smoother.adjusts(len(context) + 1), shortlist.counts
+    adjusted, known = snapshot.smoother.adjusted[len(context)], shortlist.counts
     if shortlist.left_out:
-        known = known | counts_after(view.connection, context, [word for word in words if word not in known], adjusted)
-    return Level(len(context) + 1, np.array([known.get(word, 0) for word in words]), view.summary(context), longest)
+        known = known | counts_after(
+            snapshot.connection, context, [word for word in words if word not in known], adjusted
+        )
+    return np.array([known.get(word, 0) for word in words], np.int64)

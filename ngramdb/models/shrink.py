@@ -17,11 +17,10 @@ import numpy as np
 
 from ngramdb.errors import ModelError
 from ngramdb.models.backoff import BackoffModel, spans
-from ngramdb.models.editing import LEAST_LEFT, Editor
+from ngramdb.models.edit import LEAST_LEFT, Editor
 from ngramdb.settings import END, START
 from ngramdb.support.arrays import Floats, Mask
 
-BYTES_PER_NGRAM = 50  # besides the model itself
 _KEPT_IN_A_ROUND = 0.6
 # These two were chosen on held-out text, for a model of a sixth of the benchmark's English corpus.
 _USE_POWER = 2
@@ -33,7 +32,7 @@ _EVER_USED = 1e-15  # added to each context's share of the text, so that none is
 _LEAST = 1e-100  # stands for a probability of 0
 
 
-def prune(model: BackoffModel, most: int) -> BackoffModel:
+def shrink(model: BackoffModel, most: int) -> BackoffModel:
     words, longer = len(model.words), sum(model.sizes[1:])
     if most < words:
         raise ModelError(
@@ -42,16 +41,16 @@ def prune(model: BackoffModel, most: int) -> BackoffModel:
         )
     if words + longer <= most:
         return model
-    pruner = _Pruner(Editor(model))
+    shrinker = _Shrinker(Editor(model))
     steps = (int(longer * _KEPT_IN_A_ROUND**round_) for round_ in count(1))
     for size in (*takewhile(lambda size: size > most - words, steps), most - words):
-        pruner.shrink_to(size)
-    pruned = pruner.editor.normalize()
-    pruned.settings |= {"max_ngrams": most}
-    return pruned
+        shrinker.shrink_to(size)
+    shrunk = shrinker.editor.normalize()
+    shrunk.settings |= {"max_ngrams": most}
+    return shrunk
 
 
-class _Pruner:
+class _Shrinker:
     def __init__(self, editor: Editor) -> None:
         self.editor, self._levels = editor, range(len(editor.layers))
         # For each n-gram, the share of the text's words that it gives their probability, as the longest match.

@@ -1,9 +1,5 @@
 """Make a back-off model of n-grams that come in any order, and keep it closed."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 
 from ngramdb.counting.packing import PackedKeys, sort_with_origins
@@ -13,33 +9,13 @@ from ngramdb.support.arrays import Floats, Ints, Strings, first_of_each
 from ngramdb.support.threads import parallel_map
 
 
-@dataclass
-class Listing:
-    """A model's n-grams as a file lists them. Hash tables can be filled from this as it is, unless it has gaps."""
-
-    words: Strings  # by id, sorted
-    orders: list[list[Entries]]  # the unigrams are one block, in the order of their ids
-    settings: dict[str, Any]
-    has_unknown: bool = True
-
-    @property
-    def order(self) -> int:
-        return len(self.orders)
-
-    @property
-    def sizes(self) -> list[int]:
-        return [sum(len(block.keys) for block in blocks) for blocks in self.orders]
-
-    def entries(self, n: int) -> Iterator[Entries]:
-        return (block for block in self.orders[n - 1] if len(block.keys))
-
-
-def assemble(listing: Listing) -> BackoffModel:
-    ((_, log10, backoffs),), *longer = listing.orders
-    unigrams = Layer(np.arange(len(listing.words)), log10, _joined([] if backoffs is None else [backoffs]))
-    model = BackoffModel(listing.words, [unigrams], listing.settings, listing.has_unknown)
-    for n, blocks in enumerate(longer, 2):
-        _add_order(model, n, blocks)
+def sort_entries(words: Strings, orders: list[list[Entries]]) -> BackoffModel:
+    """`words` are sorted. The unigrams are one block, by id. The list is emptied, to save memory."""
+    ((_, log10, backoffs),) = orders.pop(0)
+    unigrams = Layer(np.arange(len(words), dtype=np.int64), log10, _joined([] if backoffs is None else [backoffs]))
+    model = BackoffModel(words, [unigrams], {}, has_unknown=True)
+    while orders:
+        _add_order(model, model.order + 1, orders.pop(0))
     return model
 
 

@@ -1,0 +1,64 @@
+"""Draw a next word from a store's model. A word's id is its place among the unigrams."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ngramdb.errors import ModelError
+from ngramdb.models.live.snapshot import Snapshot
+from ngramdb.models.sample import Context, Distribution, Draw, Urn, among_all
+from ngramdb.models.smoothing import Level
+from ngramdb.store.cache import Cache
+
+
+def draw_from(snapshot: Snapshot, temperature: float) -> Draw:
+    smoother, corpus = snapshot.smoother, snapshot.smoother.corpus
+    shares_sum_to_one = smoother.interpolates or (smoother.proper and corpus.complete)
+    if temperature == 1 and shares_sum_to_one and not corpus.has_unknown:
+        return _by_shares(snapshot)
+    words, _ = snapshot.followers(())
+    if not words:
+        raise ModelError("the store's imported counts have no unigrams to choose from. Give --top-k")
+    ids = snapshot.cache.get(draw_from, lambda: {word: id_ for id_, word in enumerate(words)})
+    distributions = Cache()
+
+    def after(context: Context, longest: bool) -> Distribution:
+        return distributions.get((context, longest), partial(read, context, longest))
+
+    def read(context: Context, longest: bool) -> Distribution:
+        level = snapshot.levels(context)[-1]._replace(longest=longest)
+        followers, counts = snapshot.followers(context)
+        listed = np.array([ids.get(word, -1) for word in followers] if context else range(len(words)), np.int64)
+        listed, counts = listed[listed >= 0], counts[listed >= 0]  # imported counts may lack a unigram
+        shorter = after(context[1:], longest=False) if context else None
+        step = smoother.weights(level._replace(counts=counts))
+        probabilities = step.over(shorter.of(listed) if shorter else smoother.floor)
+        return Distribution(listed, probabilities, smoother.weights(level).backoff, shorter)
+
+    return among_all(words, lambda tokens: after(snapshot.context(tokens), longest=True), temperature)
+
+
+def _by_shares(snapshot: Snapshot) -> Draw:
+    """Draw as `among_all` does at a temperature of 1, but several times as fast, by reading fewer followers.
+
+    Each context keeps part of the probability for its own followers, and its summary tells how much it passes on to the
+    shorter one. So only the followers of the context that keeps the draw need to be read.
+    """
+    smoother, urns = snapshot.smoother, Cache()
+
+    def followers(context: Context, level: Level) -> tuple[list[str], Urn]:
+        words, counts = snapshot.followers(context)
+        return words, Urn.of(smoother.weights(level._replace(counts=counts)).own, 1)
+
+    def draw(tokens: Sequence[str], random: np.random.Generator) -> str | None:
+        context = snapshot.context(tokens)
+        for start, level in enumerate(reversed(snapshot.levels(context))):
+            if random.random() >= smoother.weights(level).backoff:
+                words, urn = urns.get((context[start:], start == 0), partial(followers, context[start:], level))
+                return words[urn.pick(random)] if words else None
+        words, _ = snapshot.followers(())  # every word has the same floor, and so has <unk>, which is never drawn
+        place = int(random.integers(smoother.corpus.vocabulary))
+        return words[place] if place < len(words) else draw(tokens, random)
+
+    return draw

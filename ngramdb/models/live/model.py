@@ -1,0 +1,165 @@
+"""A model that reads a store as it is now. There is nothing to train, and every call sees the latest commit."""
+
+import math
+from collections.abc import Iterator, Sequence, Sized
+from contextlib import contextmanager
+from copy import copy
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from ngramdb.errors import EmptyStoreError, ModelError, UsageError
+from ngramdb.models.backoff import BackoffModel
+from ngramdb.models.estimate import estimate
+from ngramdb.models.live.draw import draw_from
+from ngramdb.models.live.predict import predict
+from ngramdb.models.live.snapshot import Snapshot
+from ngramdb.models.model import Connect, Evaluation, Model, Prediction, Score, Total, probability_by
+from ngramdb.models.sample import Draw
+from ngramdb.models.smoothing import SMOOTHERS, Corpus, KneserNey, Smoother, WittenBell, smoother_named
+from ngramdb.query import order_or_default
+from ngramdb.settings import END, UNKNOWN, log
+from ngramdb.store.cache import Cache
+from ngramdb.store.read.counts import count_of
+from ngramdb.store.read.followers import unigram_summary
+from ngramdb.store.read.levels import OutdatedError
+from ngramdb.store.read.orders import is_complete, read_orders
+from ngramdb.store.sql import AnyConnection
+from ngramdb.store.store import Opened, Store
+from ngramdb.support.arrays import Ints, Strings
+from ngramdb.support.budget import Budget
+from ngramdb.tokens.tokenizers import Sentence, Tokenizer
+
+_SHORT_SENTENCE = 400  # characters; a longer one is scored sooner as a batch than a word at a time
+
+
+class LiveModel(Model):
+    batch_characters = 2**20
+    _held: Snapshot | None = None  # only in the copy that `at_one_commit` gives
+
+    def __init__(self, store: Store, smoothing: str | None = None, order: int | None = None, k: float = 1) -> None:
+        """With no `smoothing`, it is Kneser-Ney whenever the counts are complete, and otherwise Witten-Bell."""
+        self._smoothing, self._kind = smoothing, None if smoothing is None else smoother_named(smoothing)
+        if not 0 < k < math.inf:
+            raise UsageError(f"the k of add-k must be more than 0, not {k}")
+        if smoothing == "laplace" and k != 1:
+            raise UsageError(f"laplace smoothing adds 1. To add {k}, use add-k")
+        if smoothing != "add-k" and k != 1:
+            raise UsageError(f"only add-k smoothing has a k. Give --smoothing add-k, or leave out --add-k {k}")
+        self.store, self._order, self._k, self.proper = store, order, k, not self._kind or self._kind.proper
+        if order is not None:
+            order_or_default(store, order)  # refuse an impossible one at once
+
+    @property
+    def order(self) -> int:
+        return self._held.order if self._held else order_or_default(self.store, self._order)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.store.tokenizer
+
+    @property
+    def origins(self) -> list[Store | Path]:
+        return [self.store]
+
+    def size(self) -> int:
+        with self.store.snapshot() as connection:
+            return sum(order.rows for order in read_orders(connection, self.order))
+
+    def cache(self) -> Cache:
+        return self._held.cache if self._held else self.store.cache()
+
+    def settings(self) -> dict[str, Any]:
+        with self.snapshot() as (_, smoother, _):
+            text = self.store.settings
+            return {
+                "smoothing": smoother.name,
+                "order": len(smoother.corpus.orders),
+                "tokenizer": text.tokenizer,
+                "lowercase": text.lowercase,
+                "vocabulary": smoother.corpus.vocabulary,
+                **smoother.settings(),
+            }
+
+    def reading_from(self, connect: Connect) -> Self:
+        held = copy(self)
+        held._held = self._held or self._snapshot_on(connect(self.store))
+        return held
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        if self._held:
+            yield self._held
+        else:
+            with self.store.snapshot() as connection:
+                yield self._snapshot_on(connection)
+
+    def _snapshot_on(self, connection: AnyConnection) -> Snapshot:
+        order, cache = self.order, self.store.cache(connection)
+        smoother = cache.get((self._smoothing, order, self._k), partial(self._smoother, connection, order))
+        return Snapshot(connection, smoother, cache)
+
+    def _smoother(self, connection: AnyConnection, order: int) -> Smoother:
+        path, orders = self.store.path, read_orders(connection, order)
+        if not any(each.rows for each in orders):
+            raise EmptyStoreError(f"{path}: the store has no counts up to order {order}. Ingest some text first")
+        complete = is_complete(orders)
+        kind = self._kind or (KneserNey if complete else WittenBell)
+        has_end, has_unknown = (count_of(connection, [marker]) > 0 for marker in (END, UNKNOWN))
+        summary = unigram_summary(connection, kind.adjusts(1, order))
+        corpus = Corpus(orders, orders[0].rows + 2 - has_end - has_unknown, summary, has_unknown, complete)
+        if not kind.suits(corpus):
+            others = " or ".join(name for name, other in SMOOTHERS.items() if other.suits(corpus))
+            raise ModelError(
+                f"{path}: {kind.name} needs rows that this store lacks, since its counts are cut off or miss an "
+                f"order. Use --smoothing {others}"
+            )
+        if not (self._kind or complete):
+            log.warning("%s: its counts are cut off, so the smoothing is witten-bell and not kneser-ney", path)
+        return kind(corpus, self._k)
+
+    def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
+        with self.snapshot() as snapshot:
+            return snapshot.evaluate(words, keys)
+
+    def probability(self, word: Sentence, given: Sentence = "") -> float:
+        opened = self.store.opened()  # only once, since it takes a system call
+        return probability_by(partial(self._evaluate_words, opened), *opened.tokenizer.question(word, given))
+
+    def evaluate_words(self, words: str, given: int) -> Total:
+        if self._held:
+            return self._held.evaluate_words([token for token in words.split(" ") if token], given)
+        return self._evaluate_words(self.store.opened(), words, given)
+
+    def _evaluate_words(self, opened: Opened, words: str, given: int) -> Total:
+        """Starting a transaction takes longer than the question. So first try with what the last call found out."""
+        cache, tokens = self.store.last_cache, [token for token in words.split(" ") if token]
+        smoother = cache.peek((self._smoothing, self._order or opened.settings.order, self._k))
+        if smoother and cache.stamp == opened.description.stamp:
+            try:
+                return opened.file.look_up(lambda quick: Snapshot(quick, smoother, cache).evaluate_words(tokens, given))
+            except (OutdatedError, ValueError, TypeError):  # the last two come of damage, which the next try reports
+                pass
+        with self.snapshot() as snapshot:
+            return snapshot.evaluate_words(tokens, given)
+
+    def score(self, sentence: Sentence) -> Score:
+        if isinstance(sentence, Sized) and len(sentence) < _SHORT_SENTENCE:
+            return super().score(sentence)
+        return next(self.scores([sentence]))
+
+    def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
+        with self.snapshot() as snapshot:
+            return predict(snapshot, snapshot.context(tokens), k, prefix)
+
+    def _draw(self, temperature: float) -> Draw:
+        assert self._held  # `generate` holds one commit for all its draws
+        return draw_from(self._held, temperature)
+
+    def as_backoff(
+        self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False
+    ) -> BackoffModel:
+        with self.at_one_commit() as held, held.snapshot() as snapshot:
+            backoff = estimate(snapshot, self.name, budget, words, prune, may_spill)
+            backoff.settings = held.settings() | backoff.settings
+        return backoff

@@ -1,0 +1,124 @@
+"""Draw a next word at random, from the likeliest words or from all."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ngramdb.settings import START, UNKNOWN
+from ngramdb.store.cache import Cache
+from ngramdb.support.arrays import Floats, Ints, Mask
+
+Context = tuple[str, ...]
+Draw = Callable[[Sequence[str], np.random.Generator], str | None]
+"""Chooses the word after a sentence's opening tokens. It gives None if nothing can follow, as may happen under MLE."""
+
+_MOST_TRIES = 100
+
+
+@dataclass(eq=False)
+class Distribution:
+    """The probability of every next word after one context, held in about the room of the words that were seen there.
+
+    A word that is not listed has `backoff` times its probability after the shorter context.
+    """
+
+    ids: Ints  # of the listed words, sorted. After the empty context, every word is listed
+    probabilities: Floats  # of those
+    backoff: float
+    shorter: "Distribution | None"
+
+    @property
+    def nbytes(self) -> int:
+        """For a cache, which counts the shorter one apart."""
+        return self.ids.nbytes + self.probabilities.nbytes
+
+    def lists(self, ids: Ints) -> Mask:
+        if not len(self.ids):
+            return np.zeros(len(ids), bool)
+        return self.ids.take(self.ids.searchsorted(ids), mode="clip") == ids
+
+    def of(self, ids: Ints) -> Floats:
+        """The probabilities of any words."""
+        if self.shorter is None:
+            return self.probabilities[ids]
+        probabilities, listed = self.backoff * self.shorter.of(ids), self.lists(ids)
+        probabilities[listed] = self.probabilities[self.ids.searchsorted(ids[listed])]
+        return probabilities
+
+
+class Urn(NamedTuple):
+    """Chooses a position, in proportion to its probability raised to a power."""
+
+    cumulative: Floats  # the running sum of the weights, which are scaled so that the largest is 1
+    log_total: float  # of the weights before that scaling; a high power would round the total itself to 0
+
+    @classmethod
+    def of(cls, probabilities: Floats, power: float) -> "Urn":
+        if not (largest := float(probabilities.max(initial=0))):
+            return cls(probabilities, -math.inf)
+        cumulative = np.cumsum((probabilities / largest) ** power)
+        return cls(cumulative, math.log(cumulative[-1]) + power * math.log(largest))
+
+    def pick(self, random: np.random.Generator) -> int:
+        return int(self.cumulative.searchsorted(random.random() * self.cumulative[-1], "right"))
+
+
+def among_the_best(best: Callable[[Sequence[str]], Sequence[tuple[str, float]]], temperature: float) -> Draw:
+    """`best` gives the words that may follow some tokens, with their probabilities."""
+
+    def draw(tokens: Sequence[str], random: np.random.Generator) -> str | None:
+        if not (choices := best(tokens)):
+            return None
+        urn = Urn.of(np.array([probability for _, probability in choices]), 1 / (temperature or 1))
+        return choices[urn.pick(random)][0]
+
+    return draw
+
+
+def among_all(words: Sequence[str], after: Callable[[Sequence[str]], Distribution], temperature: float) -> Draw:
+    """Draw from the whole vocabulary, without working out each word's probability. `words` are sorted, by id.
+
+    1. Choose the context or a shorter one, by the total weight of the words that it lists.
+    2. Choose one of those words.
+    3. If a longer context lists that word too, its weight there is the true one. So start again.
+
+    This is rejection sampling, and is exact. An interpolated model needs fewer tries on average than it has orders.
+    """
+    power, urns = 1 / temperature, Cache()
+    places = {marker: bisect_left(words, marker) for marker in (START, UNKNOWN)}
+    never = [place for marker, place in places.items() if marker in words[place : place + 1]]
+
+    def urn_of(ids: Ints, probabilities: Floats) -> Urn:
+        allowed = probabilities.copy()
+        for id_ in never:
+            allowed[ids == id_] = 0
+        return Urn.of(allowed, power)
+
+    def urn_after(distribution: Distribution) -> Urn:
+        return urns.get(distribution, lambda: urn_of(distribution.ids, distribution.probabilities))
+
+    def draw(tokens: Sequence[str], random: np.random.Generator) -> str | None:
+        chain, log_weights, log_backoff = [after(tokens)], [], 0.0  # from the longest context to the shortest
+        while True:
+            log_weights.append(log_backoff + urn_after(chain[-1]).log_total)
+            if not (chain[-1].shorter and chain[-1].backoff):
+                break
+            log_backoff += power * math.log(chain[-1].backoff)
+            chain.append(chain[-1].shorter)
+        if max(log_weights) == -math.inf:
+            return None
+        contexts = Urn.of(np.exp(np.subtract(log_weights, max(log_weights))), 1)
+        for _ in range(_MOST_TRIES):
+            level = contexts.pick(random)
+            id_ = chain[level].ids[[urn_after(chain[level]).pick(random)]]
+            if not any(longer.lists(id_) for longer in chain[:level]):
+                return words[id_[0]]
+        # Under stupid backoff, at a low temperature, a word's weight can be far below that in a shorter context.
+        every_id = np.arange(len(words))
+        return words[urn_of(every_id, chain[0].of(every_id)).pick(random)]
+
+    return draw
