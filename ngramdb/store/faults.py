@@ -45,17 +45,12 @@ def explained(path: Path) -> Iterator[None]:
 
 @contextmanager
 def impossible_values(path: Path) -> Iterator[None]:
-    """Wrap the code that works on a store's rows in this.
+    """Wrap the decoding of rows in this, and nothing more, since it takes any such error for damage.
 
     SQLite notices damage to the structure of a page, but not to the values in it. Those reach us as words that are not
-    text or counts that are not numbers, and trip up whatever uses them first.
+    text or counts that are not numbers.
     """
     try:
         yield
-    except NgramdbError:
-        raise
-    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError) as error:
-        raise StoreError(
-            f"{path}: it seems to be damaged, since its rows cannot be used ({type(error).__name__}: {error}). "
-            "Run `ngramdb check` on it"
-        ) from error
+    except (ValueError, TypeError) as error:
+        raise damaged(path, f"its rows cannot be read: {error}") from error

@@ -8,18 +8,31 @@ from contextlib import closing
 from functools import cached_property
 from typing import Any, cast
 
-from sqlalchemy import ClauseElement, ColumnElement, Connection, Executable, Join, Select, UnaryExpression, func, select
+from sqlalchemy import (
+    ClauseElement,
+    Column,
+    ColumnElement,
+    Connection,
+    Executable,
+    Join,
+    Select,
+    UnaryExpression,
+    func,
+    select,
+)
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.operators import custom_op
 
 from ngramdb.store.connect import DriverConnection
-from ngramdb.store.faults import explain, explained
+from ngramdb.store.faults import damaged, explain, explained
 
 Expression = ColumnElement[Any]
 AnyConnection = Connection | DriverConnection
+_Types = list[tuple[int, type]]
 
 _DIALECT = sqlite.dialect(paramstyle="named")
+_ROWS_AT_A_TIME = 64
 
 
 def driver_of(connection: AnyConnection) -> DriverConnection:
@@ -45,17 +58,23 @@ class Precompiled:
         numbers = {name: f"({constants.pop(name)})" for name in list(constants) if type(constants[name]) is int}
         return re.sub(r":(\w+)", lambda name: numbers.get(name[1], name[0]), str(compiled)), constants
 
+    @cached_property
+    def _types(self) -> _Types:
+        return _declared_types(self._statement, self.compiled[0])
+
     def rows(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> list[Any]:
         driver, (sql, constants) = driver_of(connection), self.compiled
         try:
-            return driver.execute(sql, {**constants, **parameters} if constants else parameters).fetchall()
+            rows = driver.execute(sql, {**constants, **parameters} if constants else parameters).fetchall()
         except sqlite3.Error as error:
             raise explain(error, driver.path) from error
+        return _checked(rows, self._types, driver) if self._types else rows
 
     def stream(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> Generator[Any, None, None]:
         driver, (sql, constants) = driver_of(connection), self.compiled
         with explained(driver.path), closing(driver.execute(sql, {**constants, **parameters})) as cursor:
-            yield from cursor
+            while rows := cursor.fetchmany(_ROWS_AT_A_TIME):
+                yield from _checked(rows, self._types, driver)
 
     def change(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> int:
         """Run a statement that writes, and return how many rows it changed."""
@@ -66,8 +85,28 @@ class Precompiled:
 
 def stream_rows(connection: Connection, statement: Executable) -> Iterator[Any]:
     """The driver's own tuples, which come several times as fast as SQLAlchemy's rows."""
-    with connection.execute(statement) as result, explained(driver_of(connection).path):
-        yield from cast(Any, result).cursor
+    driver = driver_of(connection)
+    with connection.execute(statement) as result, explained(driver.path):
+        types = _declared_types(statement, result.context.statement)
+        for row in cast(Any, result).cursor:  # one at a time, since a row of kept text can be very long
+            yield from _checked([row], types, driver)
+
+
+def _declared_types(statement: object, sql: str) -> _Types:
+    """The place and type of each result that is a table's own column. An outer join may give NULL for any of them."""
+    if not isinstance(statement, Select) or "OUTER JOIN" in sql:
+        return []
+    columns = enumerate(statement.selected_columns)
+    return [(place, column.type.python_type) for place, column in columns if isinstance(column, Column)]
+
+
+def _checked(rows: list[Any], types: _Types, driver: DriverConnection) -> list[Any]:
+    """SQLite notices damage to the structure of a page, but hands on whatever values it finds there."""
+    for place, kind in types:
+        for row in rows:
+            if type(row[place]) is not kind:
+                raise damaged(driver.path, f"a row has a value of the wrong type: {row[place]!r:.40}")
+    return rows
 
 
 def unindexed(column: Expression) -> Expression:

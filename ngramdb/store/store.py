@@ -15,7 +15,6 @@ from ngramdb.settings import AnyPath, Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.connect import has_content
 from ngramdb.store.engine import Description, StoreFile, stamp_of, store_file
-from ngramdb.store.faults import impossible_values
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import AnyConnection, driver_of
 from ngramdb.tokens.tokenizers import Tokenizer, canonical_name, load_tokenizer
@@ -124,7 +123,7 @@ class Store:
     def snapshot(self) -> Iterator[Connection]:
         """A connection that shows one commit for as long as it is held. Use it only on the thread that asked for it."""
         description = self.opened().description
-        with self._file.reader() as connection, self._time_limited(connection), impossible_values(self.path):
+        with self._file.reader() as connection, self._time_limited(connection):
             yield connection
         if description.unwatched_wal and description.stamp.modified != getattr(stamp_of(self.path), "modified", None):
             raise StoreError(
@@ -137,8 +136,7 @@ class Store:
 
         def on_one_commit(connection: Connection) -> Iterator[T]:
             driver_of(connection).execute("BEGIN")  # the pool rolls it back
-            with impossible_values(self.path):
-                yield from read(connection)
+            yield from read(connection)
 
         return self.file.stream(on_one_commit)
 

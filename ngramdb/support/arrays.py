@@ -68,10 +68,10 @@ def replace_where(column: Strings, start: str, pattern: str, replacement: str) -
 
 
 def parse_integers(text: str) -> Ints:
-    """Parse whole numbers with commas between them."""
+    """Parse counts, or other numbers that are whole and not negative, with commas between them."""
     numbers = np.fromstring(text, np.int64, sep=",")
-    if len(numbers) != text.count(",") + 1:  # older versions of NumPy stop in silence at anything else
-        raise ValueError("a count is not a whole number")
+    if "-" in text or len(numbers) != text.count(",") + 1:  # older versions of NumPy stop in silence at a bad one
+        raise ValueError("a count is negative or not a whole number")
     return numbers
 
 

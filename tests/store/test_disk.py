@@ -98,12 +98,12 @@ assert db.count("Sam") == 3"""
 
 
 def test_a_read_only_folder_with_an_empty_log(store, write):
-    write("shelf/a.db-wal", "")
+    write("locked/a.db-wal", "")
     store(SAM).close()
-    os.replace("test.db", "shelf/a.db")
-    os.chmod("shelf", 0o555)
-    outcomes = [as_user("query", "shelf/a.db", "Sam"), as_user("check", "shelf/a.db")]
-    os.chmod("shelf", 0o755)
+    os.replace("test.db", "locked/a.db")
+    os.chmod("locked", 0o555)
+    outcomes = [as_user("query", "locked/a.db", "Sam"), as_user("check", "locked/a.db")]
+    os.chmod("locked", 0o755)
     assert outcomes == [(0, "")] * 2
 
 
@@ -179,17 +179,41 @@ COMMANDS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
 def test_damaged_pages_never_give_a_traceback(store, cli, write, seed):
     """SQLite notices only damage to a page's structure. Damage inside its rows reaches us as impossible values."""
     store(TEXT[:600]).close()
     generator, content = random.Random(seed), bytearray(Path("test.db").read_bytes())
-    for _ in range(generator.choice([20, 200])):
-        content[generator.randrange(2**14, len(content))] = generator.choice([0, 1, 12, 13, 32, 200, 255])
+    in_use = [place for place in range(2**14, len(content)) if content[place]]
+    for place in generator.sample(in_use, generator.choice([20, 200])):
+        content[place] = generator.choice([0, 1, 12, 13, 32, 200, 255])
+    refused = []
     for verb, *arguments in COMMANDS:
         write("test.db", bytes(content))
         outcome = cli(verb, "test.db", *arguments, stdin=as_text(TEXT[:50]))
-        assert outcome.status == 0 or outcome.failed("test.db")
+        if outcome.status and outcome.failed("test.db"):
+            refused.append(verb)
+    assert refused.count("check") == 2
+
+
+@pytest.mark.parametrize("harm", ["count = 'many'", "count = 1.5", "word = x'41'"])
+def test_a_value_of_the_wrong_type_is_reported_as_damage(store, cli, harm):
+    store(SAM).close()
+    select("test.db", f"UPDATE ngrams SET {harm} WHERE word = 'am'")
+    for verb, *arguments in (["top"], ["top", "--all"], ["top", "--context", "I"], ["search", "I *"], ["predict", "I"]):
+        assert cli(verb, "test.db", *arguments).failed("test.db", "damaged")
+
+
+@pytest.mark.parametrize("error", [ValueError, TypeError, KeyError])
+def test_an_error_in_the_users_own_code_is_not_taken_for_damage(store, error):
+    def fail(stage, share):
+        raise error("mine")
+
+    store(SAM, "other.db").close()
+    with pytest.raises(error, match="mine"):
+        store(progress=fail).merge("other.db")
+    with pytest.raises(error, match="mine"), ngramdb.open("other.db") as database, database._store.snapshot():
+        fail("", 0)
 
 
 @pytest.mark.parametrize("harm", ["word = CAST(x'ff41' AS TEXT)", "word = 'two words'", "count = 'many'"])

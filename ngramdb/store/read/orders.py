@@ -7,8 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from ngramdb.store import tables
-from ngramdb.store.faults import damaged
-from ngramdb.store.sql import AnyConnection, Precompiled, driver_of
+from ngramdb.store.sql import AnyConnection, Precompiled
 
 
 class OrderStatistics(NamedTuple):
@@ -51,8 +50,6 @@ _ORDERS = Precompiled(select(tables.orders.c.order, *(tables.orders.c[name] for 
 def read_orders(connection: AnyConnection, order: int) -> list[OrderStatistics]:
     """The statistics of orders 1 to `order`."""
     rows = {n: OrderStatistics(*values) for n, *values in _ORDERS.rows(connection, {})}
-    if not all(isinstance(value, int) for row in rows.values() for value in row):
-        raise damaged(driver_of(connection).path, "a statistic is not a number")
     return [rows.get(n, OrderStatistics()) for n in range(1, order + 1)]
 
 

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, LargeBinary, bindparam, cast, func, select, t
 
 from ngramdb.counting.segments import CountedNgrams
 from ngramdb.store.faults import damaged, impossible_values
-from ngramdb.store.sql import Expression, driver_of, unindexed
+from ngramdb.store.sql import AnyConnection, Expression, driver_of, unindexed
 from ngramdb.store.tables import ngrams
 from ngramdb.support.arrays import TEXT, Ints, Strings, distinct, parse_integers, strings
 from ngramdb.support.budget import Budget
@@ -47,7 +47,7 @@ class Page(NamedTuple):
         words = self._split(self.word_text, 1)
         if self.order == 1:
             return pa.repeat(pa.scalar("", TEXT), self.size), words
-        row_starts = np.arange(self.size + 1) * (self.order - 1)
+        row_starts = np.arange(self.size + 1, dtype=np.int64) * (self.order - 1)
         by_row = pa.LargeListArray.from_arrays(row_starts, self._split(self.context_text, self.order - 1))
         return pc.binary_join(by_row, pa.scalar(" ", TEXT)), words
 
@@ -70,6 +70,15 @@ class Page(NamedTuple):
             if len(words) != self.size * words_a_row:
                 raise ValueError(f"a row of order {self.order} has the wrong number of words")
         return words
+
+
+def words_and_counts(connection: AnyConnection, words: str | None, counts: str) -> tuple[list[str], Ints]:
+    """Split the two columns of a few rows, which SQLite has joined with spaces and with commas."""
+    if not words:
+        return [], np.zeros(0, np.int64)
+    with impossible_values(driver_of(connection).path):
+        listed = words.split(" ")
+        return listed, parse_integers(counts).reshape(len(listed))
 
 
 # A page starts after the last row of the one before. SQLite would test a bound on (context, word) again at every row,

@@ -8,10 +8,10 @@ from sqlalchemy import Connection, bindparam, func, or_, select
 from ngramdb.counting.rows import NgramArray
 from ngramdb.counting.vocabulary import unite
 from ngramdb.store.read.orders import read_orders
-from ngramdb.store.read.scan import Page, scan
+from ngramdb.store.read.scan import Page, scan, words_and_counts
 from ngramdb.store.sql import listed, unindexed
 from ngramdb.store.tables import ngrams
-from ngramdb.support.arrays import Ints, Strings, parse_integers
+from ngramdb.support.arrays import Ints, Strings
 from ngramdb.support.threads import parallel_map
 
 _MOST_BIGRAMS = 4_000_000
@@ -45,8 +45,7 @@ def commoner_bigrams(connection: Connection, word: str | None = None) -> Iterato
 def followers_at(connection: Connection, distance: int, word: str) -> tuple[list[str], Ints]:
     """The words that come so many places after a word, with their counts. One can be listed several times."""
     bounds = {"n": distance + 1, "first": word, "stop": f"{word}!"}  # only a space sorts before `!`
-    words, counts = connection.execute(_STARTING_WITH, bounds).one()
-    return (words.split(" "), parse_integers(counts)) if words else ([], np.zeros(0, np.int64))
+    return words_and_counts(connection, *connection.execute(_STARTING_WITH, bounds).one())
 
 
 def numbered(pages: Iterable[Page], n: int, words: Strings) -> NgramArray:
