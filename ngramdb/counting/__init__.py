@@ -8,7 +8,7 @@ These terms are used throughout:
 - A *segment* is as many batches as fit in memory, renumbered to share one vocabulary.
 - A *block* is a short array of keys and their values: the unit in which sorted n-grams are handed on.
 - A *run* is a series of blocks that is sorted from end to end, and has each key once.
-- To *spill* is to write a run to a temporary file, to free memory. The *shelf* is where spilled segments lie.
+- To *spill* is to write a run to a temporary file, to free memory.
 - A *pass* is what leaves: one vocabulary, and one run for each order. There is only one, unless the words are too many
   for memory. Each pass then has its own range of keys.
 """

@@ -2,7 +2,7 @@
 
 1. Batches gather until memory is full, and then form a segment (segments.py).
 2. If the whole corpus is one segment, it is sorted and counted in memory.
-3. Otherwise each segment is spilled, as its own sorted words and runs (shelf.py).
+3. Otherwise each segment is spilled, as its own sorted words and runs (spilled_segments.py).
 4. The spilled segments are merged (merging.py).
 """
 
@@ -11,7 +11,7 @@ from itertools import islice
 
 from ngramdb.counting.merging import merge_segments
 from ngramdb.counting.segments import Batch, Segment, SortedCounts, Spillable, form_segments
-from ngramdb.counting.shelf import Shelf
+from ngramdb.counting.spilled_segments import SegmentWriter
 from ngramdb.support.budget import Budget
 
 
@@ -26,7 +26,7 @@ def add_up(segments: Iterable[Spillable], order: int, budget: Budget) -> Iterato
     first = list(islice(segments, 1))
     if first and isinstance(first[0], Segment) and first[0].is_whole_corpus:
         return iter([first[0].sorting_ahead()])
-    shelf = Shelf(budget)
-    spilled = shelf.put_all(first, order)
+    writer = SegmentWriter(budget)
+    spilled = writer.put_all(first, order)
     del first  # the next segment needs its memory
-    return merge_segments(spilled + shelf.put_all(segments, order), order, budget)
+    return merge_segments(spilled + writer.put_all(segments, order), order, budget)

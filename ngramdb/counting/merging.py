@@ -16,8 +16,8 @@ import pyarrow as pa
 
 from ngramdb.counting.rows import NgramArray
 from ngramdb.counting.segments import Batch, CountedNgrams, Segment, SortedCounts, memory_for_words
-from ngramdb.counting.shelf import SpilledSegment
 from ngramdb.counting.spill import Run, merge_runs
+from ngramdb.counting.spilled_segments import SpilledSegment
 from ngramdb.counting.vocabulary import Vocabulary, unite_sorted
 from ngramdb.support.arrays import Ints, Strings, return_memory
 from ngramdb.support.budget import Budget

@@ -4,19 +4,20 @@ import mmap
 import os
 import tempfile
 import weakref
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ngramdb.counting.rows import NgramArray, merge, sum_rows
 from ngramdb.errors import disk_errors
-from ngramdb.support.arrays import TEXT, Ints, Strings, text_bytes
+from ngramdb.support.arrays import TEXT, Ints, Strings
 from ngramdb.support.budget import Budget
 
+_WORDS = pa.schema([("word", TEXT)])
 _LEAST_ROWS_READ = 1024  # from one run at a time, however many runs are merged
 
 
@@ -39,7 +40,7 @@ class SpillFile:
 
     def write(self, blocks: Iterable[NgramArray]) -> "Run":
         """Append the blocks of one run, as records of a fixed size."""
-        offset, size, layout = self.file.seek(0, os.SEEK_END), 0, np.dtype([])
+        offset, size, layout = self.size(), 0, np.dtype([])
         for block in blocks:
             layout = count_layout(block.keys.shape[1], block.values.shape[1:], block.values.dtype)
             records = np.empty(block.size, layout)
@@ -49,12 +50,23 @@ class SpillFile:
         return Run(self, offset, size, layout)
 
     def write_words(self, words: Strings) -> "SpilledWords":
-        """Append where each word starts, and then their bytes, which is how Arrow holds them in memory."""
-        self.append(bytes(-self.file.seek(0, os.SEEK_END) % mmap.ALLOCATIONGRANULARITY))  # so that they can be mapped
-        offset, text = self.file.tell(), text_bytes(words)
-        self.append(np.concatenate([[0], np.cumsum(pc.binary_length(words).to_numpy())]).data)
-        self.append(text)
-        return SpilledWords(self, offset, len(words), len(text))
+        """Append the words in Arrow's own format, at an offset from which a file can be mapped."""
+        self.append(bytes(-self.size() % mmap.ALLOCATIONGRANULARITY))
+        offset, message = self.size(), pa.record_batch([words], schema=_WORDS).serialize()
+        self.append(message)
+        return SpilledWords(self, offset, len(words), len(message))
+
+    def size(self) -> int:
+        return self.file.seek(0, os.SEEK_END)
+
+    def checksum(self, start: int, stop: int) -> int:
+        """A checksum of those bytes, or of as many of them as the file still has."""
+        checksum = 0
+        with disk_errors(self._name):
+            self.file.seek(start)
+            for offset in range(start, stop, Budget.read_bytes):
+                checksum = zlib.crc32(self.file.read(min(Budget.read_bytes, stop - offset)), checksum)
+        return checksum
 
     def append(self, data: bytes | memoryview) -> None:
         with disk_errors(self._name):
@@ -72,14 +84,12 @@ class SpilledWords(NamedTuple):
     spill: SpillFile
     offset: int  # in bytes
     size: int  # in words
-    text_size: int  # in bytes
+    length: int  # in bytes
 
     def read(self) -> Strings:
         """Map the words into memory. Only those that are used take up room, and only while the result is held."""
-        start_bytes = np.dtype(np.int64).itemsize * (self.size + 1)
-        length = start_bytes + self.text_size
-        mapped = pa.py_buffer(mmap.mmap(self.spill.file.fileno(), length, offset=self.offset, access=mmap.ACCESS_READ))
-        return pa.Array.from_buffers(TEXT, self.size, [None, mapped[:start_bytes], mapped[start_bytes:]])
+        mapped = mmap.mmap(self.spill.file.fileno(), self.length, offset=self.offset, access=mmap.ACCESS_READ)
+        return pa.ipc.read_record_batch(pa.py_buffer(mapped), _WORDS).column(0)
 
 
 class Run(NamedTuple):

@@ -12,6 +12,7 @@ from ngramdb.tokens.token_ids import encode_sentences
 
 ROOMY, SPILLING, VOCABULARY_OVERFLOWS = 10**9, 36_000, 6_000
 BUDGETS = [ROOMY, SPILLING, VOCABULARY_OVERFLOWS]
+SLOW_WHEN_TINY = [ROOMY, SPILLING, pytest.param(VOCABULARY_OVERFLOWS, marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize("budget", BUDGETS)
@@ -29,7 +30,7 @@ def test_any_memory_and_any_split_into_files_give_the_reference_counts(store, wr
     assert database.check() == []
 
 
-@pytest.mark.parametrize("budget", BUDGETS)
+@pytest.mark.parametrize("budget", SLOW_WHEN_TINY)
 def test_each_key_is_written_once_in_any_memory(store, write, squeeze, monkeypatch, budget):
     """It also shows that the budgets do spill and overflow, or the tests around this one would prove little."""
     from ngramdb.store.write import statements, upsert
@@ -46,7 +47,10 @@ def test_each_key_is_written_once_in_any_memory(store, write, squeeze, monkeypat
     store(tokenizer="whitespace").ingest("corpus")
     assert rows["ngrams"] == len(table("test.db"))
     kinds = [type(counts).__name__ for counts in passes]
-    assert kinds == {ROOMY: ["Segment"], SPILLING: ["_Merged"]}.get(budget, ["Segment"] * max(len(kinds), 4))
+    if budget == VOCABULARY_OVERFLOWS:
+        assert set(kinds) == {"Segment"} and len(kinds) > 3  # so some order was cut into ranges
+    else:
+        assert kinds == ["Segment" if budget == ROOMY else "_Merged"]
 
 
 def test_ngrams_too_long_for_one_integer(store):
@@ -55,7 +59,7 @@ def test_ngrams_too_long_for_one_integer(store):
     assert table(database.path) == reference.count(sentences, 16)
 
 
-@pytest.mark.parametrize("budget", BUDGETS)
+@pytest.mark.parametrize("budget", SLOW_WHEN_TINY)
 @pytest.mark.parametrize("seed", range(4))
 def test_any_sequence_of_changes_equals_building_afresh(store, write, squeeze, seed, budget):
     squeeze(budget)
@@ -91,7 +95,7 @@ def test_any_sequence_of_changes_equals_building_afresh(store, write, squeeze, s
     assert contents(database.path) == contents(afresh.path)
 
 
-@pytest.mark.parametrize("budget", BUDGETS)
+@pytest.mark.parametrize("budget", SLOW_WHEN_TINY)
 def test_statistics_hold_while_counts_arrive_an_order_at_a_time(store, squeeze, budget):
     squeeze(budget)
     whole = store(random_sentences(5), "whole.db")
@@ -104,6 +108,7 @@ def test_statistics_hold_while_counts_arrive_an_order_at_a_time(store, squeeze, 
     assert contents(database.path) == contents(whole.path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tokenizer", ["words", "words-1", "whitespace", "chars", "icu", "jieba"])
 @pytest.mark.parametrize("lowercase", [False, True])
 def test_files_and_single_sentences_are_tokenized_alike(store, write, squeeze, tokenizer, lowercase):

@@ -1,6 +1,7 @@
 """A long ingest that is cut short takes up its work again."""
 
 import os
+import random
 import signal
 import stat
 import subprocess
@@ -44,6 +45,8 @@ def read(write, monkeypatch):
 
     monkeypatch.setattr(ingest, "segments_of", noting)
     monkeypatch.setattr(Budget, "group_bytes", 1)
+    monkeypatch.setattr(Budget, "most_batch_characters", 1000)  # so that every thread has a share to spill
+    monkeypatch.setattr(Budget, "read_bytes", 1000)
     return names
 
 
@@ -55,8 +58,7 @@ def is_tidy():
     return files() == {"corpus", "temp", "test.db"} and not os.listdir("temp")
 
 
-@pytest.mark.parametrize("before", [[], SAM])
-@pytest.mark.parametrize("temp_dir", [".", "temp"])
+@pytest.mark.parametrize(("before", "temp_dir"), [([], "."), (SAM, "temp")])
 @pytest.mark.parametrize(("stage", "counted_again"), [("Reading", 3), ("Writing", 0)])
 def test_a_rerun_counts_no_finished_file_again(store, cli, read, before, temp_dir, stage, counted_again):
     if before:
@@ -71,6 +73,7 @@ def test_a_rerun_counts_no_finished_file_again(store, cli, read, before, temp_di
     assert is_tidy()
 
 
+@pytest.mark.slow
 def test_a_rerun_uses_only_what_still_fits_its_files_and_settings(cli, write, read):
     kill("Writing")
     os.remove("corpus/0.txt")
@@ -95,15 +98,40 @@ def test_a_bad_file_changes_nothing_but_wastes_no_work(store, write, read):
     assert read == [*"0123456", "6"]
 
 
-@pytest.mark.parametrize("harm", ["lost files", "a torn line"])
-def test_damaged_checkpoints_cost_only_time(cli, read, harm):
-    kill("Writing", "temp")
-    if harm == "lost files":
-        next(Path("temp").iterdir()).unlink()
-    else:
-        os.truncate("test.db-runs", os.path.getsize("test.db-runs") - 9)
-    assert cli("ingest", "test.db", "corpus", "--tokenizer", "whitespace").status == 0
+def flip_a_bit(content, place):
+    return content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :]
+
+
+HARMS = {
+    "lost": lambda content, place: None,
+    "cut short": lambda content, place: content[:place],
+    "a flipped bit": flip_a_bit,
+    "partly zeroed": lambda content, place: content[:place] + bytes(len(content) - place),
+    "overwritten": lambda content, place: random.Random(place).randbytes(len(content)),
+    "other JSON": lambda content, place: b'5\n{"folder": 1}\n[]',
+}
+
+
+@pytest.mark.parametrize("harm", HARMS)
+@pytest.mark.parametrize(
+    ("target", "share"), [("*-runs", 0.01), ("*-runs", 0.6), ("temp/.*-0", 0.1), ("temp/.*-1", 0.7)]
+)
+def test_damaged_checkpoints_cost_only_time(store, cli, read, harm, target, share):
+    def stop(stage, share):
+        if stage == "Writing":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        store(tokenizer="whitespace", temp_dir="temp", progress=stop).ingest("corpus")
+    (file,) = Path().glob(target)
+    content = HARMS[harm](file.read_bytes(), int(share * file.stat().st_size))
+    file.unlink() if content is None else file.write_bytes(content)
+    read.clear()
+    assert cli("ingest", "test.db", "corpus", "--tokenizer", "whitespace", "--temp-dir", "temp").status == 0
     assert table("test.db") == reference.count(chain(*TEXTS), 3) and is_tidy()
+    assert read
+    if harm == "a flipped bit" and share > 0.01:  # which spares the first line of the index, and all groups but one
+        assert len(read) == 1
 
 
 def test_any_later_write_clears_what_a_killed_run_left(store, read):

@@ -3,23 +3,27 @@
 The counts lie in hidden spill files in the temporary folder. The file `NAME-runs`, beside the store, is their index.
 Its first line says where they are, and each further line lists one finished group of jobs and its segments. A job is
 known by its content and by how it is read, so whatever is found there is still right, however the store has changed.
+
+Each line has a checksum, and so have the bytes that it lists. A group that fails either is simply counted again.
 """
 
+import glob
 import json
 import os
+import secrets
+import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
-from ngramdb.counting.shelf import Shelf, SpilledSegment
 from ngramdb.counting.spill import Run, SpilledWords, SpillFile, count_layout
+from ngramdb.counting.spilled_segments import SegmentWriter, SpilledSegment
 from ngramdb.errors import disk_errors
 from ngramdb.store.connect import side_file
 from ngramdb.support.budget import Budget
-from ngramdb.support.threads import THREADS
+from ngramdb.support.threads import THREADS, parallel_map
 
 
 class Checkpoints:
@@ -27,13 +31,14 @@ class Checkpoints:
 
     def __init__(self, store: Path, budget: Budget) -> None:
         self._index = side_file(store, "runs")
-        place, *self._groups = _read_index(self._index) or [None]
+        place, self._groups = _read_index(self._index)
         if not place or not all(path.is_file() for path in _spill_files(store, place)):
             remove_checkpoints(store)
-            place, self._groups = {"folder": str(budget.temp_dir), "id": uuid4().hex}, []
+            place, self._groups = _new_place(store, budget.temp_dir), []
             self._append(place)
         self._files = [SpillFile(budget.temp_dir, path) for path in _spill_files(store, place)]
-        self.shelf = Shelf(budget, self._files.__getitem__)
+        self._saved_sizes = [file.size() for file in self._files]
+        self.shelf = SegmentWriter(budget, self._files.__getitem__)
 
     def resume(self, jobs: Sequence[str]) -> tuple[set[int], list[SpilledSegment]]:
         """The positions of the jobs that an earlier run finished, in whole groups, and their segments."""
@@ -43,15 +48,24 @@ class Checkpoints:
         finished: set[int] = set()
         segments: list[SpilledSegment] = []
         for group in self._groups:
-            if all(len(positions[job]) >= copies for job, copies in Counter(group["jobs"]).items()):
+            is_wanted = all(len(positions[job]) >= copies for job, copies in Counter(group["jobs"]).items())
+            if is_wanted and self._checksums(group["spans"]) == group["checksums"]:
                 finished.update(positions[job].pop() for job in group["jobs"])
                 segments += map(self._segment, group["segments"])
         return finished, segments
 
     def save(self, jobs: Sequence[str], segments: Sequence[SpilledSegment]) -> None:
+        """Record the segments that have been spilled since the last group."""
         for file in self._files:
             file.sync()  # first, so that even after a power cut the index names nothing that is missing
-        self._append({"jobs": jobs, "segments": list(map(_described, segments))})
+        sizes = [file.size() for file in self._files]
+        spans, self._saved_sizes = list(zip(self._saved_sizes, sizes)), sizes
+        described = list(map(_described, segments))
+        self._append({"jobs": jobs, "segments": described, "spans": spans, "checksums": self._checksums(spans)})
+
+    def _checksums(self, spans: Sequence[tuple[int, int]]) -> list[int]:
+        """`spans` has a range of bytes for each file."""
+        return list(parallel_map(lambda thread: self._files[thread].checksum(*spans[thread]), range(THREADS)))
 
     def _segment(self, described: dict[str, Any]) -> SpilledSegment:
         runs = [
@@ -63,8 +77,8 @@ class Checkpoints:
     def _append(self, line: dict[str, Any]) -> None:
         with disk_errors(self._index):
             self._index.touch(0o600)
-            with self._index.open("a", encoding="ascii") as index:
-                index.write(f"\n{json.dumps(line)}")  # the line before may have been cut short
+            with self._index.open("ab") as index:
+                index.write(b"\n" + _with_checksum(json.dumps(line).encode()))  # the line before may be cut short
                 index.flush()
                 os.fsync(index.fileno())
 
@@ -74,14 +88,27 @@ def _described(segment: SpilledSegment) -> dict[str, Any]:
     return {"words": segment.words[1:], "runs": runs}
 
 
-def _read_index(index: Path) -> list[Any]:
-    def whole_lines() -> Iterator[Any]:
-        for line in index.read_bytes().splitlines():
-            with suppress(ValueError):
-                yield json.loads(line)
+def _with_checksum(text: bytes) -> bytes:
+    return b"%d %s" % (zlib.crc32(text), text)
 
+
+def _read_index(index: Path) -> tuple[dict[str, str] | None, list[Any]]:
+    """Where the spill files are, and the groups. Damaged lines are left out."""
     with disk_errors(index):
-        return list(whole_lines()) if index.exists() else []
+        lines = index.read_bytes().splitlines() if index.exists() else []
+    sound = [json.loads(text) for line in lines if (text := line.partition(b" ")[2]) and line == _with_checksum(text)]
+    if not sound or "folder" not in sound[0]:
+        return None, []
+    return sound[0], [line for line in sound if "jobs" in line]
+
+
+def _new_place(store: Path, folder: Path) -> dict[str, str]:
+    """The id starts with a hash of the store's path, by which its files can be found even if their index is lost."""
+    start = f"{zlib.crc32(os.fsencode(store)):08x}"
+    with disk_errors(folder):
+        for lost in folder.glob(f".{glob.escape(store.name)}-{start}*"):
+            lost.unlink()
+    return {"folder": str(folder), "id": start + secrets.token_hex(12)}
 
 
 def _spill_files(store: Path, place: dict[str, str]) -> list[Path]:
@@ -91,9 +118,9 @@ def _spill_files(store: Path, place: dict[str, str]) -> list[Path]:
 def remove_checkpoints(store: Path, keep_finished: bool = False) -> None:
     """With `keep_finished`, they stay if a rerun could gain anything from them."""
     index = side_file(store, "runs")
-    lines = _read_index(index)
-    if keep_finished and len(lines) > 1:
+    place, groups = _read_index(index)
+    if keep_finished and groups:
         return
     with disk_errors(index):
-        for path in (*(_spill_files(store, lines[0]) if lines else ()), index):
+        for path in (*(_spill_files(store, place) if place else ()), index):
             path.unlink(missing_ok=True)

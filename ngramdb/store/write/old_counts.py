@@ -59,4 +59,5 @@ class OldCounts:
 
     def _packed(self, keys: Ints) -> Ints:
         """Each row of ids as one integer, with the first id in the highest bits, so that they sort as the rows do."""
-        return keys @ (1 << self._lookup.vocabulary.bits * np.arange(keys.shape[1])[::-1])
+        shifts = self._lookup.vocabulary.bits * np.arange(keys.shape[1], dtype=np.int64)[::-1]
+        return keys @ (1 << shifts)

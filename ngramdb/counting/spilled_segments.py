@@ -1,4 +1,4 @@
-"""Spill segments to disk. Each keeps its own sorted words, so that nothing grows in memory as the shelf fills."""
+"""Spill segments to disk. Each keeps its own sorted words, so that nothing in memory grows with their number."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -19,7 +19,7 @@ class SpilledSegment(NamedTuple):
         return [by_order[n - 1] for by_order in self.runs if by_order[n - 1].size]
 
 
-class Shelf:
+class SegmentWriter:
     def __init__(self, budget: Budget, open_file: Callable[[int], SpillFile] | None = None) -> None:
         """Each thread has a file, which `open_file` opens by its number. By default the files have no names."""
         self._file = cache(open_file or (lambda thread: SpillFile(budget.temp_dir)))
