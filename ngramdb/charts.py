@@ -18,7 +18,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentF
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.exchange.output import output_path
 from ngramdb.kept.trend import trend
-from ngramdb.query import followers, order_or_default
+from ngramdb.query import followers, order_or_default, require_room_for_context
 from ngramdb.search.patterns import search
 from ngramdb.search.zipf import zipf_curve
 from ngramdb.settings import AnyPath, log
@@ -28,6 +28,7 @@ from ngramdb.tokens.word_filter import WordFilter
 
 KINDS = ("zipf", "top", "next", "trend")
 MAX_BARS = 200
+_USUAL_BARS = 20
 _MOST_MARKED, _MOST_TICKS = 60, 24  # points of a trend
 _LONGEST_LABEL = 40  # characters
 _BASE_FONT = "DejaVu Sans"  # ships with Matplotlib
@@ -176,7 +177,11 @@ def _chart(store: Store, kind: str, request: Request) -> _Curves | _Bars | _Tren
         raise UsageError("the chart `next` needs --context, and no other takes it")
     if not (kind == "trend") == bool(phrases) == (by is not None):
         raise UsageError("the chart `trend` needs some phrases and --by, and no other takes them")
+    if kind in ("zipf", "trend") and k != _USUAL_BARS:
+        raise UsageError(f"the chart `{kind}` has no bars. Leave out -k")
     if by is not None:
+        if order is not None or wanted:
+            raise UsageError("a trend shows just its phrases. Leave out --order, --words-only and --stopwords")
         return _trends(store, phrases, by)
     at_least(1, k=k)
     if k > MAX_BARS:
@@ -184,6 +189,7 @@ def _chart(store: Store, kind: str, request: Request) -> _Curves | _Bars | _Tren
     n, name = order_or_default(store, order), _label(store.path.name)
     chart: _Curves | _Bars
     if context is not None:
+        require_room_for_context(n)
         given, total, words = followers(store, context, k, n, wanted)
         if not words:
             raise ModelError(f"{store.path}: nothing follows {given!r} in it. Try a shorter context")

@@ -23,6 +23,8 @@ from ngramdb.store.connect import DriverConnection
 from ngramdb.store.read.counts import (
     CONTEXT_COUNT,
     COUNT,
+    IN_CONTEXT,
+    commonest_first,
     context_count_parameters,
     count_of,
     count_tokens,
@@ -34,8 +36,7 @@ from ngramdb.store.read.matching import ANY_WORD, Matches, Row
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import Expression, Precompiled
 from ngramdb.store.store import Store
-from ngramdb.store.tables import sources
-from ngramdb.tokens.patterns import TokenPattern
+from ngramdb.store.tables import ngrams, sources
 from ngramdb.tokens.tokenizers import Sentence
 from ngramdb.tokens.word_filter import WordFilter
 
@@ -71,6 +72,7 @@ _counts = (
     .subquery()
 )
 _MLE = Precompiled(select(_counts, _ratio(_counts.c.count, _counts.c.context_count)))
+_UNKNOWN_ROW = Precompiled(select(ngrams.c.count).filter_by(order=1, context="", word=UNKNOWN))
 
 
 def probability(store: Store, word: Sentence, given: Sentence, order: int | None) -> Answer:
@@ -79,11 +81,11 @@ def probability(store: Store, word: Sentence, given: Sentence, order: int | None
     longest = opened.settings.order
     n = longest if order is None else order_or_default(store, order)
     context, target = opened.tokenizer.question(word, given)
-    context = list(last(context, n - 1))
+    context = last(context, n - 1)
 
     def ask(connection: DriverConnection) -> Answer:
         answer = _chain_rule(connection, context, target, n, longest)
-        if not answer.probability and count_of(connection, [UNKNOWN]):
+        if not answer.probability and _UNKNOWN_ROW.rows(connection, {}):
             # The text had <unk> in it, so that stands for every new word, as it does in a model.
             known_context, known_target = (known_or_unknown(connection, words) for words in (context, target))
             return _chain_rule(connection, known_context, known_target, n, longest)
@@ -97,14 +99,11 @@ def _chain_rule(
 ) -> Answer:
     """A word can be several tokens. Then P(a b | context) is P(a | context) * P(b | context a)."""
 
-    def one_token(position: int) -> tuple[int | None, int, float | None]:
-        history = last([*context, *target[:position]], n - 1)
-        return _MLE.rows(connection, context_count_parameters(history) | {"word": target[position]})[0]
-
-    count, context_count, product = one_token(0)
+    count, context_count, product = _MLE.rows(connection, context_count_parameters(context, word=target[0]))[0]
     for position in range(1, len(target)):
         if product:
-            _, _, factor = one_token(position)
+            history = last([*context, *target[:position]], n - 1)
+            _, _, factor = _MLE.rows(connection, context_count_parameters(history, word=target[position]))[0]
             product = None if factor is None else product * factor
     if len(target) > 1 or target[0] == START:  # the row that was read is not the whole n-gram's
         whole = [*context, *target]
@@ -125,18 +124,17 @@ class Followers(NamedTuple):
 
 
 _CONTEXT_COUNT = Precompiled(select(CONTEXT_COUNT))
-
-
-def _after(context: Sequence[str]) -> list[TokenPattern]:
-    return [*((token,) for token in context), ANY_WORD]
+_followers = select(CONTEXT_COUNT, ngrams.c.word, ngrams.c.count, _ratio(ngrams.c.count, CONTEXT_COUNT))
+_FOLLOWERS = Precompiled(commonest_first(_followers.where(IN_CONTEXT)))
 
 
 def followers(store: Store, given: Sentence, k: int, order: int | None, wanted: WordFilter) -> Followers:
-    context = last(store.tokenizer.context(given), order_or_default(store, order) - 1)
+    context, _ = _context_and_order(store, given, order)
+    parameters = context_count_parameters(context)
     with store.snapshot() as connection:
-        ((total,),) = _CONTEXT_COUNT.rows(connection, context_count_parameters(context))
-        rows = Matches(_after(context), wanted, markers=True).in_range(connection, k)
-    return Followers(" ".join(context), total, [Follower(word, count, count / total) for _, word, count in rows])
+        rows = wanted.best(k, lambda most: _FOLLOWERS.rows(connection, parameters | {"k": most}), lambda row: row[1:2])
+        total = (rows or _CONTEXT_COUNT.rows(connection, parameters))[0][0]
+    return Followers(" ".join(context), total, [Follower._make(row[1:]) for row in rows])
 
 
 class Ngram(NamedTuple):
@@ -152,13 +150,15 @@ def _as_ngrams(rows: Iterable[Row], tokens: int) -> Iterator[Ngram]:
 
 def top(store: Store, k: int | None, order: int | None, given: Sentence | None, wanted: WordFilter) -> Iterable[Ngram]:
     """The commonest n-grams of an order, or with `given` only those that start with it. With no k, all are streamed."""
-    n = order_or_default(store, order)
-    pattern = [ANY_WORD] * n
-    if given is not None:
-        context = last(store.tokenizer.context(given), n - 1)
+    if given is None:
+        pattern = [ANY_WORD] * order_or_default(store, order)
+    else:
+        context, n = _context_and_order(store, given, order)
+        if given:
+            require_room_for_context(n)
         if order and len(context) < n - 1:
             raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
-        pattern = _after(context)
+        pattern = [*((token,) for token in context), ANY_WORD]
     matches = Matches(pattern, wanted, markers=True)
     if k is None:
         return store.stream(lambda connection: _as_ngrams(matches.every_row(connection), count_tokens(connection)))
@@ -198,5 +198,17 @@ def order_or_default(store: Store, order: int | None) -> int:
     return order or highest
 
 
-def last(tokens: Sequence[str], most: int) -> Sequence[str]:
-    return tokens[max(len(tokens) - most, 0) :]
+def _context_and_order(store: Store, given: Sentence, order: int | None) -> tuple[list[str], int]:
+    """As much of the context as fits in an n-gram of the order, which is by default the store's."""
+    opened = store.opened()
+    n = opened.settings.order if order is None else order_or_default(store, order)
+    return last(opened.tokenizer.context(given), n - 1), n
+
+
+def require_room_for_context(n: int) -> None:
+    if n == 1:
+        raise UsageError("at order 1 a word has no context. Leave out --context, or use a higher order")
+
+
+def last(tokens: list[str], most: int) -> list[str]:
+    return tokens[-most:] if most else []

@@ -61,6 +61,21 @@ def test_a_missing_font_is_named_once(store, cli, monkeypatch):
     assert outcome.status == 0 and outcome.err.count("猫") == 1
 
 
+@pytest.mark.parametrize(
+    ("options", "ignored"),
+    [
+        ("-k 5", "-k"),
+        ("Sam --by file -k 5", "-k"),
+        ("Sam --by file --order 2", "--order"),
+        ("Sam --by file --words-only", "--words-only"),
+        ("--context I --order 1", "--context"),
+    ],
+)
+def test_an_option_that_the_chart_has_no_use_for(store, cli, options, ignored):
+    store(SAM, keep_text=True)
+    assert cli("plot", "test.db", "x.svg", *options.split()).failed(ignored, status=2)
+
+
 def test_refusals_leave_no_file(store, cli, monkeypatch):
     store(SAM, "store.png")
     store(name="empty.db").stats()

@@ -14,11 +14,10 @@ from ngramdb.cli.options import (
     ListOptions,
     ModelOrder,
     Smoothing,
-    TopK,
     command,
     filters_words,
 )
-from ngramdb.cli.output import show, show_record
+from ngramdb.cli.output import RowLimit, row_limit, show, show_record
 from ngramdb.query import Ngram
 
 GROUP = "Ask about counts"
@@ -46,7 +45,7 @@ def top(
     db: Db,
     order: Annotated[int | None, Option(help="The n-grams' length. By default, the store's order.")] = None,
     context: Annotated[str | None, Option(help="Show only the words that follow these.")] = None,
-    k: TopK = 20,
+    k: RowLimit = None,
     show_all: All = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
@@ -55,7 +54,7 @@ def top(
 ) -> None:
     """The commonest n-grams."""
     with ngramdb.open(db) as database:
-        rows = database.top(None if show_all else k, order=order, context=context, **filters)
+        rows = database.top(row_limit(k, show_all), order=order, context=context, **filters)
         show(Ngram._fields, rows, as_json, as_csv)
 
 

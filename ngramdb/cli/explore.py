@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.options import All, AsCsv, AsJson, Db, ListOptions, Memory, TopK, command, filters_words
-from ngramdb.cli.output import show
+from ngramdb.cli.options import All, AsCsv, AsJson, Db, ListOptions, Memory, command, filters_words
+from ngramdb.cli.output import RowLimit, row_limit, show
 
 GROUP = "Look at a corpus"
 
@@ -19,7 +19,7 @@ def search(
         list[str],
         Argument(metavar="PATTERN", help=r"In quotes. * is any word, un* and *ing match within one, \* is a star."),
     ],
-    k: TopK = 20,
+    k: RowLimit = None,
     show_all: All = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
@@ -30,7 +30,7 @@ def search(
     from ngramdb.search.patterns import Match
 
     with ngramdb.open(db) as database:
-        rows = database.search(" ".join(pattern), None if show_all else k, **filters)
+        rows = database.search(" ".join(pattern), row_limit(k, show_all), **filters)
         show(Match._fields, rows, as_json, as_csv)
 
 
@@ -44,7 +44,7 @@ def collocations(
         int | None, Option(help="Leave out rarer pairs. By default 5 for pmi and logdice, else 1.")
     ] = None,
     window: Annotated[int | None, Option(help="Count the words within so many of WORD. It needs kept text.")] = None,
-    k: TopK = 20,
+    k: RowLimit = None,
     memory: Memory = "1G",
     show_all: All = False,
     as_json: AsJson = False,
@@ -56,7 +56,7 @@ def collocations(
     from ngramdb.search.collocations import Collocation
 
     with ngramdb.open(db, memory=memory) as database:
-        most = None if show_all else k
+        most = row_limit(k, show_all)
         rows = database.collocations(word, measure=measure, min_count=min_count, k=most, window=window, **filters)
         show(Collocation._fields, rows, as_json, as_csv)
 
@@ -68,7 +68,7 @@ def compare(
     other: Annotated[str, Argument(metavar="OTHER", help="The store to set it against.")],
     order: Annotated[int, Option(help="The n-grams' length.")] = 1,
     min_count: Annotated[int, Option(help="Leave out n-grams that are rarer in the store they are typical of.")] = 1,
-    k: Annotated[int, Option("-k", help="How many rows to show for each store.")] = 20,
+    k: Annotated[int | None, Option("-k", help="How many rows to show for each store. By default, 20.")] = None,
     show_all: All = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
@@ -79,7 +79,7 @@ def compare(
     from ngramdb.search.keywords import Keyword
 
     with ngramdb.open(db) as database:
-        rows = database.compare(other, order=order, min_count=min_count, k=None if show_all else k, **filters)
+        rows = database.compare(other, order=order, min_count=min_count, k=row_limit(k, show_all), **filters)
         show(Keyword._fields, rows, as_json, as_csv)
 
 
@@ -89,7 +89,7 @@ def concordance(
     phrase: Annotated[list[str], Argument(metavar="PHRASE", help="Of any length, with the wildcards of `search`.")],
     sort: Annotated[str | None, Option(help="By the words to the left or right. By default, as in the text.")] = None,
     width: Annotated[int, Option(help="How many characters to show on each side.")] = 40,
-    k: TopK = 20,
+    k: RowLimit = None,
     show_all: All = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
@@ -98,7 +98,7 @@ def concordance(
     from ngramdb.kept.concordance import Line
 
     with ngramdb.open(db) as database:
-        lines = database.concordance(" ".join(phrase), None if show_all else k, sort=sort, width=width)
+        lines = database.concordance(" ".join(phrase), row_limit(k, show_all), sort=sort, width=width)
         show(Line._fields, lines, as_json, as_csv, to_the_right=["left"])
 
 

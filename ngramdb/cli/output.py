@@ -7,10 +7,14 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Option
 
 from ngramdb.errors import UsageError
 from ngramdb.support.spreadsheets import guarded
+
+RowLimit = Annotated[int | None, Option("-k", help="How many rows to show. By default, 20.")]
 
 _ROWS_TO_MEASURE = 1000
 _WIDEST_PADDING = 100
@@ -20,6 +24,13 @@ _UNPRINTABLE = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def row_limit(k: int | None, show_all: bool) -> int | None:
+    """How many rows `-k` and `--all` ask for. None is all of them."""
+    if show_all and k is not None:
+        raise UsageError("choose -k or --all, not both")
+    return 20 if k is None and not show_all else k
 
 
 def show(

@@ -77,6 +77,13 @@ def test_the_commands(corpus, cli):
     assert cli("top", "test.db", "--stopwords", "absent.txt").failed("absent.txt")
 
 
+def test_options_that_could_have_no_effect(store, cli):
+    store(SAM, keep_text=True)
+    for verb, *rest in (["top"], ["search", "*"], ["collocations"], ["compare", "test.db"], ["concordance", "I"]):
+        assert cli(verb, "test.db", *rest, "--all", "-k", 20).failed("-k or --all", status=2)
+    assert cli("top", "test.db", "--order", 1, "--context", "I").failed("--context", status=2)
+
+
 def test_results_go_straight_into_pandas(store):
     database = store(SAM, keep_text=True)
     for rows, columns in [

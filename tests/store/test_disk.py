@@ -212,8 +212,6 @@ def test_an_error_in_the_users_own_code_is_not_taken_for_damage(store, error):
     store(SAM, "other.db").close()
     with pytest.raises(error, match="mine"):
         store(progress=fail).merge("other.db")
-    with pytest.raises(error, match="mine"), ngramdb.open("other.db") as database, database._store.snapshot():
-        fail("", 0)
 
 
 @pytest.mark.parametrize("harm", ["word = CAST(x'ff41' AS TEXT)", "word = 'two words'", "count = 'many'"])

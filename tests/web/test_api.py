@@ -36,6 +36,13 @@ def ask(web, route, **parameters):
     return response.json()
 
 
+def test_backing_off_passes_a_context_whose_followers_were_cut_off(store, write):
+    db = store(tokenizer="whitespace")
+    db.import_counts(write("a.counts", "a b 2\nb 5\nb c 3\nx y z 2\n"))
+    found = ask(client(db.path), "followers", ngram="a b", back_off=True)
+    assert found == {"context": "b", "context_count": 5, "followers": [{"word": "c", "count": 3, "probability": 0.6}]}
+
+
 def test_counts(store, client):
     db = store(SAM)
     web = client(db.path)

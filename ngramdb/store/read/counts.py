@@ -51,16 +51,12 @@ may lack the row instead. `context_count_parameters` gives the parameters.
 """
 
 
-def context_count_parameters(context: Sequence[str]) -> dict[str, object]:
+def context_count_parameters(context: Sequence[str], **parameters: object) -> dict[str, object]:
     # Nothing follows </s>, however often it occurred. Like the empty context, it is given a key that no row has.
-    order, before, word = _key_of(context) if context and context[-1] != END else (0, "", "")
-    return {
-        "n": len(context) + 1,
-        "context": " ".join(context),
-        "own_order": order,
-        "own_context": before,
-        "own_word": word,
-    }
+    own = _key_of(context) if context and context[-1] != END else (0, "", "")
+    parameters["n"], parameters["context"] = len(context) + 1, " ".join(context)
+    parameters["own_order"], parameters["own_context"], parameters["own_word"] = own
+    return parameters
 
 
 def _key_of(tokens: Sequence[str]) -> tuple[int, str, str]:
