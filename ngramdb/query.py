@@ -80,8 +80,8 @@ def probability(store: Store, word: Sentence, given: Sentence, order: int | None
     opened = store.opened()
     longest = opened.settings.order
     n = longest if order is None else order_or_default(store, order)
-    context, target = opened.tokenizer.question(word, given)
-    context = last(context, n - 1)
+    before, target = opened.tokenizer.question(word, given)
+    context = last(before, n - 1)
 
     def ask(connection: DriverConnection) -> Answer:
         answer = _chain_rule(connection, context, target, n, longest)
@@ -198,7 +198,7 @@ def order_or_default(store: Store, order: int | None) -> int:
     return order or highest
 
 
-def _context_and_order(store: Store, given: Sentence, order: int | None) -> tuple[list[str], int]:
+def _context_and_order(store: Store, given: Sentence, order: int | None) -> tuple[Sequence[str], int]:
     """As much of the context as fits in an n-gram of the order, which is by default the store's."""
     opened = store.opened()
     n = opened.settings.order if order is None else order_or_default(store, order)
@@ -210,5 +210,5 @@ def require_room_for_context(n: int) -> None:
         raise UsageError("at order 1 a word has no context. Leave out --context, or use a higher order")
 
 
-def last(tokens: list[str], most: int) -> list[str]:
-    return tokens[-most:] if most else []
+def last(tokens: Sequence[str], most: int) -> Sequence[str]:
+    return tokens[-most:] if most > 0 else tokens[:0]

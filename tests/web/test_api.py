@@ -36,7 +36,7 @@ def ask(web, route, **parameters):
     return response.json()
 
 
-def test_backing_off_passes_a_context_whose_followers_were_cut_off(store, write):
+def test_backing_off_passes_a_context_whose_followers_were_cut_off(store, client, write):
     db = store(tokenizer="whitespace")
     db.import_counts(write("a.counts", "a b 2\nb 5\nb c 3\nx y z 2\n"))
     found = ask(client(db.path), "followers", ngram="a b", back_off=True)
