@@ -10,7 +10,7 @@ from ngramdb.settings import MEGABYTE
 from ngramdb.support.batching import batched
 from ngramdb.support.budget import Budget
 
-_SMALLEST = MEGABYTE  # of an assignment. Larger ones leave less to add up later
+_SMALLEST = MEGABYTE  # the least text in an assignment, since many small ones leave the client more to merge
 _LINE_SEARCH_BYTES = 4096  # read at a time, in looking for the end of a line
 _END_BYTES = 4096  # digested at each end of a file
 
@@ -47,8 +47,8 @@ def _can_start_at_any_line(job: Job) -> bool:
     if reading.encoding != "utf-8" or reading.format not in ("text", "jsonl"):
         return False
     with open(job.file.path, "rb") as raw, job.file.open() as content:
-        head = raw.read(16)
-        is_plain_utf8 = head == content.read(16) and not head.startswith((b"\xff\xfe", b"\xfe\xff"))
+        first_bytes = raw.read(16)
+        is_plain_utf8 = first_bytes == content.read(16) and not first_bytes.startswith((b"\xff\xfe", b"\xfe\xff"))
     return is_plain_utf8 and (reading.sentences == "line" or reading.format == "jsonl")
 
 
@@ -63,9 +63,9 @@ def digest_ends(files: Sequence[tuple[str, int]]) -> list[str | None]:
 def _digest_ends(path: str, size: int) -> str | None:
     try:
         with open(path, "rb") as file:
-            head = file.read(min(size, _END_BYTES))
+            first_bytes = file.read(min(size, _END_BYTES))
             file.seek(max(size - _END_BYTES, 0))
-            return hashlib.sha256(head + file.read(min(size, _END_BYTES))).hexdigest()
+            return hashlib.sha256(first_bytes + file.read(min(size, _END_BYTES))).hexdigest()
     except OSError:
         return None
 

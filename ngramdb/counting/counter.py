@@ -25,7 +25,7 @@ def add_up(segments: Iterable[Spillable], order: int, budget: Budget) -> Iterato
     segments = iter(segments)
     first = list(islice(segments, 1))
     if first and isinstance(first[0], Segment) and first[0].is_whole_corpus:
-        return iter([first[0].sorting_ahead()])
+        return iter([first[0]])
     writer = SegmentWriter(budget)
     spilled = writer.put_all(first, order)
     del first  # the next segment needs its memory

@@ -32,12 +32,6 @@ class PackedKeys:
         self.numbers = np.zeros(sum(map(len, tables)), np.int64)
         self._prefixes: dict[int, Ints] = {}  # for each length of prefix that was ranked, the packed prefixes by rank
 
-        self._least_first_id = self._room_by_subtracting(tables)
-        if self._least_first_id is not None:
-            self._append(tables, range(1))
-            self.numbers -= self._least_first_id
-            self._append(tables, range(1, self._width))
-            return
         packed_columns = self._first_prefix_length()
         self._append(tables, range(packed_columns))
         while packed_columns < self._width:
@@ -45,15 +39,6 @@ class PackedKeys:
             stop = min(packed_columns + self._ids_beside_rank(len(prefixes)), self._width)
             self._append(tables, range(packed_columns, stop))
             packed_columns = stop
-
-    def _room_by_subtracting(self, tables: Sequence[Ints]) -> int | None:
-        """The least first id, if the keys fit only once it is subtracted, as they often do in a merge."""
-        spare_bits = _USABLE_BITS - (self._width - 1) * self._bits
-        if not 0 <= spare_bits < self._bits or not len(self.numbers):
-            return None
-        first_ids = [table[:, 0] for table in tables if len(table)]
-        least, most = min(int(ids.min()) for ids in first_ids), max(int(ids.max()) for ids in first_ids)
-        return least if (most - least).bit_length() <= spare_bits else None
 
     def _ids_beside_rank(self, ranks: int) -> int:
         """How many ids fit in one integer together with a rank, if there are this many ranks."""
@@ -94,8 +79,6 @@ class PackedKeys:
             numbers = numbers >> self._bits
             if column in self._prefixes:  # what is left is the rank of the ids before this column
                 numbers = self._prefixes[column][numbers]
-        if self._least_first_id:
-            keys[:, 0] += self._least_first_id
         return keys
 
 

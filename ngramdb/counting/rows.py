@@ -113,28 +113,28 @@ def merge(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterator[NgramArra
 def _merge_in_rounds(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterator[NgramArray]:
     """Each round hands on the rows that are safe, because no row that is still unread can come before them.
 
-    A run's *head* is its rows that have been read but not handed on. Its unread rows all come after its head. So the
-    safe rows are those up to the *frontier*, which is the least of the heads' last keys. Here that is d:
+    A run's buffer has the rows that were read but not handed on. Its unread rows all come after those. So the safe
+    rows are those up to the *frontier*, which is the least of the buffers' last keys. Here that is d:
 
-        head     safe   left for the next round
+        buffer   safe   left for the next round
         a c f    a c    f
         b d      b d
         c e g    c      e g
     """
-    heads = {run: head for run in runs if (head := next(run, None)) is not None}
-    block_sizes = {run: head.size for run, head in heads.items()}
-    while heads:
-        frontier = min(head.keys[-1].tolist() for head in heads.values())
+    buffers = {run: buffer for run in runs if (buffer := next(run, None)) is not None}
+    block_sizes = {run: buffer.size for run, buffer in buffers.items()}
+    while buffers:
+        frontier = min(buffer.keys[-1].tolist() for buffer in buffers.values())
         safe = []
-        for run, head in list(heads.items()):
-            if cut := position_after(head.keys, frontier):
-                safe.append(head.pick(slice(cut)))
-                heads[run] = head.pick(slice(cut, None))
-            # Refill a head before it is empty, since a short one would hold the next frontier back.
-            if heads[run].size < block_sizes[run] and (block := next(run, None)) is not None:
-                heads[run] = concatenate([heads[run], block])
-            if not heads[run].size:
-                del heads[run]
+        for run, buffer in list(buffers.items()):
+            if cut := position_after(buffer.keys, frontier):
+                safe.append(buffer.pick(slice(cut)))
+                buffers[run] = buffer.pick(slice(cut, None))
+            # Refill a buffer before it is empty, since a short one would hold the next frontier back.
+            if buffers[run].size < block_sizes[run] and (block := next(run, None)) is not None:
+                buffers[run] = concatenate([buffers[run], block])
+            if not buffers[run].size:
+                del buffers[run]
         yield from safe if len(safe) == 1 else sum_rows(safe, bits, presorted=True)
 
 

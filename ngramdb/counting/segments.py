@@ -11,10 +11,9 @@ from ngramdb.counting.rows import NgramArray, count_rows, rebatch, sum_rows
 from ngramdb.counting.vocabulary import Vocabulary, unite
 from ngramdb.support.arrays import Ints, Strings
 from ngramdb.support.budget import Budget
-from ngramdb.support.threads import primed
 from ngramdb.tokens.token_ids import TokenIds
 
-_WORTH_MEASURING = 0.5
+_WORTH_MEASURING = 0.5  # of the memory for counting; words that seem to take more are measured exactly
 _NEARLY_FULL = 0.95  # of the memory for counting; with less room left than that, it is not worth gathering more
 
 # Estimates of memory, in bytes. Words need a hash table to unite them, and later their forms in JSON.
@@ -110,7 +109,6 @@ class Segment:
     def __init__(self, batches: list[Batch], order: int, is_whole_corpus: bool = False) -> None:
         """This empties `batches`, so that each one's memory is freed as soon as it is renumbered."""
         self.order, self.is_whole_corpus = order, is_whole_corpus
-        self._started: dict[int, Iterator[NgramArray]] = {}
         self.vocabulary, new_ids = Vocabulary.of([batch.words for batch in batches])
         self._tokens: list[Ints] = []
         self._ngrams: list[NgramArray] = []
@@ -128,14 +126,8 @@ class Segment:
     def parts(self, most: int) -> list[RunMaker]:
         return [partial(self._run, slice(first, None, most)) for first in range(most)]
 
-    def sorting_ahead(self) -> "Segment":
-        """While the unigrams are written, a core would be idle. So another thread starts sorting the bigrams now."""
-        if self.order > 1 and sum(map(len, self._tokens)) > Budget.block_rows:
-            self._started[2] = primed(self.rows(2))
-        return self
-
     def rows(self, n: int) -> Iterator[NgramArray]:
-        return self._started.pop(n, None) or self._run(slice(None), n)
+        return self._run(slice(None), n)
 
     def _run(self, which: slice, n: int) -> Iterator[NgramArray]:
         """The counts of order n in some of the batches."""

@@ -110,8 +110,8 @@ class Classifier:
         words, ids = encode_sentences(batch, self._tokenizer)
         vocabulary, (ranks,) = Vocabulary.of([words])
         is_end = ids == LINE_END_ID
-        token_texts = np.cumsum(is_end) - is_end
-        padded = pad(ids, np.full(self._order - 1, START_ID))
+        token_texts = np.cumsum(is_end, dtype=np.int64) - is_end
+        padded = pad(ids, np.full(self._order - 1, START_ID, np.int64))
         windows = ranks[windows_of(padded, self._order)]  # the longest n-gram that ends in each token
         ngrams, ngram_texts = [], []
         for n in range(1, self._order + 1):

@@ -147,7 +147,7 @@ def _vectors(
         nearby, nearby_counts = [], []
         for distance in range(1, window + 1):
             after, after_counts = followers_at(connection, distance, token)
-            after_ids = np.array([unigrams.ids.get(word, _UNLISTED) for word in after], int)
+            after_ids = np.array([unigrams.ids.get(word, _UNLISTED) for word in after], np.int64)
             nearby += [keys[rows, window - distance], after_ids]
             nearby_counts += [counts[rows], after_counts]
         contexts, groups = np.unique(np.concatenate(nearby), return_inverse=True)

@@ -134,6 +134,14 @@ def test_files_and_single_sentences_are_tokenized_alike(store, write, squeeze, t
         assert table(store(lines, "added.db", tokenizer=tokenizer, lowercase=lowercase).path) == table(database.path)
 
 
+def test_adding_long_ngrams_of_many_words(store):
+    """The n-grams that are remembered as new then take more than 32 bits."""
+    first, second = (random_sentences(seed, 300, vocabulary=5000) for seed in (1, 2))
+    database = store(first, order=5)
+    database.add(second + first[:50])
+    assert table(database.path) == reference.count(first + second + first[:50], 5)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_top_is_the_true_top(store, write, seed):
     database = store(random_sentences(seed, 4000, vocabulary=10 + 200 * seed), order=3 + seed % 2)

@@ -57,10 +57,11 @@ def _from_heavy_contexts(connection: AnyConnection, matches: Matches, k: int) ->
     rows: list[Row] = []
     if not matches.has_one_context:
         heavy, read, batch = matches.heavy_contexts(connection, by_total=False), matches.in_contexts, 1
-    elif len(matches.tokens) == 1 < len(matches.tokens[0]) and is_complete(read_orders(connection, 2)):
+    elif matches.is_one_wild_word and is_complete(read_orders(connection, 2)):
         # In the counts of a text, each word but </s> is a context too, whose total is the word's own count.
         heavy = Matches([*matches.tokens, ANY_WORD], EVERYTHING).heavy_contexts(connection, by_total=True)
-        read, batch, rows = matches.of_words, k, matches.of_words(connection, k, 1, [END])
+        read, batch = matches.of_words, k
+        rows = read(connection, k, 1, [END])
     else:
         return []
     with closing(heavy):

@@ -29,9 +29,11 @@ class Matches:
     def __init__(self, tokens: Sequence[TokenPattern], wanted: WordFilter, markers: bool = False) -> None:
         """With `markers`, the only wildcard may be `ANY_WORD`, which then stands for <s> and </s> too."""
         *context, word = self.tokens = tokens
-        self.wanted = wanted and wanted.sparing_places(len(token) == 1 for token in tokens)  # these were asked for
+        # A word that the pattern names is never filtered out.
+        self.wanted = wanted.sparing_places(len(token) == 1 for token in tokens) if wanted else wanted
         wild_places = [place for place, token in enumerate(context) if len(token) > 1]
         self.has_one_context = not wild_places
+        self.is_one_wild_word = not context and len(word) > 1
         # All matching contexts start with the text before the first wildcard, so they lie in one range of the key.
         fixed = context[: wild_places[0] + 1] if wild_places else context
         low = " ".join(token[0] for token in fixed).encode()
@@ -107,6 +109,7 @@ def _between(context: Expression) -> Expression:
 def _context_tests(shape: _Shape, context: Expression) -> list[Expression]:
     if shape.markers or not shape.wild_places:
         return []
+    # A wildcard never stands for <s>.
     not_start = (~glob(context, bindparam(f"start_{number}")) for number in range(shape.wild_places))
     return [glob(unindexed(context), bindparam("context")), *not_start]
 
@@ -155,8 +158,8 @@ _CEILING = contexts.c.total - contexts.c.n1 - 2 * contexts.c.n2 - 3 * contexts.c
 @cache
 def _heavy_contexts(shape: _Shape, by_total: bool) -> Precompiled:
     context, height = contexts.c.context, contexts.c.total if by_total else _CEILING
-    is_one_word = func.instr(context, " ") == 0  # which is several times as fast to test as any order
-    has_order = is_one_word if by_total else order_of(context) == bindparam("n")
+    # Totals are asked for only of single words, which are several times as fast to tell as any other order.
+    has_order = func.instr(context, " ") == 0 if by_total else order_of(context) == bindparam("n")
     tests = _between(context), height >= HEAVY, has_order, *_context_tests(shape, context)
     return Precompiled(select(context, height).where(*tests).order_by(height.desc()))
 

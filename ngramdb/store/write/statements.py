@@ -15,15 +15,18 @@ from ngramdb.support.arrays import Ints
 from ngramdb.support.budget import Budget
 
 _ROOM_LEFT_BY_APPENDING = 0.13  # SQLite leaves about an eighth of each page empty
-_LATE_EVERY = 32
+_LATE_EVERY = 32  # one row in this many is held back, to fill that room
 
 
 class Statement(NamedTuple):
     sql: Precompiled
     parameters: dict[str, Any]
     rows: int | None = None
-    """How many it must change. That cannot be told once kept text has changed, since the index saves its own rows
-    during any later statement, and newer versions of SQLite count those too."""
+    """How many rows it must change, or None where that cannot be checked.
+
+    It cannot once kept text has changed. The full-text index then writes rows of its own during any later statement,
+    and newer versions of SQLite count those too.
+    """
 
     @property
     def size(self) -> int:

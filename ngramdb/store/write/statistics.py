@@ -31,7 +31,7 @@ from ngramdb.store.write.statements import Statements
 from ngramdb.store.write.transaction import Transaction
 from ngramdb.support.arrays import Ints, exact_sum
 
-# The columns of a pending change to `repeats`. The n-gram's new count rides along if it is known, to save a look-up.
+# The columns of a pending change to `repeats`. They include the n-gram's new count, if known, to save a look-up.
 _CHANGE, _NEW_COUNT, _COUNT_IS_KNOWN = range(3)
 _TOTAL = 0  # the column of a context's summary
 
@@ -87,7 +87,7 @@ class Statistics:
         self._add(keys, OrderStatistics(rows, exact_sum(new - old), checksum=checksum, checksum_below=below))
 
     def finish(self, statements: Statements) -> None:
-        """Write the three tables. Coming back to a page makes SQLite rewrite its log, so each table has one turn."""
+        """Write the three tables. Each is written in one go, since SQLite logs a page again if we return to it."""
         transaction = self._transaction
         for pending in _sums(self._repeats):
             self._write_repeats(pending, statements)
@@ -122,7 +122,7 @@ class Statistics:
         self._add(keys, OrderStatistics(0, 0, *np.concatenate(tallies).tolist()))
 
         contexts, starts_context = contexts_of(keys.take(watched, axis=0))
-        groups, size = np.cumsum(starts_context) - 1, len(contexts)
+        groups, size = np.cumsum(starts_context, dtype=np.int64) - 1, len(contexts)
         changes = [
             summarize(now[watched], groups, size) - summarize(was[watched], groups, size) for was, now in zip(old, new)
         ]
