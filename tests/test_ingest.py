@@ -108,6 +108,7 @@ def test_tables_align_wide_characters_and_escape_controls(store, cli):
     assert "\\x1b[31m" in cli("sql", "test.db", "SELECT char(27) || '[31m'").out
 
 
+@pytest.mark.slow
 def test_a_huge_token_is_the_unknown_word(cli, write):
     write("blob.txt", "fine\n" + "x" * 10_000_000)
     assert "blob.txt: a run of over 1,000,000 characters" in cli("ingest", "a.db", "blob.txt").err
@@ -139,6 +140,7 @@ def peak_megabytes(order):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_a_200_megabyte_line_is_counted_within_the_budget(write):
     write("a.txt", "a b " * 50_000_000)
     assert peak_megabytes(3) <= 300
@@ -147,6 +149,7 @@ def test_a_200_megabyte_line_is_counted_within_the_budget(write):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_a_vocabulary_too_large_for_the_budget_is_counted_within_it(write):
     write("a.txt", "".join(f"t{number}{' ' if number % 10 else chr(10)}" for number in range(1, 1_500_001)))
     assert peak_megabytes(2) <= 300

@@ -123,20 +123,23 @@ VIEWS = {
     "mle": """
         SELECT "order", context, word, count, context_count, 1.0 * count / context_count AS probability
         FROM (
-            SELECT ngram.*, coalesce(
-                CASE WHEN own.count > total THEN own.count ELSE total END,
-                (SELECT CASE WHEN own.count > sum(count) THEN own.count ELSE sum(count) END
-                 FROM ngrams WHERE "order" = ngram."order" AND context = ngram.context)
+            SELECT "order", context, word, count, coalesce(
+                CASE WHEN own_count > total THEN own_count ELSE total END,
+                (SELECT CASE WHEN own_count > sum(count) THEN own_count ELSE sum(count) END
+                 FROM ngrams WHERE "order" = with_own_count."order" AND context = with_own_count.context)
             ) AS context_count
             FROM (
-                SELECT *, rtrim(first_words) AS own_context, substr(context, length(first_words) + 1) AS own_word
-                FROM (SELECT *, rtrim(context, replace(context, ' ', '')) AS first_words FROM ngrams)
-            ) AS ngram
+                SELECT ngram.*, coalesce(own.count, (
+                    SELECT count FROM ngrams WHERE last_word = '<s>' AND "order" = 1 AND context = '' AND word = '</s>'
+                )) AS own_count
+                FROM (
+                    SELECT *, substr(context, length(first_words) + 1) AS last_word
+                    FROM (SELECT *, rtrim(context, replace(context, ' ', '')) AS first_words FROM ngrams)
+                ) AS ngram
+                LEFT JOIN ngrams AS own
+                    ON own."order" = ngram."order" - 1 AND own.context = rtrim(first_words) AND own.word = last_word
+            ) AS with_own_count
             LEFT JOIN contexts USING (context)
-            LEFT JOIN ngrams AS own
-                ON own."order" = CASE own_word WHEN '<s>' THEN 1 ELSE ngram."order" - 1 END
-                AND own.context = CASE own_word WHEN '<s>' THEN '' ELSE own_context END
-                AND own.word = CASE own_word WHEN '<s>' THEN '</s>' ELSE own_word END
         )""",
     "phrases": """
         SELECT "order" AS n, CASE "order" WHEN 1 THEN word ELSE context || ' ' || word END AS ngram, count

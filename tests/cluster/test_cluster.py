@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import socket
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,8 @@ def assert_same_as_local(store, corpus, database):
     local = store(name="local.db", order=database.settings.order)
     local.ingest(corpus)
     assert contents(database.path) == contents("local.db")
-    assert [source[:10] for source in database.sources()] == [source[:10] for source in local.sources()]
+    ours, theirs = ([replace(source, counted_at="") for source in each.sources()] for each in (database, local))
+    assert ours == theirs
 
 
 @pytest.mark.parametrize("group_bytes", [200_000, 10**9])

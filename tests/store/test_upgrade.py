@@ -106,7 +106,13 @@ ngramdb.open("old.db").add("one more")
 """
 
 
-@pytest.mark.parametrize("statement", ["DROP VIEW", "UPDATE alembic_version", "UPDATE settings"])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DROP VIEW",
+        *(pytest.param(f"UPDATE {name}", marks=pytest.mark.slow) for name in ("alembic_version", "settings")),
+    ],
+)
 def test_a_kill_during_the_upgrade(old, statement):
     before = schema("old.db"), contents("old.db")
     assert subprocess.run([sys.executable, "-c", _KILLED_AFTER, statement]).returncode == -signal.SIGKILL

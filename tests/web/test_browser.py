@@ -100,6 +100,7 @@ def suggestion(page):
     return page.locator("#suggestions[aria-busy=false] bdi").first
 
 
+@pytest.mark.slow
 def test_half_a_request_is_not_awaited_for_ever(store):
     with (
         serving(store(SAM).path, "--time-limit", "1") as (_, port),
@@ -109,6 +110,7 @@ def test_half_a_request_is_not_awaited_for_ever(store):
         assert slow.recv(1) == b""
 
 
+@pytest.mark.slow
 def test_text_stays_text_and_the_page_follows_the_store(browser, store):
     db = store([*SAM, *[f"eggs {MARKUP} ham"] * 4, "中国 人民 万岁"], tokenizer="whitespace")
     with serving(db.path) as (_, port), visiting(browser, port) as page:
@@ -199,6 +201,7 @@ def test_a_concordance_a_trend_and_words_only(page):
     expect(page.locator("#top bdi").first).to_have_text("They")
 
 
+@pytest.mark.slow
 def test_a_stalled_server_or_a_missing_store_gives_a_notice(browser, store):
     store(SAM).close()
     with serving("test.db") as (server, port), visiting(browser, port, viewport={"width": 390, "height": 700}) as page:
@@ -247,6 +250,7 @@ def test_a_whole_word_stays(page):
     expect(page.locator("#text")).to_have_value("Anne was not ")
 
 
+@pytest.mark.slow
 def test_pages_of_wrapped_prose_are_coloured_and_kept(page):
     paragraph = textwrap.fill("Mr. Elliot was very polite to her. Anne was not there, however. " * 50, 70)
     page.fill("#text", text := "\n\n".join([paragraph] * 3))
