@@ -18,6 +18,7 @@ from ngramdb.errors import StoreError, at_least, require
 from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings, no_progress
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.store import Store
+from ngramdb.support.arguments import checks_numbers, methods_check_numbers
 from ngramdb.support.budget import Budget, budget_for
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 from ngramdb.tokens.word_filter import WordFilter
@@ -50,6 +51,7 @@ Rows = list[T] | Iterable[T]
 """A list, or with `k=None` an iterator."""
 
 
+@checks_numbers
 def open(
     path: AnyPath,
     *,
@@ -75,6 +77,7 @@ def open(
     return Database(store, budget_for(memory, temp_dir, store.path), progress or no_progress)
 
 
+@methods_check_numbers
 class Database:
     """An open store. It always shows the latest commit of any process, in whichever file is at its path.
 

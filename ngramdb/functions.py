@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ngramdb.errors import UsageError
 from ngramdb.models import loading
 from ngramdb.settings import AnyPath
+from ngramdb.support.arguments import checks_numbers
 from ngramdb.support.budget import Budget, budget_for
 from ngramdb.tokens.tokenizers import Sentence
 
@@ -35,17 +36,19 @@ def load(
 ) -> Model:
     """The model of a store, a frozen file or an ARPA file.
 
-    Text for an ARPA file is split at white space, unless `tokenizer` or `lowercase` says otherwise. Such a file is held
-    in memory, and is refused if it would take more than `memory`.
+    Text for an ARPA file is split as `tokenizer` and `lowercase` say, or else as the file says, or else at white space.
+    Such a file is held in memory, and is refused if it would take more than `memory`.
     """
-    return loading.load(path, tokenizer, lowercase, None if memory is None else budget_for(memory, None, Path(path)))
+    model = loading.load(path, tokenizer, lowercase, None if memory is None else budget_for(memory, None, Path(path)))
+    model.text_settings  # noqa: B018 (fail now if the file names a tokenizer that is not loaded unasked)
+    return model
 
 
 def _model(model: AnyModel, budget: Budget | None = None) -> Model:
     from ngramdb.database import Database
 
     if isinstance(model, str | os.PathLike):
-        return loading.load(model, None, None, budget)
+        return loading.load(model, budget=budget)
     return model.model() if isinstance(model, Database) else model
 
 
@@ -64,7 +67,9 @@ def mix(
         raise UsageError("give --weights, or --tune to find them, but not both")
     if isinstance(models, str | os.PathLike):
         raise UsageError(f"give a list of the models to mix, not just {models!r}")
-    options, mixture = ReadOptions(**reading), Mixture(list(map(_model, models)), weights)
+    if (options := ReadOptions(**reading)) != ReadOptions() and not isinstance(tune, str | os.PathLike):
+        raise UsageError("the options for reading text are for the file of --tune. Give one, or leave them out")
+    mixture = Mixture(list(map(_model, models)), weights)
     if isinstance(tune, str | os.PathLike):
         with mixture.encoded_file(tune, options) as (batches, name):
             return mixture.tuned(batches, name)
@@ -73,6 +78,7 @@ def mix(
     return mixture
 
 
+@checks_numbers
 def export(
     model: AnyModel,
     file: AnyPath,
@@ -90,6 +96,7 @@ def export(
     export_arpa(_model(model, budget), file, Cuts(vocab, prune, max_ngrams), budget)
 
 
+@checks_numbers
 def freeze(
     model: AnyModel,
     file: AnyPath,
@@ -120,6 +127,7 @@ def score_documents(
     )
 
 
+@checks_numbers
 def filter(
     model: AnyModel,
     file: AnyPath,
@@ -150,6 +158,7 @@ def decode(
     return decode(_model(model), lattices, name, pinyin)
 
 
+@checks_numbers
 def classify(
     texts: Iterable[Sentence],
     stores: Iterable[Database] | Mapping[str, Database],

@@ -70,7 +70,7 @@ class Model:
     def __init__(self, path: str | bytes | os.PathLike[str], config: Config | None = None) -> None:
         self.path = os.path.abspath(os.fsencode(path))
         try:
-            self._model = load(os.fsdecode(path), None, None)
+            self._model = load(os.fsdecode(path))
         except NgramdbError as error:
             raise OSError(f"Cannot read model: {error}") from error  # the class of error that KenLM raises
         self.order, self._evaluate = self._model.order, self._model.evaluate_words

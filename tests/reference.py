@@ -81,7 +81,7 @@ class Model:
 
 def read_arpa(path):
     """{n-gram: (log10 probability, back-off)} for a file in exactly the form that ngramdb writes."""
-    header, *sections, end = Path(path).read_text(encoding="utf-8").split("\n\n")
+    header, *sections, end = Path(path).read_text(encoding="utf-8").partition("\\data\\")[2].split("\n\n")
     assert end == "\\end\\\n"
     entries = {}
     for n, section in enumerate(sections, 1):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -9,8 +10,9 @@ from typer import Argument, Option
 import ngramdb
 from ngramdb.cli.options import AddK, ModelOrder, ModelSmoothing, shares_options
 from ngramdb.errors import EmptyStoreError, UsageError
-from ngramdb.models.loading import kind_of
+from ngramdb.models.loading import kind_of, load
 from ngramdb.settings import log
+from ngramdb.support.budget import budget_for
 
 if TYPE_CHECKING:
     from ngramdb.models.model import Model
@@ -18,10 +20,10 @@ if TYPE_CHECKING:
 AnyModel = Annotated[str, Argument(metavar="MODEL", help="A store, a frozen model or an ARPA file.")]
 ListingModel = Annotated[str, Argument(metavar="MODEL", help="A store or an ARPA file.")]
 ArpaTokenizer = Annotated[
-    str | None, Option("--tokenizer", help="How to split text for an ARPA file, if not at spaces.")
+    str | None, Option("--tokenizer", help="How to split text for an ARPA file, if not as it says or at spaces.")
 ]
 ArpaLowercase = Annotated[
-    bool | None, Option("--lowercase/--no-lowercase", help="Whether to fold case for an ARPA file.")
+    bool | None, Option("--lowercase/--no-lowercase", help="Whether to fold the case of an ARPA file and its text.")
 ]
 
 ModelOptions = dict[str, Any]
@@ -59,7 +61,7 @@ def open_model(
         return
     if add_k != 1:
         raise UsageError(f"{path} is not a store, so its smoothing is fixed. Leave out --add-k")
-    model = ngramdb.load(path, tokenizer, lowercase, memory=memory)
+    model = load(path, tokenizer, lowercase, None if memory is None else budget_for(memory, None, Path(path)))
     for name, wanted in (("smoothing", smoothing), ("order", order)):
         if wanted not in (None, fixed := model.settings()[name]):
             cause = (

@@ -1,7 +1,6 @@
 """Commands that use a language model."""
 
 from contextlib import ExitStack
-from fractions import Fraction
 from typing import Annotated
 
 from typer import Argument, Option
@@ -74,8 +73,11 @@ def perplexity(
 
 
 def _share(text: str | None) -> float | None:
+    if text is None:
+        return None
+    part, slash, whole = text.removesuffix("%").partition("/")
     try:
-        return None if text is None else float(Fraction(text.removesuffix("%"))) / (100 if "%" in text else 1)
+        return float(part) / (float(whole) if slash else 1) / (100 if "%" in text else 1)
     except (ValueError, ArithmeticError):
         raise UsageError(f"cannot read the share {text!r}. Write it like 0.3, 30% or 1/3") from None
 

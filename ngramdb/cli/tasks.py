@@ -16,7 +16,6 @@ from ngramdb.cli.options import (
     ModelOrder,
     ModelSmoothing,
     TextOptions,
-    TopK,
     command,
     read_lines,
     reads_text,
@@ -76,8 +75,9 @@ def rerank(
 
     scored = weight is not None
     is_plain = reading["format"] in (None, "text", "tsv") and reading["sentences"] in (None, "line")
-    if (grouped or scored) and (reading["column"] or not is_plain):
-        raise UsageError("--grouped and --weight fix what a line holds. Leave out --format, --column and --sentences")
+    is_plain &= (reading["column"], reading["field"], reading["language"]) == (None, "text", "en")
+    if (grouped or scored) and not is_plain:
+        raise UsageError("--grouped and --weight fix what a line holds. It can only be given an --encoding")
     candidates = (
         read_candidates(named_file(file, reading["encoding"]), grouped, scored)
         if grouped or scored
@@ -161,7 +161,7 @@ def similar(
     word: Annotated[str | None, Argument(metavar="[WORD]", help="The word whose neighbours to find.")] = None,
     pairs: Annotated[str | None, Option(help="Score this file's tab-separated pairs of words instead.")] = None,
     window: Annotated[int | None, Option(help="For pairs, how far a context reaches. By default, order - 1.")] = None,
-    k: TopK = 10,
+    k: Annotated[int | None, Option("-k", help="How many neighbours to show. By default, 10.")] = None,
     encoding: Encoding = "utf-8",
     as_json: AsJson = False,
     as_csv: AsCsv = False,
@@ -171,10 +171,10 @@ def similar(
     from ngramdb.tasks.columns import read_pairs
 
     with ngramdb.open(db) as database:
-        if word is not None and pairs is None and window is None:
-            show(("word", "score"), database.similar(word, k), as_json, as_csv)
-        elif word is None and pairs is not None:
+        if word is not None and pairs is None and window is None and encoding == "utf-8":
+            show(("word", "score"), database.similar(word, 10 if k is None else k), as_json, as_csv)
+        elif word is None and pairs is not None and k is None:
             rows = database.similarities(read_pairs(named_file(pairs, encoding)), window=window)
             show(("word", "other", "score"), rows, as_json, as_csv)
         else:
-            raise UsageError("give either a WORD, or --pairs FILE and perhaps --window")
+            raise UsageError("give either a WORD and perhaps -k, or --pairs FILE and perhaps --window and --encoding")

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from numbers import Integral
 from typing import NamedTuple
 
 import pyarrow.compute as pc
 
 from ngramdb.errors import InputError, ModelError, UsageError, at_least
 from ngramdb.exchange.output import output_file, output_path
-from ngramdb.exchange.word_lists import read_words
+from ngramdb.exchange.word_lists import read_vocabulary
 from ngramdb.models import edit
 from ngramdb.models.arpa.writer import write_arpa
 from ngramdb.models.backoff import BackoffModel
@@ -38,7 +39,7 @@ def export_arpa(model: Model, file: AnyPath, cuts: Cuts, budget: Budget) -> None
                 f"{model.name}: it has counted the word <UNK>, which readers of ARPA files take for <unk>. Write <unk> "
                 "in the text and count it again, leave the word out with --vocab, or use `freeze`"
             )
-        write_arpa(backoff, stream)
+        write_arpa(backoff, model.text_settings, stream)
     if backoff.order not in _KENLM_ORDERS:
         log.warning("%s: a stock KenLM loads only orders 2 to 6, and this has order %d", file, backoff.order)
     if os.fspath(file).lower().endswith(".zst"):
@@ -59,12 +60,14 @@ def freeze(model: Model, file: AnyPath, cuts: Cuts, bits: int, budget: Budget) -
         backoff = _cut(model, cuts, budget)
         from ngramdb.models.frozen import write_frozen  # Numba is slow to import, and takes memory
 
-        write_frozen(backoff, model.tokenizer.settings, bits, path, budget.table_piece)
+        write_frozen(backoff, model.tokenizer.settings, model.letter_case(), bits, path, budget.table_piece)
 
 
 def _cut(model: Model, cuts: Cuts, budget: Budget) -> BackoffModel:
     at_least(1, max_ngrams=1 if cuts.max_ngrams is None else cuts.max_ngrams)
-    words = None if cuts.vocab is None else model.tokenizer.ready(read_words(cuts.vocab))
+    if not isinstance(cuts.prune, Sequence) or not all(isinstance(each, Integral) for each in cuts.prune):
+        raise UsageError(f"prune must be a list of whole numbers, such as [0, 0, 1], not {cuts.prune!r}")
+    words = None if cuts.vocab is None else read_vocabulary(cuts.vocab, model)
     if cuts.max_ngrams is None:
         return model.as_backoff(budget, words, cuts.prune, may_spill=True)
     edit.require_memory(model.size(), model.name, budget)

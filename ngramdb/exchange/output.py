@@ -30,8 +30,9 @@ Origins = Sequence[Store | Path]
 def output_file(name: AnyPath, origins: Origins, also_spare: Origins = ()) -> Iterator[IO[bytes]]:
     """A binary stream, compressed as the suffix says. `-` is standard output."""
     if os.fspath(name) == STDIN:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with _write_errors("standard output"):
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
         return
     suffix = Path(name).suffix.lower()
     with output_path(name, origins, also_spare) as path, open(path, "wb") as raw:
@@ -47,7 +48,7 @@ def output_path(name: AnyPath, origins: Origins, also_spare: Origins = ()) -> It
     """A temporary path that takes the place of `name` if all goes well. It holds nothing of those in `also_spare`."""
     target = Path(os.path.realpath(name))
     partial = target.with_name(f".{target.name}.{uuid4().hex[:8]}")
-    try:
+    with _write_errors(name):
         if os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name):
             yield Path(name)  # a pipe or a device cannot be replaced
             return
@@ -64,6 +65,12 @@ def output_path(name: AnyPath, origins: Origins, also_spare: Origins = ()) -> It
             )
             yield partial
             os.replace(partial, target)
+
+
+@contextmanager
+def _write_errors(name: AnyPath) -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:

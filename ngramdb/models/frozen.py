@@ -3,7 +3,8 @@
 The file has three parts:
 
 1. The preamble: bytes that mark the kind of file, the format's version, the header's size, and a CRC-32 of the rest.
-2. The header, in JSON: the text settings, the model's settings, the size of each order, and the bits in a probability.
+2. The header, in JSON: the text settings, the model's settings, the case of its words, the size of each order, and
+   the bits in a probability.
 3. The hash tables, as tables/layout.py describes them.
 """
 
@@ -22,22 +23,23 @@ import numpy as np
 from ngramdb.errors import InputError, ModelError
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.hashed import HashedModel
+from ngramdb.models.letter_case import Case
 from ngramdb.models.tables.filling import Hashed, fill, table_bytes
 from ngramdb.models.tables.layout import lay_out
 from ngramdb.settings import FROZEN_BITS, FROZEN_MAGIC, AnyPath, Settings
 from ngramdb.store.engine import is_database
 from ngramdb.support.arrays import Ints
-from ngramdb.tokens.tokenizers import load_tokenizer
+from ngramdb.tokens.tokenizers import Tokenizer, load_tokenizer
 
 _VERSION = 2
 _PREAMBLE = struct.Struct(f"<{len(FROZEN_MAGIC)}sIII")
 _SLOT_OF_FORMAT_1 = np.dtype([("hash", "<u8"), ("log10", "<f4"), ("backoff", "<f4")])
 
 
-def write_frozen(model: BackoffModel, text: Settings, bits: int, path: Path, memory: int) -> None:
+def write_frozen(model: BackoffModel, text: Settings, case: Case | None, bits: int, path: Path, memory: int) -> None:
     """`memory` is for the part of a table that is being filled."""
     fields = {"text": asdict(replace(text, keep_text=False)), "model": model.settings, "has_unknown": model.has_unknown}
-    header = json.dumps(fields | {"sizes": model.sizes, "bits": bits}).encode()
+    header = json.dumps(fields | {"case": case, "sizes": model.sizes, "bits": bits}).encode()
     with open(path, "wb") as file:
         file.seek(_PREAMBLE.size)
         file.write(header)
@@ -70,6 +72,7 @@ class FrozenModel(HashedModel):
             data, tables = _from_format_1(data, header["edges"]) if version == 1 else (data, _layout(header, len(data)))
             text = Settings(**{"rules": 1} | header["text"])
             self._settings, self._has_unknown = dict(header["model"]), header["has_unknown"]
+            self._case: Case | None = header.get("case")
         except (ValueError, LookupError, TypeError, OverflowError) as error:
             raise InputError(f"{path}: the frozen model is damaged ({error}). Freeze the store again") from None
         data.flags.writeable = False
@@ -77,6 +80,13 @@ class FrozenModel(HashedModel):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrozenModel, (self.path,)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self._tokenizer
+
+    def letter_case(self) -> Case | None:
+        return self._case
 
     def _keeps_no_words(self, *arguments: object, **options: object) -> NoReturn:
         raise ModelError(f"{self.name}: a frozen model cannot list words. Use the store or ARPA file that it came from")

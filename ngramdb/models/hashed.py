@@ -15,7 +15,7 @@ from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Floats, Ints, Mask, Strings
 from ngramdb.tokens.token_ids import START_ID, TokenIds
-from ngramdb.tokens.tokenizers import Sentence, Tokenizer
+from ngramdb.tokens.tokenizers import Sentence
 
 
 class HashedModel(Model):
@@ -26,7 +26,6 @@ class HashedModel(Model):
     path: Path
     _data: Ints  # the tables' bytes; read-only, as a mapped file is, or Numba would compile each kernel a second time
     _tables: Any  # their layout
-    _tokenizer: Tokenizer
     _settings: dict[str, Any]
     _has_unknown: bool  # whether <unk> was counted
 
@@ -40,10 +39,6 @@ class HashedModel(Model):
     @property
     def order(self) -> int:
         return len(self._tables)
-
-    @property
-    def tokenizer(self) -> Tokenizer:
-        return self._tokenizer
 
     def settings(self) -> dict[str, Any]:
         return dict(self._settings)
@@ -93,8 +88,8 @@ class HashedModel(Model):
         return Evaluation(log10, lengths, unknown)
 
     def score_batch(self, sentences: Sequence[Sentence]) -> Scored:
-        if not self._tokenizer.splits_at_spaces:  # it is then faster to tokenize the whole batch at once
+        if not self.tokenizer.splits_at_spaces:  # it is then faster to tokenize the whole batch at once
             return super().score_batch(sentences)
-        text = "\n".join(map(self._tokenizer.padded, sentences)).encode()
+        text = "\n".join(map(self.tokenizer.padded, sentences)).encode()
         log10, lengths, unknown, ends, starts = scoring.score_lines(self._data, self._tables, text, len(sentences))
         return Scored(self._evaluation(log10, lengths, unknown), ends, starts)

@@ -48,7 +48,9 @@ def kind_of(path: AnyPath) -> Kind:
     return "arpa"
 
 
-def load(path: AnyPath, tokenizer: str | None, lowercase: bool | None, budget: Budget | None = None) -> "Model":
+def load(
+    path: AnyPath, tokenizer: str | None = None, lowercase: bool | None = None, budget: Budget | None = None
+) -> "Model":
     """With a budget, an ARPA file that would not fit in it is refused."""
     kind = kind_of(path)
     if kind == "store":
@@ -58,9 +60,9 @@ def load(path: AnyPath, tokenizer: str | None, lowercase: bool | None, budget: B
         store.opened()  # fail now if this is no store
         return LiveModel(store)
     if kind == "arpa":
-        from ngramdb.models.arpa.model import ArpaModel
+        from ngramdb.models.arpa.model import load_arpa
 
-        return ArpaModel(path, tokenizer and canonical_name(tokenizer), lowercase, budget)
+        return load_arpa(path, tokenizer and canonical_name(tokenizer), lowercase, budget)
     from ngramdb.models.frozen import FrozenModel
 
     frozen = FrozenModel(path)

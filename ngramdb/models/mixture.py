@@ -8,6 +8,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from copy import copy
+from itertools import compress
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -16,11 +18,13 @@ import numpy as np
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, UsageError
 from ngramdb.models import edit, mix
 from ngramdb.models.backoff import BackoffModel
+from ngramdb.models.letter_case import Case, is_suspicious, require_same_case
 from ngramdb.models.model import Connect, Evaluation, Model, Prediction, Total, context_of, total_of
 from ngramdb.models.sample import Draw
+from ngramdb.settings import Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
-from ngramdb.support.arrays import Floats, Ints, Strings
+from ngramdb.support.arrays import Floats, Ints, Mask, Strings
 from ngramdb.support.budget import Budget
 from ngramdb.tokens.padding import pad_stream, windows_of
 from ngramdb.tokens.token_ids import TokenIds
@@ -46,20 +50,28 @@ class Mixture(Model):
         for part in self.parts:
             part.require_probabilities("cannot be mixed")
         weights = [1] * len(self.parts) if weights is None else list(weights)
-        if len(weights) != len(self.parts) or not all(0 <= each < math.inf for each in weights) or not sum(weights):
+        if len(weights) != len(self.parts) or not all(map(_is_weight, weights)) or not 0 < sum(weights) < math.inf:
             raise UsageError(f"give a weight for each of the {len(self.parts)} models, none negative, as in 0.7,0.3")
         self.weights = [float(weight / sum(weights)) for weight in weights]
 
-        leader, *others = [part for part in self.parts if part.knows_its_tokenizer] or self.parts
-        for other in others:
-            if mismatch := leader.tokenizer.settings.text_mismatch(other.tokenizer.settings):
-                raise ModelError(
-                    f"{leader.name} and {other.name} cannot be mixed: {mismatch}. Make both with the same settings"
-                )
-        self._leader, self.knows_its_tokenizer = leader, leader.knows_its_tokenizer
+        self._leader = max(self.parts, key=lambda part: part.certainty)
+        self.parts, self.certainty = [part.joining(self._leader) for part in self.parts], self._leader.certainty
+        self._require_one_case()
         self._cache: Cache | None = None
         paths = [origin.path for origin in self.origins if isinstance(origin, Store)]
         self._reads_a_store_twice = len(set(paths)) < len(paths)
+
+    def _require_one_case(self) -> None:
+        """A store is never the odd one out, since a young one may hold only a word or two."""
+        for file in (part for part in self.parts if not any(isinstance(each, Store) for each in part.origins)):
+            for other in self.parts if file.letter_case() == "upper" else ():
+                with suppress(EmptyStoreError):
+                    if other.letter_case() in ("lower", "mixed"):
+                        raise ModelError(
+                            f"{file.name} is in upper case and {other.name} is not, so each word would be there twice. "
+                            "Make any store with --lowercase, and give ARPA files that option, which folds their "
+                            "words unless two differ only in case"
+                        )
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cache": None}
@@ -73,6 +85,10 @@ class Mixture(Model):
         return self._leader.tokenizer
 
     @property
+    def text_settings(self) -> Settings:
+        return self._leader.text_settings
+
+    @property
     def origins(self) -> list[Store | Path]:
         return [origin for part in self.parts for origin in part.origins]
 
@@ -80,7 +96,7 @@ class Mixture(Model):
         return sum(part.size() for part in self.parts)
 
     def settings(self) -> dict[str, Any]:
-        text = self.tokenizer.settings
+        text = self.text_settings
         shared = {"smoothing": "mixture", "order": self.order, "tokenizer": text.tokenizer, "lowercase": text.lowercase}
         return shared | {"weights": list(self.weights)}
 
@@ -101,6 +117,18 @@ class Mixture(Model):
         if not weights:
             raise EmptyStoreError(f"{self.name}: there are no counts to mix. Ingest some text first")
         return [weight / sum(weights) for weight in weights], answers
+
+    def joining(self, leader: Model) -> Model:
+        joined = copy(self)
+        joined.parts = [part.joining(leader) for part in self.parts]
+        return joined
+
+    def letter_case(self) -> Case | None:
+        cases = set(self._ask_parts(lambda part: part.letter_case())[1]) - {None}
+        return "mixed" if len(cases) > 1 else next(iter(cases), None)
+
+    def knows(self, words: Strings) -> Mask:
+        return np.logical_or.reduce(self._ask_parts(lambda part: part.knows(words))[1])
 
     def reading_from(self, connect: Connect) -> Self:
         held = copy(self)
@@ -155,29 +183,51 @@ class Mixture(Model):
         return mixed if words is None else edit.with_only(mixed, words)
 
     def tuned(self, batches: Iterable[TokenIds], name: str) -> "Mixture":
-        """The same parts, with the weights that give this text the lowest perplexity, by expectation-maximization."""
-        probabilities = np.hstack([np.zeros((len(self.parts), 0)), *self._part_probabilities(batches)])
-        probabilities = probabilities[:, probabilities.any(axis=0)]  # shape (parts, tokens)
+        """The same parts, with the weights that give this text the lowest perplexity.
+
+        The text says nothing of a part whose store is empty, so that keeps an equal share for when it has counts.
+        """
+        has_counts = np.array([part.size() > 0 for part in self.parts])
+        if not has_counts.any():
+            raise EmptyStoreError(f"{self.name}: there are no counts to tune the weights by. Ingest some text first")
+        parts = list(compress(self.parts, has_counts))
+        probabilities = np.hstack([np.zeros((len(parts), 0)), *self._probabilities_by(parts, batches, name)])
+        probabilities = probabilities[:, probabilities.any(axis=0)]
         if not probabilities.size:
             raise InputError(f"{name} holds no sentences to tune the weights on")
-        weights = np.full(len(self.parts), 1 / len(self.parts))
-        for _ in range(_MOST_TUNING_STEPS):
-            # Each part's new weight is its average share in the probability of a token.
-            earlier, weights = weights, weights * (probabilities @ (1 / (weights @ probabilities)))
-            weights /= weights.sum()
-            if np.abs(weights - earlier).max() < _SETTLED:
-                break
-        # Even a part that this text has no use for keeps a little, or the words that only it knows would be impossible.
-        return Mixture(self.parts, np.maximum(weights, _SETTLED).tolist())
+        weights = np.ones(len(self.parts))
+        weights[has_counts] = len(parts) * _best_weights(probabilities)
+        tuned = copy(self)
+        tuned.weights, tuned._cache = (weights / weights.sum()).tolist(), None
+        return tuned
 
-    def _part_probabilities(self, batches: Iterable[TokenIds]) -> Iterator[Floats]:
+    def _probabilities_by(self, parts: list[Model], batches: Iterable[TokenIds], name: str) -> Iterator[Floats]:
         tokens = 0
         for batch in pad_stream(batches, self.order):
             keys = windows_of(batch.ids, self.order)
-            log10, _, unknown = map(np.array, zip(*(p.evaluate(batch.words, keys[:, -p.order :]) for p in self.parts)))
+            log10, _, unknown = map(np.array, zip(*(p.evaluate(batch.words, keys[:, -p.order :]) for p in parts)))
+            if not tokens and is_suspicious(np.asarray(unknown.all(axis=0))):
+                require_same_case(self, batch, name)
             yield _probabilities(log10, unknown)
             if (tokens := tokens + len(keys)) >= _MOST_TUNING_TOKENS:
                 return
+
+
+def _best_weights(probabilities: Floats) -> Floats:
+    """By expectation-maximization. `probabilities` has the shape (parts, tokens)."""
+    weights = np.full(len(probabilities), 1 / len(probabilities))
+    for _ in range(_MOST_TUNING_STEPS):
+        # Each part's new weight is its average share in the probability of a token.
+        earlier, weights = weights, weights * (probabilities @ (1 / (weights @ probabilities)))
+        weights /= weights.sum()
+        if np.abs(weights - earlier).max() < _SETTLED:
+            break
+    # Even a part that this text has no use for keeps a little, or the words that only it knows would be impossible.
+    return np.maximum(weights, _SETTLED)
+
+
+def _is_weight(value: object) -> bool:
+    return isinstance(value, Real) and not value < 0
 
 
 def _probabilities(log10: Floats, unknown: Any) -> Floats:

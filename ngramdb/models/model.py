@@ -1,9 +1,11 @@
 """What every model offers. Each kind says how probable n-grams are, what may come next, and how it is written."""
 
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -12,12 +14,14 @@ from sqlalchemy import Connection
 
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, at_least
 from ngramdb.models.backoff import BackoffModel
+from ngramdb.models.letter_case import Case, case_of, is_suspicious, require_same_case
 from ngramdb.models.sample import Draw, among_the_best
 from ngramdb.query import last
 from ngramdb.reading.options import ReadOptions, open_text, read_chunks
-from ngramdb.settings import END, START, AnyPath
+from ngramdb.settings import END, START, AnyPath, Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
+from ngramdb.support.arguments import checks_numbers
 from ngramdb.support.arrays import Floats, Ints, Mask, Strings
 from ngramdb.support.budget import Budget
 from ngramdb.support.threads import parallel_map
@@ -35,8 +39,25 @@ from ngramdb.tokens.token_ids import (
 )
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
+_TOKENS_AT_A_TIME = 2**19  # more than a usual batch has, but one long line can have thirty times as many
+_WORDS_THAT_SHOW_THE_CASE = 100
+
 Connect = Callable[[Store], Connection]
 """Gives a connection that shows one commit of the store."""
+
+
+class Certainty(IntEnum):
+    """How sure it is that a model splits text as its own was split. In a mixture, the surest part splits for all."""
+
+    GUESSED = 0
+    NAMED_IN_FILE = 1
+    GIVEN = 2  # by the user
+    RECORDED = 3  # with a fingerprint
+
+
+def power_of_ten(log10: float) -> float:
+    """Python's `**` raises an error where the result is too large for a float."""
+    return math.inf if log10 > sys.float_info.max_10_exp else 10**log10
 
 
 class Evaluation(NamedTuple):
@@ -61,7 +82,7 @@ class Score(NamedTuple):
     @property
     def probability(self) -> float:
         """It is 0 below about 1e-308, as for a long text."""
-        return 10**self.log10_prob
+        return power_of_ten(self.log10_prob)
 
 
 class TokenScore(NamedTuple):
@@ -73,7 +94,7 @@ class TokenScore(NamedTuple):
 
     @property
     def probability(self) -> float:
-        return 10**self.log10_prob
+        return power_of_ten(self.log10_prob)
 
 
 class Perplexity(NamedTuple):
@@ -112,7 +133,7 @@ class Scored(NamedTuple):
 
     def counted(self, n: int) -> tuple[Ints, Ints]:
         """Of each text's n-grams without markers: how many the model has counted, and how many there are."""
-        places = np.arange(len(self.ends))
+        places = np.arange(len(self.ends), dtype=np.int32)
 
         def has_n_words_since(breaks: Mask) -> Mask:
             return places - np.maximum.accumulate(np.where(breaks, places, -1)) >= n
@@ -121,7 +142,7 @@ class Scored(NamedTuple):
         return self._sums(is_counted), self._sums(has_n_words_since(self.ends))
 
     def _sums(self, values: Floats | Mask) -> Any:
-        return np.add.reduceat(values, self.starts, dtype=np.result_type(values, int))
+        return np.add.reduceat(values, self.starts, dtype=np.result_type(values, np.int64))
 
 
 def context_of(tokens: Sequence[str], order: int) -> tuple[str, ...]:
@@ -147,12 +168,12 @@ def total_of(
 
 
 def probability_by(evaluate_words: Callable[[str, int], Total], context: list[str], target: list[str]) -> float:
-    return 0.0 if START in target else 10 ** evaluate_words(" ".join(context + target), len(context))[0]
+    return 0.0 if START in target else power_of_ten(evaluate_words(" ".join(context + target), len(context))[0])
 
 
 class Model(ABC):
     proper = True  # whether its scores are probabilities, which those of stupid backoff are not
-    knows_its_tokenizer = True  # an ARPA file does not say how its text was split
+    certainty = Certainty.RECORDED
     batch_characters: int  # how much text to score at a time
 
     @property
@@ -162,6 +183,10 @@ class Model(ABC):
     @property
     @abstractmethod
     def tokenizer(self) -> Tokenizer: ...
+
+    @property
+    def text_settings(self) -> Settings:
+        return self.tokenizer.settings
 
     @property
     @abstractmethod
@@ -237,6 +262,22 @@ class Model(ABC):
         if not self.proper:
             raise ModelError(f"stupid backoff gives scores, not probabilities, so it {or_it}. Use kneser-ney")
 
+    def joining(self, leader: "Model") -> "Model":
+        """This model as a part of a mixture in which `leader` splits the text."""
+        if mismatch := leader.text_settings.text_mismatch(self.text_settings):
+            raise ModelError(
+                f"{leader.name} and {self.name} cannot be mixed: {mismatch}. Make both with the same settings, or "
+                "give ARPA files the same --tokenizer and --lowercase"
+            )
+        return self
+
+    def letter_case(self) -> Case | None:
+        return case_of(word for word, _ in self.likeliest([], _WORDS_THAT_SHOW_THE_CASE, ""))
+
+    def knows(self, words: Strings) -> Mask:
+        """Which of these tokens are in its vocabulary."""
+        return ~self.evaluate(words, np.arange(len(words), dtype=np.int32)[:, None]).unknown
+
     def __contains__(self, word: str) -> bool:
         """Whether the word is one token that the model knows."""
         tokens = self.tokenizer.phrase(word)
@@ -287,12 +328,19 @@ class Model(ABC):
 
     def _evaluate_padded(self, tokens: TokenIds) -> Evaluation:
         """Score each token but the padding, given the `order - 1` tokens before it."""
-        return self.evaluate(tokens.words, windows_of(tokens.ids, self.order))
+        (words, ids), order = tokens, self.order
+        if len(ids) <= _TOKENS_AT_A_TIME:
+            return self.evaluate(words, windows_of(ids, order))
+        spans = (ids[start : start + _TOKENS_AT_A_TIME + order - 1] for start in range(0, len(ids), _TOKENS_AT_A_TIME))
+        with self.at_one_commit() as model:
+            parts = [model.evaluate(words, windows_of(span, order)) for span in spans if len(span) >= order]
+        return Evaluation(*map(np.concatenate, zip(*parts)))
 
     def perplexity(self, sentences: Iterable[Sentence]) -> Perplexity:
         """Over sentences, as text or tokens. Empty ones are skipped."""
         return self._perplexity(encode_stream(sentences, self.tokenizer, self.batch_characters), "the text")
 
+    @checks_numbers
     def file_perplexity(
         self,
         path: AnyPath,
@@ -319,7 +367,10 @@ class Model(ABC):
         self.require_probabilities("has no perplexity")
         tokens = unknown = zeros = 0
         log10 = known_log10 = 0.0
-        for batch in parallel_map(self._evaluate_padded, pad_stream(batches, self.order)):
+        padded = pad_stream(batches, self.order)
+        for ids, batch in parallel_map(lambda ids: (ids, self._evaluate_padded(ids)), padded):
+            if not tokens and is_suspicious(batch.unknown):
+                require_same_case(self, ids, name)
             tokens += len(batch.log10)
             unknown += int(batch.unknown.sum())
             zeros += int(np.isinf(batch.log10).sum())
@@ -327,11 +378,12 @@ class Model(ABC):
             known_log10 += float(batch.log10[~batch.unknown].sum())
         if not tokens:
             raise InputError(f"{name} holds no sentences, so it has no perplexity")
-        known = 10 ** (-known_log10 / (tokens - unknown)) if tokens > unknown else math.nan
-        return Perplexity(10 ** (-log10 / tokens), known, tokens, unknown, zeros, log10, self.settings())
+        known = power_of_ten(-known_log10 / (tokens - unknown)) if tokens > unknown else math.nan
+        return Perplexity(power_of_ten(-log10 / tokens), known, tokens, unknown, zeros, log10, self.settings())
 
     # Next words
 
+    @checks_numbers
     def predict(self, text: Sentence = "", k: int = 5, prefix: str = "") -> list[Prediction]:
         """The k most probable next words after the start of a sentence, among those that begin with `prefix`.
 
@@ -348,6 +400,7 @@ class Model(ABC):
             return [*best, *sorted(others, key=lambda row: (-row.probability, row.word))][:k]
         return []
 
+    @checks_numbers
     def generate(
         self,
         n: int = 1,

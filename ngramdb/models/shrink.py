@@ -21,6 +21,7 @@ from ngramdb.models.edit import LEAST_LEFT, Editor
 from ngramdb.settings import END, START
 from ngramdb.support.arrays import Floats, Mask
 
+_MOST_BACKOFF = 8  # in log10; larger weights would overflow the 32-bit floats below
 _KEPT_IN_A_ROUND = 0.6
 # These two were chosen on held-out text, for a model of a sixth of the benchmark's English corpus.
 _USE_POWER = 2
@@ -41,6 +42,11 @@ def shrink(model: BackoffModel, most: int) -> BackoffModel:
         )
     if words + longer <= most:
         return model
+    if (largest := max(layer.backoffs.max(initial=0) for layer in model.layers)) > _MOST_BACKOFF:
+        raise ModelError(
+            f"the model has the back-off {largest:g}, so its probabilities sum to far more than 1, and it cannot be "
+            "shrunk. Leave out --max-ngrams, or estimate the model again"
+        )
     shrinker = _Shrinker(Editor(model))
     steps = (int(longer * _KEPT_IN_A_ROUND**round_) for round_ in count(1))
     for size in (*takewhile(lambda size: size > most - words, steps), most - words):

@@ -79,6 +79,33 @@ def test_a_file_without_unk_gives_it_what_kenlm_does(write):
     assert ngramdb.load(write("a.arpa", text)).probability("zz") == approx(1e-100, abs=0)
 
 
+@pytest.mark.parametrize(
+    ("word", "if_first", "if_last"),  # KenLM's scores for "b zz a c\d", where the word has a second entry
+    [("</s>", -7.25, -4.95), ("<s>", -5.42, -4.95), ("a", -7.97, -4.95), ("<unk>", -4.95, -7.22)],
+)
+def test_a_word_that_is_listed_twice(write, word, if_first, if_last):
+    text, entry = ARPA.replace("1=6", "1=7"), f"-3\t{word}\t-0.77\n"
+    for line, expected in (("1-grams:\n", if_first), ("c\\d\t0\n", if_last)):
+        model = ngramdb.load(write("a.arpa", text.replace(line, line + entry)))
+        assert model.score("b zz a c\\d").log10_prob == approx(expected)
+
+
+@pytest.mark.parametrize("control", ["\x7f", "\x85", "\x9c"])
+def test_words_that_are_control_characters_are_scored_only_as_kenlm_does(write, cli, control):
+    write("a.arpa", re.sub(r"\bb\b", control, ARPA))
+    for command in ("score", "perplexity"):
+        assert cli(command, "a.arpa", stdin=f"a {control}").failed("a.arpa", "control characters", "ngramdb.kenlm")
+    assert cli("export", "a.arpa", "b.arpa").status == 0
+    assert kenlm.Model("b.arpa").score(f"a {control} zz {control} c\\d") == approx(sum(p for p, _ in FROM_KENLM))
+
+
+def test_huge_numbers_give_errors_or_infinities(write, cli):
+    write("a.arpa", ARPA.replace("-0.25", "99.999"))
+    assert cli("export", "a.arpa", "b.arpa", "--max-ngrams", 8).failed("back-off 99.999", "--max-ngrams")
+    assert ngramdb.load("a.arpa").score("a a a a a a").probability == math.inf
+    assert ngramdb.load(write("a.arpa", ARPA.replace("-0.9", "-1e38"))).perplexity("c\\d").perplexity == math.inf
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_ngrams_whose_contexts_or_suffixes_are_not_listed(store, write, squeeze, seed):
     store(random_sentences(seed, 150, vocabulary=12), order=4).export("whole.arpa")
@@ -114,6 +141,7 @@ def test_ngrams_whose_contexts_or_suffixes_are_not_listed(store, write, squeeze,
         (ARPA.replace("-0.8\t", "-0,8\t"), 18, "'-0,8'"),
         (ARPA.replace("b a\t0", "b a b"), 18, "'b'"),
         (ARPA.replace("b a\t", "b q\t"), 18, "'q' is not among the 1-grams"),
+        (ARPA.replace("b a\t0", "b a\t1e38"), 18, "back-off 1e+38"),
         (ARPA + ARPA, 25, "more after"),
         ("iARPA\n" + ARPA, 1, "compile-lm"),
         (ARPA.replace("c\\d", "café").encode("latin-1"), 12, "iconv"),

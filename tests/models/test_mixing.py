@@ -11,6 +11,7 @@ from pytest import approx
 from reference import arpa_log10, read_arpa, sums_by_context
 
 import ngramdb
+from ngramdb.models.smoothing import Smoother
 
 FIRST = random_sentences(1, 200, vocabulary=25)
 SECOND = [[word.replace("w2", "x") for word in reversed(tokens)] for tokens in random_sentences(2, 120, vocabulary=30)]
@@ -82,6 +83,41 @@ def test_a_keyboard_starts_empty_and_learns(store):
     assert keyboard.predict("The", 1)[0].word == keyboard.predict("", 1, prefix="O")[0].word == "owl"
 
 
+def test_tuning_leaves_an_equal_share_to_an_empty_store(parts, store):
+    tuned = ngramdb.mix(parts, tune=SECOND[:20])
+    with_empty = ngramdb.mix([store(name="empty.db"), *parts], tune=SECOND[:20])
+    assert with_empty.weights == approx([1 / 3, *(2 / 3 * weight for weight in tuned.weights)])
+    assert with_empty.score_many(TEXT) == approx(tuned.score_many(TEXT))
+    with pytest.raises(ngramdb.ModelError, match="no counts"):
+        ngramdb.mix(["empty.db", "empty.db"], tune=TEXT)
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda model: model.score("the cat sat").log10_prob,
+        lambda model: model.probability("cat", "the"),
+        lambda model: model.score_many(["the cat sat"]).tolist(),
+        lambda model: model.predict("the", 3, prefix="c"),
+        lambda model: list(ngramdb.decode(model, "the {cat|dog} {sat|ran}")),
+    ],
+)
+def test_a_call_sees_one_commit_while_others_come(store, monkeypatch, ask):
+    database = store([*G, "the Cow sat"])
+    mixture = ngramdb.mix([database.model("witten-bell", order=2), "test.db"])
+    expected, fold = ask(mixture), Smoother.fold
+
+    def fold_and_commit(*arguments, **options):
+        monkeypatch.setattr(Smoother, "fold", fold)
+        database.add(["the Cow ran", "the cub sat", "cat"])
+        return fold(*arguments, **options)
+
+    monkeypatch.setattr("ngramdb.store.write.session.tidy", lambda store: None)  # it would wait for the reader
+    monkeypatch.setattr(Smoother, "fold", fold_and_commit)
+    assert ask(mixture) == expected
+    assert ask(mixture) != expected
+
+
 def test_mixtures_that_make_no_sense(parts, store, cli):
     store(G, "lower.db", lowercase=True).freeze("lower.lm")
     before = files()
@@ -93,6 +129,7 @@ def test_mixtures_that_make_no_sense(parts, store, cli):
         ["--weights", "a,b"],
         ["--weights", "0,0"],
         ["--bits", 8],
+        ["--field", "body"],
     ):
         assert cli("mix", "a.arpa", *parts, *options).failed(status=2)
     assert cli("mix", *parts).failed("at least two", status=2)

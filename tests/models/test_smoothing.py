@@ -128,6 +128,59 @@ def test_questions_that_have_no_answer(store, cli):
     assert cli("predict", "empty.db", "--json").rows == []
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda db: db.model().generate(seed=1.5),
+        lambda db: db.model().generate("2"),
+        lambda db: db.model().generate(temperature="hot"),
+        lambda db: db.model().predict("the", 2.5),
+        lambda db: db.model(order=2.0),
+        lambda db: db.probability("cat", order=1.5),
+        lambda db: db.top(1.5),
+        lambda db: db.export("a.arpa", prune="0,1"),
+        lambda db: ngramdb.freeze(db, "a.lm", max_ngrams=1e6),
+        lambda db: ngramdb.mix([db, db], ["1", "2"]),
+    ],
+)
+def test_a_number_of_the_wrong_kind_is_a_usage_error(store, call):
+    with pytest.raises(ngramdb.UsageError):
+        call(store(G))
+
+
+def test_numbers_of_numpy_are_numbers(store):
+    model = store(G).model()
+    assert model.generate(np.int64(2), seed=np.int32(1), temperature=np.float32(1)) == model.generate(2, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("command", "option"),
+    [
+        ("query test.db the cat --add-k 0.5", "--add-k"),
+        ("query test.db the cat --smoothing kneser-ney --add-k 0.5", "--add-k"),
+        ("score test.db --add-k 2", "--add-k"),
+        ("score a.arpa --add-k 2", "--add-k"),
+        ("export test.db b.arpa --add-k 2", "--add-k"),
+        ("export test.db b.csv --smoothing kneser-ney", "--smoothing"),
+        ("export a.arpa b.arpa --prune 0", "--prune"),
+        ("rerank test.db --grouped --field body", "--grouped"),
+        ("similar test.db --pairs a.tsv -k 3", "-k"),
+        ("similar test.db cat --encoding gbk", "--encoding"),
+    ],
+)
+def test_an_option_that_can_have_no_effect_is_a_usage_error(store, cli, command, option):
+    store(G).export("a.arpa")
+    assert cli(*command.split(), stdin="the cat").failed(option, status=2)
+
+
+def test_a_long_text_is_scored_in_parts(store, monkeypatch):
+    model, text = store(random_sentences(1)).model(), random_sentences(2, 20)
+    whole = list(model.token_scores(text))
+    for size in (7, 8, 9):
+        monkeypatch.setattr("ngramdb.models.model._TOKENS_AT_A_TIME", size)
+        assert list(model.token_scores(text)) == whole
+
+
 def test_markers_in_scored_text_are_boundaries(store):
     model = store(G).model()
     plain = model.score("the cat").log10_prob

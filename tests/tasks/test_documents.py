@@ -138,6 +138,17 @@ def test_filter_in_a_pipeline(model, cli):
     assert cli("filter", model, "-", "-", "--format", "jsonl", "--best", 0.5, stdin="".join(lines)).out == lines[1]
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it needs a device that is always full")
+@pytest.mark.parametrize("copies", [1, 3000])
+def test_filter_on_a_full_disk_names_what_it_could_not_write(store, write, cli, monkeypatch, copies):
+    store(G)
+    text = "the cat sat\n" * copies
+    assert cli("filter", "test.db", write("a.txt", text), "/dev/full", "--best", 1).failed("/dev/full", "No space")
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda dir: open("/dev/full", "r+b"))  # noqa: SIM115
+    assert cli("filter", "test.db", "a.txt", "b.txt", "--best", 1).failed("No space", "--temp-dir")
+    assert not any("b.txt" in name for name in files())
+
+
 def test_filter_overwrites_nothing_that_it_reads(model, cli, write):
     write("a.jsonl", SAVED["a.jsonl"])
     os.link("a.jsonl", "hard.jsonl")
@@ -145,7 +156,15 @@ def test_filter_overwrites_nothing_that_it_reads(model, cli, write):
     before = files()
     for out in ("a.jsonl", "./a.jsonl", "hard.jsonl", "soft.jsonl", model, "test.db"):
         assert cli("filter", model, "a.jsonl", out, "--best", 0.5).failed("would be overwritten")
-    for options in ([], ["--best", 30], ["--best", "x"], ["--against", model], ["--max-perplexity", 0]):
+    for options in (
+        [],
+        ["--best", 30],
+        ["--best", "x"],
+        ["--best", "1e999999999"],
+        ["--best", "1/0"],
+        ["--against", model],
+        ["--max-perplexity", 0],
+    ):
         assert cli("filter", model, "a.jsonl", "b.jsonl", *options).failed(status=2)
     assert cli("filter", model, "a.jsonl", "b.csv", "--best", 0.5).failed("keep their format", status=2)
     assert cli("filter", model, write("a.html", "<p>a"), "b.html", "--best", 0.5).failed("JSON Lines")

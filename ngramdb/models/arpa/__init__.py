@@ -1,5 +1,8 @@
 r"""ARPA files, the text form in which language-model tools exchange back-off models.
 
+    # ngramdb tokenizer: words   how the text was split, in comments that other tools skip
+    # ngramdb lowercase: no
+
     \data\
     ngram 1=4                    the header: how many n-grams each order has
     ngram 2=2

@@ -12,6 +12,8 @@ from ngramdb.models.backoff import MISSING
 from ngramdb.models.tables.hashing import hash_spans, hash_words
 from ngramdb.support.arrays import TEXT, Floats, Ints, Strings
 
+_MOST_BACKOFF = 100  # in log10
+
 
 class WordIds:
     """Finds words by their hashes. Arrow's `index_in` would hash the whole vocabulary anew for each block."""
@@ -61,6 +63,8 @@ class Block:
     def backoffs(self) -> Floats:
         backoffs, entries = np.zeros(len(self), np.float32), np.flatnonzero(self._widths == self._n + 2)
         backoffs[entries] = self._numbers(entries, self._n + 1)
+        for entry in np.flatnonzero(backoffs > _MOST_BACKOFF)[:1]:
+            raise self._fault(f"the back-off {backoffs[entry]:g} is far too large for the logarithm of a weight", entry)
         return backoffs
 
     def words(self) -> Strings:

@@ -3,49 +3,102 @@
 import threading
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
+from ngramdb.errors import InputError, ModelError, UsageError
 from ngramdb.models import edit
-from ngramdb.models.arpa.reader import read_arpa
+from ngramdb.models.arpa.reader import ArpaFile, read_arpa
+from ngramdb.models.arpa.sort import renamed
+from ngramdb.models.arpa.writer import tokenizer_name
 from ngramdb.models.backoff import MISSING, BackoffModel, paths_of
 from ngramdb.models.hashed import HashedModel
-from ngramdb.models.model import Prediction, context_of
+from ngramdb.models.model import Certainty, Model, Prediction, context_of
 from ngramdb.models.sample import Context, Distribution, Draw, among_all
 from ngramdb.models.tables.filling import tables_in_memory
 from ngramdb.settings import START, UNKNOWN, AnyPath, Settings
 from ngramdb.store.cache import Cache
-from ngramdb.support.arrays import Ints
+from ngramdb.support.arrays import Ints, Mask, Strings, as_mask, strings
 from ngramdb.support.budget import Budget
-from ngramdb.tokens.tokenizers import canonical_name, load_tokenizer
+from ngramdb.tokens.tokenizers import Tokenizer, canonical_name, load_tokenizer
 
 _AFTER_EVERY_LETTER = "\U0010ffff"
+_STRAY_CONTROLS = 0.001  # the probability that control characters may have by accident, as in text from the web
+
+
+def load_arpa(
+    path: AnyPath, tokenizer: str | None, lowercase: bool | None, budget: Budget | None = None
+) -> "ArpaModel":
+    return ArpaModel(Path(path).absolute(), read_arpa(path, budget), tokenizer, lowercase)
 
 
 class ArpaModel(HashedModel):
-    def __init__(
-        self,
-        path: AnyPath,
-        tokenizer: str | None = None,
-        lowercase: bool | None = None,
-        budget: Budget | None = None,
-    ) -> None:
-        """The file does not say how its text was split, so the caller does."""
-        name = canonical_name(tokenizer or "whitespace")
-        self._backoff = read_arpa(path, budget)
-        self.path, self._given, self._has_unknown = Path(path).absolute(), (tokenizer, lowercase), True
-        self.knows_its_tokenizer = self._given != (None, None)
-        self._tokenizer = load_tokenizer(Settings(self.order, name, bool(lowercase)))
-        text = {"tokenizer": name, "lowercase": bool(lowercase), "vocabulary": len(self._backoff.words) - 1}
-        self._settings = self._backoff.settings = {"smoothing": "unknown", "order": self.order, **text}
+    def __init__(self, path: Path, file: ArpaFile, tokenizer: str | None, lowercase: bool | None) -> None:
+        """What the caller says of the text comes before what the file says."""
+        self.path, self._given, self._backoff, self._has_unknown = path, (tokenizer, lowercase), file.backoff, True
+        named = Certainty.NAMED_IN_FILE if file.tokenizer else Certainty.GUESSED
+        self.certainty = Certainty.GIVEN if tokenizer else named
+        self._settings = {
+            "smoothing": "unknown",
+            "order": self.order,
+            "tokenizer": tokenizer or file.tokenizer or "whitespace",
+            "lowercase": file.lowercase if lowercase is None else lowercase,
+            "vocabulary": len(file.backoff.words) - 1,
+        }
+        if lowercase and not file.lowercase:
+            folded = self._splitter.normalize(" ".join(file.backoff.words.to_pylist())).split(" ")
+            self._backoff = renamed(file.backoff, strings(folded))
+        self._file = file._replace(backoff=self._backoff)
         # Only scoring needs the hash tables, so they are made at its first use, by one thread.
         self._lock, self._hashed = threading.Lock(), cache(partial(tables_in_memory, self._backoff))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ArpaModel, (self.path, *self._given)
+        return load_arpa, (self.path, *self._given)
+
+    @cached_property
+    def _splitter(self) -> Tokenizer:
+        """It is loaded late, since a mixture may split the text by another part's."""
+        name = self._settings["tokenizer"]
+        # A name with a colon stands for a file or a hub model, which a stranger's file must not make us fetch.
+        if self._given[0] is None and (":" in name or not _is_tokenizer(name)):
+            raise InputError(
+                f"{self.path}: it names the tokenizer {name!r}, which is not loaded unasked. Give that as --tokenizer "
+                "if you trust it, or --tokenizer whitespace for text that is already split"
+            )
+        return load_tokenizer(Settings(self.order, name, self._settings["lowercase"]))
+
+    @property
+    def text_settings(self) -> Settings:
+        return self._splitter.settings
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        """Every tokenizer cuts text at control characters, but NeMo spells token ids with them."""
+        words, log10 = self._backoff.words, self._backoff.layers[0].log10
+        are_controls = as_mask(pc.match_substring_regex(words, r"^\p{Cc}+$"))
+        if (10.0 ** log10[are_controls]).sum() > _STRAY_CONTROLS:
+            raise ModelError(
+                f"{self.path}: some of its words, such as {words.filter(are_controls)[0].as_py()!r}, are "
+                "control characters, at which ngramdb cuts text. Score with `ngramdb.kenlm.Model`, which does not"
+            )
+        return self._splitter
+
+    def joining(self, leader: Model) -> Model:
+        if self.certainty >= leader.certainty:
+            return super().joining(leader)
+        (tokenizer, lowercase), text = self._given, leader.text_settings
+        lowercase = text.lowercase if lowercase is None else lowercase
+        joined = ArpaModel(self.path, self._file, tokenizer or tokenizer_name(text), lowercase)
+        Model.joining(joined, leader)
+        return self if joined._backoff is self._backoff else joined  # this one may have its hash tables already
+
+    def knows(self, words: Strings) -> Mask:
+        return as_mask(pc.and_(pc.is_in(words, self._backoff.words), pc.not_equal(words, UNKNOWN)))
 
     @property
     def order(self) -> int:
@@ -58,10 +111,11 @@ class ArpaModel(HashedModel):
         self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False
     ) -> BackoffModel:
         edit.refuse_thresholds(prune)
+        backoff = replace(self._backoff, settings=self.settings())
         if words is None:
-            return self._backoff
+            return backoff
         edit.require_memory(self.size(), self.name, budget)
-        return edit.with_only(self._backoff, words)
+        return edit.with_only(backoff, words)
 
     @cached_property
     def _data(self) -> Ints:  # type: ignore[override]
@@ -85,6 +139,13 @@ class ArpaModel(HashedModel):
         return among_all(listed.words, lambda tokens: listed.after(context_of(tokens, self.order)), temperature)
 
 
+def _is_tokenizer(name: str) -> bool:
+    try:
+        return bool(canonical_name(name))
+    except UsageError:
+        return False
+
+
 class _Distributions:
     def __init__(self, model: BackoffModel) -> None:
         self._model, self.words = model, model.words.to_pylist()
@@ -102,7 +163,7 @@ class _Distributions:
         layer, span, backoff = self._model.layers[len(context)], slice(None), 1.0
         if context:
             position = self._model.find(np.array([list(map(self._id_of, context))]))
-            span = slice(*layer.paths.searchsorted(paths_of(np.append(position, position + 1), np.zeros(2, int))))
+            span = slice(*layer.paths.searchsorted(paths_of(np.append(position, position + 1), np.zeros(2, np.int64))))
             if position[0] != MISSING:
                 backoff = 10 ** float(self._model.layers[len(context) - 1].backoffs[position[0]])
         followers = layer._replace(paths=layer.paths[span])

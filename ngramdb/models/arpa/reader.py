@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 _DATA, _END = "\\data\\", "\\end\\"
 _SIZE = re.compile(r"ngram\s+([0-9]{1,4})\s*=\s*([0-9]{1,18})")
+_SETTING = re.compile(r"# ngramdb (\w+): (.+)")
 _UNLISTED = -100  # the log10 probability that KenLM gives to <unk>, where the file does not list it
 _WAY_OUT = "Get a whole copy of the model, or write it again"
 _BYTES_PER_NGRAM, _BYTES_PER_ID = 24, 4  # as it is listed, and as it is sorted
@@ -41,7 +42,13 @@ class _Piece(NamedTuple):
     text: str
 
 
-def read_arpa(path: AnyPath, budget: Budget | None = None) -> BackoffModel:
+class ArpaFile(NamedTuple):
+    backoff: BackoffModel
+    tokenizer: str | None  # as the comments of a file that ngramdb wrote name it
+    lowercase: bool
+
+
+def read_arpa(path: AnyPath, budget: Budget | None = None) -> ArpaFile:
     file = replace(named_file(path), way_to_decode="Convert it to UTF-8, as with iconv")
     return _Reader(file).read(budget)
 
@@ -72,7 +79,8 @@ class _Reader:
         self._last_line, self._too_high = 1, 0
         self._next_section()
 
-    def read(self, budget: Budget | None) -> BackoffModel:
+    def read(self, budget: Budget | None) -> ArpaFile:
+        named = self._comments()
         sizes = self._header()
         if budget:
             listed = sum(size * (_BYTES_PER_NGRAM + _BYTES_PER_ID * n) for n, (size, _) in enumerate(sizes, 1))
@@ -88,16 +96,23 @@ class _Reader:
             raise self._error(f"there is more after {_END}. Keep one model in a file", self._last_line, way_out="")
         if self._too_high:
             log.warning("%s: %d probabilities are over 1, and are read as 1", self._file.label, self._too_high)
-        return sort_entries(words, orders)
+        return ArpaFile(sort_entries(words, orders), named.get("tokenizer"), named.get("lowercase") == "yes")
 
-    def _header(self) -> list[tuple[int, int]]:
-        """For each order, how many n-grams it should have, and the line that says so."""
+    def _comments(self) -> dict[str, str]:
+        """Skip all that comes before the header, and return the settings that it names."""
+        named = {}
         while self._title != _DATA:
             if self._title is None:
                 raise self._file.error(f"it has no line {_DATA}, so it is not an ARPA model. Name one that is")
             for line, text in self._lines():
                 if text in ("iARPA", "qARPA") or text.startswith("qARPA "):
                     raise self._file.error("this is IRSTLM's own format. Convert it with `compile-lm --text=yes`", line)
+                if setting := _SETTING.fullmatch(text):
+                    named[setting[1]] = setting[2]
+        return named
+
+    def _header(self) -> list[tuple[int, int]]:
+        """For each order, how many n-grams it should have, and the line that says so."""
         sizes: list[tuple[int, int]] = []
         for line, text in self._lines():
             if not (size := _SIZE.fullmatch(text)) or int(size[1]) != len(sizes) + 1:
@@ -119,7 +134,14 @@ class _Reader:
         words, (ids,) = unite_sorted([read_as])
         (start, end, unknown), listed = ids[:3], ids[3:]
         all_log10, all_backoffs = np.full(len(words), _UNLISTED, np.float32), np.zeros(len(words), np.float32)
-        all_log10[listed], all_backoffs[listed] = np.concatenate(log10), np.concatenate(backoffs)
+        # Of a word that is listed twice KenLM uses the first entry, but of <unk> the last.
+        _, rows = np.unique(listed, return_index=True)
+        for row in np.flatnonzero(listed == unknown)[-1:]:
+            rows[listed[rows] == unknown] = row
+        all_log10[listed[rows]], all_backoffs[listed[rows]] = (
+            np.concatenate(log10)[rows],
+            np.concatenate(backoffs)[rows],
+        )
         for marker, id_ in ((START, start), (END, end)):
             if id_ not in listed:
                 log.warning("%s: it lacks %s, which is scored as an unknown word", self._file.label, marker)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ngramdb.counting.packing import PackedKeys, sort_with_origins
 from ngramdb.counting.rows import distinct_rows
+from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.models.backoff import MISSING, BackoffModel, Entries, Layer, paths_of, spans
 from ngramdb.support.arrays import Floats, Ints, Strings, first_of_each
 from ngramdb.support.threads import parallel_map
@@ -17,6 +18,20 @@ def sort_entries(words: Strings, orders: list[list[Entries]]) -> BackoffModel:
     while orders:
         _add_order(model, model.order + 1, orders.pop(0))
     return model
+
+
+def renamed(model: BackoffModel, spellings: Strings) -> BackoffModel:
+    """The model with a new spelling for each word, by id. It stays as it is if two words would then be the same."""
+    if spellings.equals(model.words):
+        return model
+    words, (new_ids,) = unite_sorted([spellings])
+    if len(words) < len(spellings):
+        return model
+    old_ids, (_, log10, backoffs) = new_ids.argsort(), model.layers[0]
+    orders = [[Entries(new_ids[old_ids, None], log10[old_ids], backoffs[old_ids] if model.order > 1 else None)]]
+    for n in range(2, model.order + 1):
+        orders.append([block._replace(keys=new_ids[block.keys]) for block in model.entries(n)])
+    return sort_entries(words, orders)
 
 
 def _add_order(model: BackoffModel, n: int, blocks: list[Entries]) -> None:

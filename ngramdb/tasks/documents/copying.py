@@ -2,7 +2,8 @@
 
 import codecs
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain, compress, islice, repeat
 from typing import IO
@@ -17,6 +18,8 @@ from ngramdb.reading.formats.tables import parquet_batches, parquet_schema
 from ngramdb.reading.options import Reading
 from ngramdb.settings import AnyPath
 from ngramdb.support.arrays import Ints, Mask
+from ngramdb.support.batching import batched
+from ngramdb.support.budget import Budget
 
 Choices = Iterable[tuple[Ints, Mask]]
 """For each block of records in turn: the lines on which they start, and which are chosen."""
@@ -50,14 +53,22 @@ def _copy_lines(file: File, choices: Choices, stream: IO[bytes]) -> None:
     mark = head[:2] if head[:2] in _UTF16_MARKS and codec.startswith("utf-16") else b""
     mark = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else mark
     stream.write(mark)  # it belongs to the file, and not to the first record
-    with file.open() as content:
-        content.read(len(mark))
-        lines, copy = (io.TextIOWrapper(each, codec, newline="") for each in (content, stream))
-        try:
-            copy.writelines(compress(lines, chain.from_iterable(_by_line(choices))))
-        finally:
-            copy.detach()
-            lines.detach()
+
+    def lines() -> Generator[
+        str, None, None
+    ]:  # Only the reading is inside `open`, which blames every error on the input.
+        with file.open() as content:
+            content.read(len(mark))
+            text = io.TextIOWrapper(content, codec, newline="")
+            try:
+                yield from iter(text.readline, "")
+            finally:
+                text.detach()
+
+    encode = codecs.getincrementalencoder(codec)().encode
+    with closing(lines()) as source:
+        for some in batched(compress(source, chain.from_iterable(_by_line(choices))), len, Budget.read_bytes):
+            stream.write(encode("".join(some)))
 
 
 def _by_line(choices: Choices) -> Iterator[Iterable[bool]]:

@@ -8,13 +8,14 @@
 import math
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from ngramdb.errors import UsageError, disk_errors
+from ngramdb.errors import InputError, UsageError
 from ngramdb.exchange.output import output_file
 from ngramdb.models.model import Model
 from ngramdb.reading.fields import Record
@@ -64,17 +65,24 @@ def filter_file(
     model: Model, path: AnyPath, out: AnyPath, options: ReadOptions, criteria: Criteria, temp_dir: Path
 ) -> Filtered:
     named = named_file(path, options.encoding)
-    origins = [*model.origins, *(criteria.against.origins if criteria.against else ())]
+    models = [model, criteria.against] if criteria.against else [model]
+    origins = [origin for each in models for origin in each.origins]
     inputs = [] if named.path == STDIN else [Path(named.path)]
-    with named.rereadable(whole=True, temp_dir=temp_dir) as file, _temporary_file(temp_dir) as notes:
+    # The input and the output explain their own errors. Any that is left comes from a temporary file.
+    with (
+        named.rereadable(whole=True, temp_dir=temp_dir) as file,
+        _temporary_errors(temp_dir),
+        tempfile.TemporaryFile(dir=temp_dir) as notes,
+    ):
         stamp, reading = stamp_of(file.path), decide(file, options)
         refuse_other_format(file, reading, out)
         with output_file(out, inputs, also_spare=origins) as stream:
             records = 0
-            batches = record_batches(read_records(file, reading), model)
+            batches = record_batches(read_records(file, reading), models, file.label)
             for noted in parallel_map(lambda batch: _notes_on(batch, model, criteria), batches):
-                with disk_errors(temp_dir):
+                with _temporary_errors(temp_dir):
                     notes.write(noted.data)
+                    notes.flush()
                 records += len(noted)
             cutoff = _last_wanted(notes, records if criteria.best is None else round(criteria.best * records))
             copy_records(file, reading, _choices(notes, *cutoff), stream)
@@ -83,9 +91,17 @@ def filter_file(
         return Filtered(records, sum(int(chosen.sum()) for _, chosen in _choices(notes, *cutoff)))
 
 
-def _temporary_file(folder: Path) -> IO[bytes]:
-    with disk_errors(folder):
-        return tempfile.TemporaryFile(dir=folder)
+@contextmanager
+def _temporary_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot write a temporary file there ({error.strerror or error}). Check its free space, or give "
+            "another --temp-dir"
+        ) from error
 
 
 def _notes_on(records: list[Record], model: Model, criteria: Criteria) -> Any:

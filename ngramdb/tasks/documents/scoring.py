@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ngramdb.models.letter_case import require_same_case
 from ngramdb.models.model import Model
 from ngramdb.reading.fields import Record
 from ngramdb.reading.options import ReadOptions, open_text
@@ -15,6 +16,9 @@ from ngramdb.settings import AnyPath
 from ngramdb.support.arrays import Floats, Ints
 from ngramdb.support.batching import batched
 from ngramdb.support.threads import parallel_map
+from ngramdb.tokens.token_ids import encode_sentences
+
+_SAMPLE_RECORDS, _SAMPLE_CHARACTERS = 100, 200
 
 
 class DocumentScore(NamedTuple):
@@ -52,14 +56,20 @@ def score_records(model: Model, records: Sequence[Record], with_seen: bool = Tru
     return Scores(log10, scored.tokens * has_words, scored.unknown * has_words, seen)
 
 
-def record_batches(records: Iterable[Record], model: Model) -> Iterator[list[Record]]:
-    return batched(records, lambda record: len(record[1]), model.batch_characters)
+def record_batches(records: Iterable[Record], models: Sequence[Model], name: str) -> Iterator[list[Record]]:
+    """The start of the file, which `name` names, must be in the case of each model."""
+    for number, batch in enumerate(batched(records, lambda record: len(record[1]), models[0].batch_characters)):
+        for model in () if number else models:
+            # A little of each of many records, so that one which shouts does not speak for the file.
+            sample = [text[:_SAMPLE_CHARACTERS] for _, text, _ in batch[:_SAMPLE_RECORDS]]
+            require_same_case(model, encode_sentences(sample, model.tokenizer), name)
+        yield batch
 
 
 def score_documents(model: Model, path: AnyPath, options: ReadOptions, keep: Sequence[str]) -> Iterator[DocumentScore]:
     with open_text(path, options) as (file, reading):
-        done = 0
-        for rows in parallel_map(partial(_rows, model, keep), record_batches(read_records(file, reading, keep), model)):
+        done, batches = 0, record_batches(read_records(file, reading, keep), [model], file.label)
+        for rows in parallel_map(partial(_rows, model, keep), batches):
             yield from (DocumentScore(number, *row) for number, row in enumerate(rows, done + 1))
             done += len(rows)
 
