@@ -86,6 +86,7 @@ class Database:
 
     def __init__(self, store: Store, budget: Budget, progress: Progress = no_progress) -> None:
         self._store, self._budget, self._progress = store, budget, progress
+        self._models: dict[tuple[str, int | None, float], LiveModel] = {}  # for `probability`, which is called in loops
         self._create_on_close = True  # until a write is tried, which makes a new store only if it succeeds
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -229,9 +230,11 @@ class Database:
         self, word: Sentence, given: Sentence = "", *, smoothing: str = "mle", order: int | None = None, k: float = 1
     ) -> float | None:
         """P(word | given). Under MLE it is None where the context was never seen."""
-        if smoothing != "mle" or k != 1:  # the model refuses a `k` that it has no use for
-            return self.model(smoothing, order=order, k=k).probability(word, given)
-        return query.probability(self._existing(), word, given, order).probability
+        if smoothing == "mle" and k == 1:  # any other `k` is for a model to refuse
+            return query.probability(self._existing(), word, given, order).probability
+        if (key := (smoothing, order, k)) not in self._models:
+            self._models[key] = self.model(smoothing, order=order, k=k)
+        return self._models[key].probability(word, given)
 
     def query(self, words: Sentence, *, smoothing: str = "mle", order: int | None = None, k: float = 1) -> Answer:
         """The probability of the last word given those before it, with the counts behind it."""

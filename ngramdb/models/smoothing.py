@@ -4,9 +4,8 @@
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ngramdb.errors import UsageError
 from ngramdb.models.interpolation import Interpolation, Numbers, share, witten_bell
@@ -14,7 +13,8 @@ from ngramdb.store.read.orders import OrderStatistics
 from ngramdb.support.arrays import Ints, Mask
 
 
-class Level(NamedTuple):
+@dataclass(slots=True)
+class Level:
     """One n-gram, with plain numbers, or many of one order, with an array of shape (rows,) in place of each number."""
 
     n: int
@@ -22,6 +22,10 @@ class Level(NamedTuple):
     summary: Sequence[Numbers] | Ints  # the sum of the counts after the context, and how many are 1, 2, and more
     context_counts: Numbers  # in the context's own row. Complete counts may give 0, since nothing is missing there
     longest: Mask | bool  # whether the model uses no longer context for the n-gram
+
+    def with_counts(self, counts: Numbers) -> "Level":
+        """The same context, for other words."""
+        return Level(self.n, counts, self.summary, self.context_counts, self.longest)
 
     @property
     def missing(self) -> Numbers:
@@ -70,16 +74,16 @@ class Smoother:
     def weights(self, level: Level) -> Interpolation:
         raise NotImplementedError
 
-    def fold(self, levels: Iterable[Level], best_case: bool = False) -> tuple[Numbers, Numbers]:
+    def fold(self, levels: Iterable[Level], best_of: slice | None = None) -> tuple[Numbers, Numbers]:
         """Each n-gram's probability, and the length of its longest end that was counted. `levels` start at order 1.
 
-        For the `best_case`, each level holds counts that one word might have, and the most favourable is taken.
+        The rows in `best_of` are counts that one and the same word might have. At each order, it gets the best of them.
         """
         so_far, probability, length = self.floor, 0, 0
         for level in levels:
             so_far = self.weights(level).over(so_far)
-            if best_case:
-                so_far = np.max(so_far)
+            if best_of:
+                so_far[best_of] = so_far[best_of].max()
             probability += so_far * level.longest
             length += (level.n - length) * (level.counts > 0)
         return probability, length
@@ -180,8 +184,8 @@ class KneserNey(Smoother):
         return n < order
 
     def weights(self, level: Level) -> Interpolation:
-        n, counts, (total, once, twice, more), _, _ = level
-        d1, d2, d3 = self._discounts[n - 1]
+        counts, (total, once, twice, more) = level.counts, level.summary
+        d1, d2, d3 = self._discounts[level.n - 1]
         discount = d1 * (counts == 1) + d2 * (counts == 2) + d3 * (counts > 2)
         freed = d1 * once + d2 * twice + d3 * more
         return Interpolation(share(counts - discount, total), share(freed, total, if_empty=1))

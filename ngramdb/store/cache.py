@@ -31,20 +31,14 @@ class Cache:
         self._values_and_sizes: LRUCache[Hashable, tuple[Any, int]] = LRUCache(_MOST_BYTES, itemgetter(1))
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        if (value := self.peek(key)) is None:
+        with _lock:
+            found = self._values_and_sizes.get(key)
+        if found is None:
             value = make()
-            size = min(_BYTES_FOR_A_KEY + _size_of(value), _MOST_FOR_ONE)
+            found = value, min(_BYTES_FOR_A_KEY + _size_of(value), _MOST_FOR_ONE)
             with _lock:
-                self._values_and_sizes[key] = value, size
-        return value
-
-    def peek(self, key: Hashable) -> Any:
-        """The value if it has been made, or else None."""
-        try:
-            with _lock:
-                return self._values_and_sizes[key][0]
-        except KeyError:
-            return None
+                self._values_and_sizes[key] = found
+        return found[0]
 
 
 def _size_of(value: Any, depth: int = 4) -> int:

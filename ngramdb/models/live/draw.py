@@ -1,6 +1,7 @@
 """Draw a next word from a store's model. A word's id is its place among the unigrams."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -27,12 +28,12 @@ def draw_from(snapshot: Snapshot, temperature: float) -> Draw:
         return distributions.get((context, longest), partial(read, context, longest))
 
     def read(context: Context, longest: bool) -> Distribution:
-        level = snapshot.levels(context)[-1]._replace(longest=longest)
+        level = replace(snapshot.levels(context)[-1], longest=longest)
         followers, counts = snapshot.followers(context)
         listed = np.array([ids.get(word, -1) for word in followers] if context else range(len(words)), np.int64)
         listed, counts = listed[listed >= 0], counts[listed >= 0]  # imported counts may lack a unigram
         shorter = after(context[1:], longest=False) if context else None
-        step = smoother.weights(level._replace(counts=counts))
+        step = smoother.weights(level.with_counts(counts))
         probabilities = step.over(shorter.of(listed) if shorter else smoother.floor)
         return Distribution(listed, probabilities, smoother.weights(level).backoff, shorter)
 
@@ -49,7 +50,7 @@ def _by_shares(snapshot: Snapshot) -> Draw:
 
     def followers(context: Context, level: Level) -> tuple[list[str], Urn]:
         words, counts = snapshot.followers(context)
-        return words, Urn.of(smoother.weights(level._replace(counts=counts)).own, 1)
+        return words, Urn.of(smoother.weights(level.with_counts(counts)).own, 1)
 
     def draw(tokens: Sequence[str], random: np.random.Generator) -> str | None:
         context = snapshot.context(tokens)

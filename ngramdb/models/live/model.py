@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
-from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -36,6 +35,7 @@ _SHORT_SENTENCE = 400  # characters; a longer one is scored sooner as a batch th
 class LiveModel(Model):
     batch_characters = 2**20
     _held: Snapshot | None = None  # only in the copy that `at_one_commit` gives
+    _last: tuple[Smoother, Cache] | None = None  # from the last snapshot, with an empty cache that names its commit
 
     def __init__(self, store: Store, smoothing: str | None = None, order: int | None = None, k: float = 1) -> None:
         """With no `smoothing`, it is Kneser-Ney whenever the counts are complete, and otherwise Witten-Bell."""
@@ -49,6 +49,9 @@ class LiveModel(Model):
         self.store, self._order, self._k, self.proper = store, order, k, not self._kind or self._kind.proper
         if order is not None:
             order_or_default(store, order)  # refuse an impossible one at once
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LiveModel, (self.store, self._smoothing, self._order, self._k)
 
     @property
     def order(self) -> int:
@@ -82,7 +85,7 @@ class LiveModel(Model):
             }
 
     def reading_from(self, connect: Connect) -> Self:
-        held = copy(self)
+        held = type(self)(self.store, self._smoothing, k=self._k)
         held._held = self._held or self._snapshot_on(connect(self.store))
         return held
 
@@ -97,6 +100,8 @@ class LiveModel(Model):
     def _snapshot_on(self, connection: AnyConnection) -> Snapshot:
         order, cache = self.order, self.store.cache(connection)
         smoother = cache.get((self._smoothing, order, self._k), partial(self._smoother, connection, order))
+        if not self._last or self._last[0] is not smoother:
+            self._last = smoother, Cache(cache.stamp, cache.generation)
         return Snapshot(connection, smoother, cache)
 
     def _smoother(self, connection: AnyConnection, order: int) -> Smoother:
@@ -133,12 +138,11 @@ class LiveModel(Model):
 
     def _evaluate_words(self, opened: Opened, words: str, given: int) -> Total:
         """Starting a transaction takes longer than the question. So first try with what the last call found out."""
-        cache, tokens = self.store.last_cache, [token for token in words.split(" ") if token]
-        smoother = cache.peek((self._smoothing, self._order or opened.settings.order, self._k))
-        if smoother and cache.stamp == opened.description.stamp:
+        last, tokens = self._last, [token for token in words.split(" ") if token]
+        if last and last[1].stamp == opened.description.stamp:
             try:
-                return opened.file.look_up(lambda quick: Snapshot(quick, smoother, cache).evaluate_words(tokens, given))
-            except (OutdatedError, ValueError, TypeError):  # the last two come of damage, which the next try reports
+                return opened.file.look_up(lambda quick: Snapshot(quick, *last).evaluate_words(tokens, given))
+            except OutdatedError:
                 pass
         with self.snapshot() as snapshot:
             return snapshot.evaluate_words(tokens, given)

@@ -9,12 +9,14 @@
 This is Fagin's threshold algorithm.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ngramdb.models.live.snapshot import Snapshot
 from ngramdb.models.model import Prediction
+from ngramdb.models.smoothing import Level
 from ngramdb.settings import MAX_COUNT, UNKNOWN
 from ngramdb.store.read.followers import counts_after
 from ngramdb.store.read.heaviest import commonest
@@ -41,13 +43,9 @@ def predict(snapshot: Snapshot, context: tuple[str, ...], k: int, prefix: str) -
         if not words:
             return []
         # `Snapshot.evaluate` would give the same probabilities, but is several times slower for so few words.
-        candidates, imaginary = [], []
-        for level, history, shortlist in zip(levels, histories, shortlists):
-            candidates.append(level._replace(counts=_counts(snapshot, history, words, shortlist)))
-            # Each of the small counts has a discount of its own, so any of them might score best.
-            imaginary.append(level._replace(counts=np.minimum([0, 1, 2, shortlist.left_out], shortlist.left_out)))
-        probabilities, _ = snapshot.smoother.fold(candidates)
-        bound, _ = snapshot.smoother.fold(imaginary, best_case=True)
+        counts = map(partial(_counts, snapshot, words), histories, shortlists)
+        scores, _ = snapshot.smoother.fold(map(Level.with_counts, levels, counts), best_of=slice(len(words), None))
+        probabilities, bound = scores[: len(words)], scores[-1]
         best = np.argsort(-probabilities, kind="stable")[:k]
         all_are_listed = not any(shortlist.left_out for shortlist in shortlists)
         if all_are_listed or (len(best) == k and probabilities[best[-1]] >= bound * _TIE):
@@ -69,11 +67,12 @@ def _shortlist(snapshot: Snapshot, context: tuple[str, ...], prefix: str, depth:
     return snapshot.cache.get((_shortlist, context, prefix, depth, adjusted, complete), read)
 
 
-def _counts(snapshot: Snapshot, context: tuple[str, ...], words: list[str], shortlist: _Shortlist) -> Ints:
-    """The candidates' counts after one context."""
-    adjusted, known = snapshot.smoother.adjusted[len(context)], shortlist.counts
-    if shortlist.left_out:
-        known = known | counts_after(
-            snapshot.connection, context, [word for word in words if word not in known], adjusted
-        )
-    return np.array([known.get(word, 0) for word in words], np.int64)
+def _counts(snapshot: Snapshot, words: list[str], context: tuple[str, ...], shortlist: _Shortlist) -> Ints:
+    """The candidates' counts after one context, and then those that the imaginary word might have."""
+    known, left_out = shortlist
+    if left_out:
+        others = [word for word in words if word not in known]
+        known = known | counts_after(snapshot.connection, context, others, snapshot.smoother.adjusted[len(context)])
+    # Each of the small counts has a discount of its own, so any of them might score best.
+    imaginary = [min(count, left_out) for count in (0, 1, 2, left_out)]
+    return np.array([known.get(word, 0) for word in words] + imaginary, np.int64)

@@ -63,10 +63,8 @@ class Snapshot(NamedTuple):
             context_counts[1:] = (count_of(self.connection, context[-length:]) for length in range(1, order))
         adjusted = self.smoother.adjusted[:order]
         counts, summaries = read_levels(self.connection, self.cache.generation, context, word, adjusted)
-        return [
-            Level(n, count or 0, summaries[n - 2] if n > 1 else corpus.summary, context_counts[n - 1], n == order)
-            for n, count in enumerate(counts, 1)
-        ]
+        longest = [False] * (order - 1) + [True]
+        return list(map(Level, range(1, order + 1), counts, [corpus.summary, *summaries], context_counts, longest))
 
     # Many n-grams at once
 

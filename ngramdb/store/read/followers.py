@@ -13,9 +13,10 @@ from sqlalchemy import bindparam, func, select
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column
 from ngramdb.store.read.lookup import Lookup
+from ngramdb.store.read.scan import words_and_counts
 from ngramdb.store.sql import AnyConnection, Precompiled, json_values
 from ngramdb.store.tables import ADJUSTED_SUMMARY, SUMMARY, ngrams
-from ngramdb.support.arrays import Ints, parse_integers
+from ngramdb.support.arrays import Ints
 
 
 def summarize(counts: Ints, groups: Ints, size: int) -> Ints:
@@ -57,8 +58,8 @@ def _all_followers(adjusted: bool) -> Precompiled:
 
 def all_followers(connection: AnyConnection, context: tuple[str, ...], adjusted: bool) -> tuple[list[str], Ints]:
     """The words in the order of their bytes, and their counts."""
-    ((words, counts),) = _all_followers(adjusted).rows(connection, context_parameters(context))
-    return (words.split(" "), parse_integers(counts)) if words else ([], np.zeros(0, np.int64))
+    (row,) = _all_followers(adjusted).rows(connection, context_parameters(context))
+    return words_and_counts(connection, *row)
 
 
 @cache

@@ -6,13 +6,15 @@ statement costs as much as a look-up, so one for each order would be half as slo
 
 from collections.abc import Sequence
 from functools import cache
+from operator import index
 
 from sqlalchemy import FromClause, Text, bindparam, func, literal_column, select
 
 from ngramdb.settings import MAX_ORDER
+from ngramdb.store.faults import damaged
 from ngramdb.store.read.counts import count_column
 from ngramdb.store.read.followers import summary_columns
-from ngramdb.store.sql import AnyConnection, Expression, Precompiled
+from ngramdb.store.sql import AnyConnection, Expression, Precompiled, driver_of
 from ngramdb.store.tables import SUMMARY, contexts, ngrams, settings
 
 _CONTEXTS = [f"last_{length}" for length in range(1, MAX_ORDER)]  # the parameters that hold the ends of the context
@@ -30,7 +32,8 @@ def _levels(adjusted: tuple[bool, ...]) -> Precompiled:
     for n, is_adjusted in enumerate(adjusted, 1):
         context = bindparam(_CONTEXTS[n - 2], type_=Text) if n > 1 else literal_column("''", Text)
         count, in_context = count_column(is_adjusted), (ngrams.c.order == n) & (ngrams.c.context == context)
-        counts.append(select(count).where(in_context, ngrams.c.word == bindparam("word")).scalar_subquery())
+        own = select(count).where(in_context, ngrams.c.word == bindparam("word")).scalar_subquery()
+        counts.append(func.coalesce(own, 0))
         if n > 1:
             heavy = contexts.alias()
             tables = tables.outerjoin(heavy, heavy.c.context == context)
@@ -44,8 +47,8 @@ def _levels(adjusted: tuple[bool, ...]) -> Precompiled:
 
 def read_levels(
     connection: AnyConnection, generation: int, context: Sequence[str], word: str, adjusted: tuple[bool, ...]
-) -> tuple[Sequence[int | None], list[Sequence[int]]]:
-    """The count at each order from 1, or None, and the summary at each order from 2.
+) -> tuple[list[int], list[Sequence[int]]]:
+    """The count at each order from 1, and the summary at each order from 2.
 
     `adjusted` says for each order whether its counts are Kneser-Ney's.
     """
@@ -55,12 +58,16 @@ def read_levels(
     rows = _levels(adjusted).rows(connection, parameters)
     if not rows:
         raise OutdatedError
-    row, summaries = rows[0], []
-    for first in range(order, len(row), len(SUMMARY)):
-        summary = row[first : first + len(SUMMARY)]
-        if summary[1] is None:
-            counts = summary[0].split(",") if summary[0] else []
-            once, twice = counts.count("1"), counts.count("2")
-            summary = sum(map(int, counts)), once, twice, len(counts) - once - twice
-        summaries.append(summary)
-    return row[:order], summaries
+    row = rows[0]
+    summaries: list[Sequence[int]] = []
+    try:  # `impossible_values` would do the same, but slows a call this short
+        for first in range(order, len(row), len(SUMMARY)):
+            total, once, twice, more = row[first : first + len(SUMMARY)]
+            if once is None:
+                counts = total.split(",") if total else []
+                once, twice = counts.count("1"), counts.count("2")
+                total, more = sum(map(int, counts)), len(counts) - once - twice
+            summaries.append((index(total), index(once), index(twice), index(more)))
+        return list(map(index, row[:order])), summaries
+    except (ValueError, TypeError) as error:
+        raise damaged(driver_of(connection).path, "a count is not a whole number") from error
