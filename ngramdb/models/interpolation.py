@@ -23,10 +23,15 @@ class Interpolation(NamedTuple):
         return self.own + self.backoff * shorter
 
 
-def share(part: Numbers, whole: Numbers, if_empty: int = 0) -> Numbers:
-    """Return part / whole. Where the whole is 0 the part must be 0 too, and the result is `if_empty`."""
-    empty = whole == 0
-    return (part + empty * if_empty) / (whole + empty)
+def share(part: Numbers, whole: Numbers) -> Numbers:
+    """Return part / whole. Where the whole is 0 the part must be 0 too, and so is the result."""
+    return part / (whole + (whole == 0))
+
+
+def divided(own: Numbers, passed_on: Numbers, whole: Numbers) -> Interpolation:
+    """The step in which these are parts of a context's count. An unseen context passes straight on."""
+    unseen = whole == 0
+    return Interpolation(own / (whole + unseen), (passed_on + unseen) / (whole + unseen))
 
 
 def witten_bell(
@@ -36,7 +41,7 @@ def witten_bell(
 
     `count` is the n-gram's, `total` sums the counts after its context, and `followers` is how many distinct words
     those are. Each of them adds `novelty` to the weight of the shorter context. So does each `missing` occurrence of
-    the context, whose follower is not known. An unseen context passes straight on.
+    the context, whose follower is not known.
     """
     reserved = novelty * followers + missing
-    return Interpolation(share(count, total + reserved), share(reserved, total + reserved, if_empty=1))
+    return divided(count, reserved, total + reserved)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ngramdb.errors import UsageError
-from ngramdb.models.interpolation import Interpolation, Numbers, share, witten_bell
+from ngramdb.models.interpolation import Interpolation, Numbers, divided, share, witten_bell
 from ngramdb.store.read.orders import OrderStatistics
 from ngramdb.support.arrays import Ints, Mask
 
@@ -188,7 +188,7 @@ class KneserNey(Smoother):
         d1, d2, d3 = self._discounts[level.n - 1]
         discount = d1 * (counts == 1) + d2 * (counts == 2) + d3 * (counts > 2)
         freed = d1 * once + d2 * twice + d3 * more
-        return Interpolation(share(counts - discount, total), share(freed, total, if_empty=1))
+        return divided(counts - discount, freed, total)
 
     def settings(self) -> dict[str, Any]:
         return {"discounts": list(map(list, self._discounts)), "fallback_orders": self.fallback_orders}

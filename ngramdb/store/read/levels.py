@@ -6,7 +6,6 @@ statement costs as much as a look-up, so one for each order would be half as slo
 
 from collections.abc import Sequence
 from functools import cache
-from operator import index
 
 from sqlalchemy import FromClause, Text, bindparam, func, literal_column, select
 
@@ -47,7 +46,7 @@ def _levels(adjusted: tuple[bool, ...]) -> Precompiled:
 
 def read_levels(
     connection: AnyConnection, generation: int, context: Sequence[str], word: str, adjusted: tuple[bool, ...]
-) -> tuple[list[int], list[Sequence[int]]]:
+) -> tuple[Sequence[int], list[Sequence[int]]]:
     """The count at each order from 1, and the summary at each order from 2.
 
     `adjusted` says for each order whether its counts are Kneser-Ney's.
@@ -58,16 +57,16 @@ def read_levels(
     rows = _levels(adjusted).rows(connection, parameters)
     if not rows:
         raise OutdatedError
-    row = rows[0]
-    summaries: list[Sequence[int]] = []
+    row, summaries = rows[0], []
     try:  # `impossible_values` would do the same, but slows a call this short
         for first in range(order, len(row), len(SUMMARY)):
-            total, once, twice, more = row[first : first + len(SUMMARY)]
-            if once is None:
-                counts = total.split(",") if total else []
+            summary = row[first : first + len(SUMMARY)]
+            if summary[1] is None:
+                counts = summary[0].split(",") if summary[0] else []
                 once, twice = counts.count("1"), counts.count("2")
-                total, more = sum(map(int, counts)), len(counts) - once - twice
-            summaries.append((index(total), index(once), index(twice), index(more)))
-        return list(map(index, row[:order])), summaries
+                summary = sum(map(int, counts)), once, twice, len(counts) - once - twice
+            summaries.append(summary)
+        sum(sum(summaries, row[:order]))  # this fails unless all are numbers
     except (ValueError, TypeError) as error:
-        raise damaged(driver_of(connection).path, "a count is not a whole number") from error
+        raise damaged(driver_of(connection).path, "a count is not a number") from error
+    return row[:order], summaries
