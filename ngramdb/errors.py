@@ -1,9 +1,16 @@
 """Every error that ngramdb raises on purpose. Each message names the cause and the way out."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_NOTICES = 10
 
 
 class NgramdbError(Exception):
@@ -48,6 +55,40 @@ class EmptyStoreError(ModelError):
 
 class TooSlowError(NgramdbError):
     """A read that ran past the page's time limit."""
+
+
+class Faults:
+    """Gathers the errors of many files, so that one run reports every file that cannot be used."""
+
+    def __init__(self) -> None:
+        self._errors: list[InputError] = []
+
+    def each(self, action: Callable[[T], R | None], items: Iterable[T]) -> list[R]:
+        """The results of the items that did not fail, apart from None."""
+        results = []
+        for item in items:
+            try:
+                if (result := action(item)) is not None:
+                    results.append(result)
+            except InputError as error:
+                self._errors.append(error)
+        return results
+
+    def raise_any(self) -> None:
+        if len(self._errors) > 1:
+            heading = f"{len(self._errors)} files cannot be used, so nothing was changed:"
+            raise InputError("\n  ".join([heading, *map(str, self._errors)]))
+        if self._errors:
+            raise self._errors[0]
+
+
+def notify_of(names: Sequence[str], what_happened: str) -> None:
+    """Give a notice for each of the first few files, and one for all the others."""
+    log = logging.getLogger("ngramdb")
+    for name in names[:_MOST_NOTICES]:
+        log.warning("%s: %s", name, what_happened)
+    if len(names) > _MOST_NOTICES:
+        log.warning("The same goes for %s more files", f"{len(names) - _MOST_NOTICES:,}")
 
 
 @contextmanager

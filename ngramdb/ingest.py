@@ -1,35 +1,34 @@
 """The main job: stream text into the `ngrams` table.
 
     stage        what leaves it                                          where the details are
-    1. find      the parts of files that the store has not counted       reading/finding.py, ledger/verdicts.py
-    2. read      chunks of text, with a sentence on each line            reading/options.py
+    1. find      the parts of files that the store has not counted       reading/finding.py, ledger/
+    2. read      chunks of text, with a sentence on each line            reading/records.py, tokens/sentences.py
     3. tokenize  batches of token ids                                    tokens/token_ids.py
     4. pad       the same, with <s> before each sentence and </s> after  tokens/padding.py
     5. count     each n-gram once, with its count, sorted by key         counting/counter.py
     6. upsert    statements that add those counts to the store           store/write/upsert.py
 
 Each stage pulls from the one before, and stage 5 spills to disk, so memory stays within the budget for any corpus.
-docs/architecture.md follows one sentence through them. A store that keeps its text gets that last: see kept/keeping.py.
+docs/architecture.md follows one sentence through them. A store that keeps its text gets that last: see kept/keeper.py.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
-from functools import partial
 from itertools import chain
 from uuid import uuid4
 
 from ngramdb.counting.counter import add_up, count
 from ngramdb.counting.merging import merge_segments
 from ngramdb.counting.segments import Segment, SortedCounts, Spillable, form_segments
-from ngramdb.errors import NotTextError, StoreError, UsageError
-from ngramdb.kept import keeping as kept
-from ngramdb.ledger.jobs import Job, files_to_change, with_progress
-from ngramdb.ledger.verdicts import Ledger, Plan, report
+from ngramdb.errors import Faults, StoreError
+from ngramdb.kept.keeper import Keeper, keeper_of
+from ngramdb.ledger.digests import Prefix, digest_files
+from ngramdb.ledger.jobs import Job, new_part, report_other_readings, whole_file, with_progress
+from ngramdb.ledger.verdicts import Ledger, Status, Verdict
+from ngramdb.reading.deciding import decide_if_text
 from ngramdb.reading.files import File
-from ngramdb.reading.options import Reading, ReadOptions, decide, read_chunks
+from ngramdb.reading.options import ReadOptions
 from ngramdb.settings import Progress, log
-from ngramdb.store.read.sources import Source, now
+from ngramdb.store.read.sources import FROM_API, Source, now
 from ngramdb.store.store import Store
 from ngramdb.store.write.checkpoints import Checkpoints
 from ngramdb.store.write.session import Session, writing
@@ -39,7 +38,8 @@ from ngramdb.support.arrays import frugal_memory
 from ngramdb.support.batching import batched
 from ngramdb.support.budget import Budget
 from ngramdb.tokens.padding import pad_stream
-from ngramdb.tokens.token_ids import encode_chunks, encode_to_count
+from ngramdb.tokens.sentences import read_chunks
+from ngramdb.tokens.token_ids import encode_chunks, encode_stream
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
 FileCounter = Callable[[Sequence[list[Job]], Tokenizer, Budget, Progress], Iterable[Iterable[Spillable]]]
@@ -56,29 +56,55 @@ def ingest(
     keep: Sequence[str] = (),
 ) -> Change:
     """Count files, and record them as sources, in one transaction. `keep` names fields to keep with the text."""
-    tokenizer, budget, progress = session.store.tokenizer, session.budget, session.progress
-    if keep and not tokenizer.settings.keep_text:
-        raise UsageError(
-            "--keep names a field to keep with the text, so it needs a store that was made with --keep-text"
-        )
-    with files_to_change(session, sources, exclude) as files:
-        jobs, updates, _, skipped = _find_new_text(session, files, set(sources), options, again)  # 1. find
+    with session.files(sources, exclude) as files:
+        tokenizer, budget, progress = session.store.tokenizer, session.budget, session.progress
+        keeper = keeper_of(session.store, budget, progress, keep)
+        jobs, updates = _find_new_text(session, files, set(sources), options, again, keeper)  # 1. find
+        skipped = len(files) - len(jobs)
+        files.clear()  # there may be a great many, and the jobs have all that is needed of them
         if not jobs:
             session.update_sources(updates)
             return Change(skipped=skipped)
-        if tokenizer.settings.keep_text:
-            jobs = kept.with_fields(session, jobs, keep)
+        jobs = keeper.with_fields(jobs)
         counts = _count_resumably(session, jobs, counter or _count_here)  # stages 2 to 5
         with session.transaction(tokenizer.settings) as transaction:
             upsert(transaction, counts, progress)  # 6. upsert
             # If a file has grown in mid-line, that line has just been counted whole. Take back its old start.
             undone = count_files([job.undo for job in jobs if job.undo], tokenizer, budget, progress)
             upsert(transaction, undone, progress, sign=-1)
-            counted = [job.source for job in jobs]
-            if tokenizer.settings.keep_text:
-                counted = kept.keep_files(session, transaction, jobs, strict=bool(keep))
-            change = transaction.finish(save=[*updates, *counted])
+            change = transaction.finish(save=[*updates, *keeper.keep_files(transaction, jobs)])
         return change._replace(sources=len(jobs), skipped=skipped)
+
+
+def _find_new_text(
+    session: Session, files: list[File], named: set[str], options: ReadOptions, again: bool, keeper: Keeper
+) -> tuple[list[Job], list[Source]]:
+    """The jobs, and the other sources whose rows change. Every file that cannot be read is reported before any work."""
+    tokenizer, sources, faults = session.store.tokenizer, session.sources("text"), Faults()
+    ledger = Ledger(digest_files(files, sources, options, session.budget.small_files, faults), sources, options, again)
+
+    def job_for(verdict: Verdict) -> Job | None:
+        match verdict:
+            case Verdict(Status.NEW, found, once_empty):
+                reading = decide_if_text(found.as_digested(), options, tokenizer.settings, found.file.name in named)
+                return whole_file(found, "text", reading, once_empty) if reading else None
+            case Verdict(Status.GROWN, found, Source() as source, Prefix() as counted):
+                return new_part(found, source, counted)
+            case Verdict(Status.EDITED | Status.EARLIER):
+                return keeper.new_version(verdict)
+        return None
+
+    def read_start(job: Job) -> None:
+        next(read_chunks(job.file, job.reading, tokenizer), None)
+
+    jobs = faults.each(job_for, ledger.verdicts())
+    faults.each(read_start, (job for job in jobs if not job.file.start))
+    faults.raise_any()
+    counting = [job.source for job in jobs]
+    options.refuse_unused({source.format for source in chain(counting, ledger.known())}, files[0] if files else None)
+    ledger.report_skipped(counting)
+    report_other_readings(ledger.verdicts(), options, keeper.fields)
+    return jobs, ledger.updates(counting)
 
 
 def segments_of(jobs: Iterable[Job], tokenizer: Tokenizer, budget: Budget, threads: int) -> Iterator[Segment]:
@@ -124,58 +150,23 @@ def _count_resumably(session: Session, jobs: list[Job], counter: FileCounter) ->
     return merge_segments(spilled, settings.order, budget)
 
 
-def _find_new_text(session: Session, files: list[File], named: set[str], options: ReadOptions, again: bool) -> Plan:
-    """Compare the files with what the store has counted. Every file that cannot be read is reported before any work."""
-    tokenizer = session.store.tokenizer
-
-    def fits(source: Source, file: File) -> bool:
-        """Each field of a table is a source of its own. Plain text has no field, and a renamed file may show none."""
-        fields = {source.field.casefold(), source.field and options.field_of(file).casefold()}
-        return source.kind == "text" and len(fields - {""}) <= 1
-
-    def read_start(job: Job) -> None:
-        next(read_chunks(job.file, job.reading, tokenizer), None)
-
-    ledger = Ledger(session, files, fits)
-    is_edit = partial(kept.has_most_lines, session) if tokenizer.settings.keep_text else None
-    plan = ledger.plan_to_add(
-        "text", lambda file: reading_if_text(file, options, tokenizer, named), read_start, again, is_edit
-    )
-    report(
-        [file.name for file, old in plan.known if old.format == "text" and options.format_of(file) != "text"],
-        "it was counted as plain text, and still is. To count it by its format, `remove` it and ingest it again",
-    )
-    return plan
-
-
-def reading_if_text(file: File, options: ReadOptions, tokenizer: Tokenizer, named: set[str]) -> Reading | None:
-    """How to read a new file. An export is left out if it only lies in a folder, and is an error if it is `named`."""
-    try:
-        return decide(replace(file, encoding=options.encoding), options, tokenizer)
-    except NotTextError as error:
-        if file.name in named:
-            raise
-        log.warning("%s: left out, since it is %s and not text", file.name, error.kind)
-        return None
-
-
 def add_sentences(
     store: Store, sentences: Iterable[Sentence], budget: Budget, progress: Progress, sign: int = 1, scrub: bool = False
 ) -> Change:
     """Count sentences that a program hands over, from stage 3 on. A sign of -1 takes them back."""
-    tokenizer = store.tokenizer
+    tokenizer, keeper = store.tokenizer, keeper_of(store, budget, progress)
     order = tokenizer.settings.order
-    with frugal_memory(), kept.spooling(budget) if tokenizer.settings.keep_text else nullcontext() as spool:
-        given = spool.noting(sentences) if spool else sentences
-        tokens = encode_to_count(given, tokenizer, budget.batch_characters)  # 3. tokenize
+    with frugal_memory(), keeper.noting(sentences) as given:
+        tokens = encode_stream(given, tokenizer, budget.batch_characters)  # 3. tokenize
         # The code that makes the sentences may be slow, or use the store, so they are counted before the lock is taken.
         counts = count(pad_stream(tokens, order), order, budget)  # 4. pad, and 5. count
         with writing(store, budget, progress) as session, session.transaction(tokenizer.settings, scrub) as transaction:
-            if sign < 0 and not session.sources("added") and not session.sources("merged"):
+            from_api = session.sources(*FROM_API)
+            if sign < 0 and not from_api:
                 raise StoreError(f"{store.path}: nothing was ever given to `add`. Take a file's text out with `remove`")
             upsert(transaction, counts, progress, sign)  # 6. upsert
             # One source stands for all such text. Its digest is only a version, so that a merge can tell what it has.
-            (source,) = session.sources("added") or [Source(None, "added", f"api:{uuid4()}", "", 0)]
-            if spool:
-                source = kept.follow_given(session, transaction, source, spool.texts(tokenizer), sign)
-            return transaction.finish(save=[replace(source, digest=uuid4().hex, counted_at=now())])
+            new = Source(None, "added", f"api:{uuid4()}", "", 0)
+            source = next((source for source in from_api if source.kind == "added"), new)
+            source = source._replace(digest=uuid4().hex, counted_at=now(), rules=tokenizer.settings.rules)
+            return transaction.finish(save=[keeper.follow_noted(transaction, source, sign)])

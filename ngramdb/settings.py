@@ -16,6 +16,7 @@ RULES = 2
 """The edition of the rules by which new text is read and tokenized. Release 0.1.0 had edition 1."""
 FIRST_EDITION = "-1"
 """Added to a tokenizer's name, as in `words-1`, this asks for the rules of edition 1."""
+IN_FIRST_EDITION = ("words", "chars", "jieba", "hf")  # the tokenizers that it had other rules for
 
 MAX_COUNT = 2**63 - 1
 FROZEN_MAGIC = b"ngramdb frozen\r\n"
@@ -38,7 +39,7 @@ def no_progress(stage: str, share: float) -> None:
 @dataclass(frozen=True)
 class Settings:
     order: int = 3
-    tokenizer: str = "words"
+    tokenizer: str = "words"  # a suffix that asks for edition 1 is taken off, and sets `rules`
     lowercase: bool = False
     fingerprint: str = ""  # of the tokenizer's behaviour when the store was made
     rules: int = RULES  # a store keeps the edition that it was made with
@@ -47,21 +48,29 @@ class Settings:
     def __post_init__(self) -> None:
         if not 1 <= self.order <= MAX_ORDER:
             raise UsageError(f"the order must be from 1 to {MAX_ORDER}, not {self.order}")
-        if self.tokenizer.partition(":")[0].endswith(FIRST_EDITION):
+        if (kind := self.tokenizer_kind).endswith(FIRST_EDITION):
+            object.__setattr__(self, "tokenizer", self.tokenizer.replace(kind, kind.removesuffix(FIRST_EDITION), 1))
             object.__setattr__(self, "rules", 1)
 
     @property
     def tokenizer_kind(self) -> str:
-        """The tokenizer's name, without any edition or model: `words` for `words-1`, and `hf` for `hf:gpt2`."""
-        return self.tokenizer.partition(":")[0].removesuffix(FIRST_EDITION)
+        """The tokenizer's name without any model: `hf` for `hf:gpt2`."""
+        return self.tokenizer.partition(":")[0]
 
     @property
-    def first_edition_name(self) -> str:
-        return self.tokenizer_kind + FIRST_EDITION + "".join(self.tokenizer.partition(":")[1:])
+    def has_first_edition(self) -> bool:
+        return self.rules == 1 and self.tokenizer_kind in IN_FIRST_EDITION
+
+    @property
+    def tokenizer_option(self) -> str:
+        """What to give as `--tokenizer` for a new store with the same rules."""
+        return self.tokenizer.replace(
+            self.tokenizer_kind, self.tokenizer_kind + FIRST_EDITION * self.has_first_edition, 1
+        )
 
     def has(self, name: str, value: object) -> bool:
         """Whether a setting is as the user asked. A store that 0.1.0 made answers to both `words` and `words-1`."""
-        return getattr(self, name) == value or (self.rules == 1 and value == self.first_edition_name)
+        return value in (getattr(self, name), self.tokenizer_option)
 
     def overridden(self, **wanted: Any) -> "Settings":
         """These settings with the user's in their place. A fingerprint does not carry over to another edition."""
@@ -77,6 +86,6 @@ class Settings:
         if self.fingerprint == other.fingerprint:
             return None
         if self.rules != other.rules:
-            name = (self if self.rules == 1 else other).first_edition_name
+            name = (self if self.rules == 1 else other).tokenizer_option
             return f"only one splits text by the rules of release 0.1.0, which a new store gets from --tokenizer {name}"
         return f"the tokenizers ({self.tokenizer} and {other.tokenizer}) split text differently"

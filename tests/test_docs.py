@@ -124,14 +124,33 @@ def test_sql_recipes(store):
         assert select("test.db", recipe), recipe
 
 
+MANUAL = [page.read_text(encoding="utf-8") for page in PAGES if page.parent.name == "docs"]
+FLAG = re.compile(r"(?<![\w-])--?[a-z][a-z-]*")
+
+
+def flags_of(name):
+    options = (parameter for parameter in COMMANDS[name].params if parameter.param_type_name == "option")
+    return [{*option.opts, *option.secondary_opts} for option in options]
+
+
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_has_an_example_and_is_documented_with_its_options(cli, name):
-    docs = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert f"Example: ngramdb {name} " in cli(name, "--help").out
-    assert f"`{name}" in docs
-    for parameter in COMMANDS[name].params:
-        flags = [flag for flag in (*parameter.opts, *parameter.secondary_opts) if flag.startswith("-")]
-        assert not flags or any(re.search(rf"(?<![\w-]){flag}(?![\w-])", docs) for flag in flags), flags
+def test_a_commands_example_is_valid(name):
+    program, verb, *arguments = shlex.split(COMMANDS[name].epilog.removeprefix("Example: "))
+    assert (program, verb) == ("ngramdb", name)
+    assert COMMANDS[name].make_context(name, arguments).args == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_option_is_explained_beside_its_command(name):
+    pages = [page for page in MANUAL if re.search(rf"(`|ngramdb ){name}[` ]", page)]
+    explained = set(FLAG.findall("".join(pages))) | {"--json", "--csv"}
+    assert pages
+    assert [flags for flags in flags_of(name) if not flags & explained] == []
+
+
+def test_the_manual_shows_no_command_with_an_option_that_it_lacks():
+    for name, arguments in re.findall(rf"(?:`|ngramdb )({'|'.join(COMMANDS)}) (?:[A-Z]|\w+\.)([^`\n|]*)", "".join(MANUAL)):
+        assert set(FLAG.findall(arguments)) <= set().union(*flags_of(name), {"--help"}), (name, arguments)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

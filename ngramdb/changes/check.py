@@ -1,12 +1,13 @@
 """Audit a store, and rebuild everything that is derived from its counts."""
 
-from ngramdb.kept.sentences import matching
-from ngramdb.kept.writer import TextKeeper
+from sqlalchemy import delete, insert
+
+from ngramdb.changes import audit
+from ngramdb.kept.keeper import keeper_of
 from ngramdb.settings import Progress
-from ngramdb.store.read import audit
 from ngramdb.store.store import Store
-from ngramdb.store.write.rebuild import rebuild_statistics
 from ngramdb.store.write.session import writing
+from ngramdb.store.write.transaction import Transaction
 from ngramdb.support.budget import Budget
 
 
@@ -17,9 +18,16 @@ def check(store: Store, budget: Budget, progress: Progress, repair: bool) -> lis
         with writing(store, budget, progress) as session:
             store.close()  # only a new connection can be told where to sort
             with session.transaction(store.settings) as transaction:
-                rebuild_statistics(transaction)
-                if store.settings.keep_text:
-                    with store.snapshot() as connection:
-                        TextKeeper(transaction, store.tokenizer).reindex(matching(connection, ""))
+                _rebuild_statistics(transaction)
+                keeper_of(store, budget, progress).reindex(transaction)
                 transaction.finish()
     return audit.problems(store)
+
+
+def _rebuild_statistics(transaction: Transaction) -> None:
+    connection = transaction.connection()
+    connection.exec_driver_sql("PRAGMA temp_store = FILE")  # these statements sort more than memory may hold
+    for table, definition in audit.derived_tables().items():
+        connection.execute(delete(table))
+        connection.execute(insert(table).from_select(definition.selected_columns.keys(), definition))
+    transaction.orders = audit.measure_orders(connection, transaction.settings.order)

@@ -1,19 +1,19 @@
 """Add files of counts to a store."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ngramdb.counting.counter import count
 from ngramdb.counting.segments import SortedCounts
-from ngramdb.errors import StoreError
+from ngramdb.errors import Faults, StoreError
 from ngramdb.exchange.count_formats import counts_format
 from ngramdb.exchange.count_reader import CountReader
 from ngramdb.exchange.exported_settings import tokenizer_to_import
-from ngramdb.ledger.jobs import Job, files_to_change, with_progress
-from ngramdb.ledger.verdicts import Ledger
-from ngramdb.reading.files import File
+from ngramdb.ledger.digests import digest_files
+from ngramdb.ledger.jobs import Job, whole_file, with_progress
+from ngramdb.ledger.verdicts import Ledger, Status, Verdict
 from ngramdb.reading.options import Reading
-from ngramdb.settings import AnyPath, log
+from ngramdb.settings import log
 from ngramdb.store.write.session import Session
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
@@ -21,7 +21,7 @@ from ngramdb.store.write.upsert import upsert
 
 def import_counts(
     session: Session,
-    sources: Iterable[AnyPath],
+    sources: Sequence[str],
     exclude: Sequence[str],
     format: str | None,
     encoding: str,
@@ -34,26 +34,34 @@ def import_counts(
             f"{store.path}: it keeps the text of all its counts, and these have none. Import into another store"
         )
 
-    def decide(file: File) -> Reading:
-        return Reading(counts_format(replace(file, encoding=encoding), format), encoding, field="")
+    def job_for(verdict: Verdict) -> Job | None:
+        status, found, once_empty, _ = verdict
+        if status is Status.EDITED:
+            raise verdict.other_content()
+        if status is not Status.NEW:
+            return None
+        reading = Reading(counts_format(replace(found.as_digested(), encoding=encoding), format), encoding, field="")
+        return whole_file(found, "counts", reading, once_empty)
 
-    def read_start(job: Job) -> None:
-        reader.look_at(job.file, job.source.format, store.wanted)
-
-    with files_to_change(session, sources, exclude) as files:
+    with session.files(sources, exclude) as files:
         tokenizer = tokenizer_to_import(store, files, format)
         fixed_order = None if store.is_new and "order" not in store.wanted else tokenizer.settings.order
         reader = CountReader(tokenizer, fixed_order, session.budget.temp_dir, skip_bad_words)
-        ledger = Ledger(session, files, fits=lambda source, file: source.kind == "counts")
-        jobs, updates, _, skipped = ledger.plan_to_add("counts", decide, read_start, again)
-        session.update_sources(updates)
+        imported, faults = session.sources("counts"), Faults()
+        ledger = Ledger(digest_files(files, imported, None, session.budget.small_files, faults), imported, None, again)
+        jobs = faults.each(job_for, ledger.verdicts())
+        faults.each(lambda job: reader.look_at(job.file, job.source.format, store.wanted), jobs)
+        faults.raise_any()
+        counting, skipped = [job.source for job in jobs], len(files) - len(jobs)
+        ledger.report_skipped(counting)
+        session.update_sources(ledger.updates(counting))
         if not jobs:
             return Change(skipped=skipped)
         with session.transaction(tokenizer.settings) as transaction:
             upsert(transaction, sum_counts(session, jobs, reader, tokenizer.settings.order), session.progress)
             if reader.skipped_rows:
                 log.warning("rows skipped for their bad words: %s", f"{reader.skipped_rows:,}")
-            return transaction.finish(save=[job.source for job in jobs], order=reader.order)._replace(skipped=skipped)
+            return transaction.finish(save=counting, order=reader.order)._replace(skipped=skipped)
 
 
 def sum_counts(session: Session, jobs: Sequence[Job], reader: CountReader, order: int) -> Iterator[SortedCounts]:

@@ -3,33 +3,27 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from ngramdb.counting.counter import count
-from ngramdb.errors import StoreError, UsageError
-from ngramdb.kept.keeping import copy_text
-from ngramdb.kept.writer import TextKeeper
-from ngramdb.ledger.verdicts import report
+from ngramdb.errors import StoreError, UsageError, notify_of
+from ngramdb.kept.keeper import keeper_of
 from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.read.scan import Page, scan
-from ngramdb.store.read.sources import Source, read_sources
+from ngramdb.store.read.sources import FROM_API, Source, read_sources
 from ngramdb.store.store import Store
 from ngramdb.store.write.session import Session
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import too_large, upsert
 from ngramdb.support.threads import parallel_map
-from ngramdb.tokens.tokenizers import load_tokenizer
-
-_FROM_API = ("added", "merged")
 
 
-class _Part(NamedTuple):
-    """A store that is to be added, at one commit."""
+class _OtherStore(NamedTuple):
+    """A store that is to be added, as one commit left it."""
 
     path: Path
     connection: Connection
@@ -53,28 +47,22 @@ def merge(session: Session, paths: Iterable[AnyPath], again: bool) -> Change:
             connection = stack.enter_context(other.snapshot())
             theirs = read_sources(connection)
             if again or counted.lacks(other, theirs):
-                new.append(_Part(other.path, connection, theirs))
+                new.append(_OtherStore(other.path, connection, theirs))
                 counted.extend(theirs)
             else:
                 skipped.append(str(other.path))
-        report(skipped, "skipped, since the store has all its text")
+        notify_of(skipped, "skipped, since the store has all its text")
         change = _add(session, settings, new) if new else Change()
     return change._replace(sources=len(new), skipped=len(skipped))
 
 
-def _add(session: Session, settings: Settings, parts: Sequence[_Part]) -> Change:
+def _add(session: Session, settings: Settings, parts: Sequence[_OtherStore]) -> Change:
     batches = parallel_map(Page.ngrams, _pages(parts, settings.order, session.progress), threads=1)
     with session.transaction(settings, made_from=[part.path for part in parts]) as transaction:
         upsert(transaction, count(batches, settings.order, session.budget), session.progress)
-        keeper = TextKeeper(transaction, load_tokenizer(settings)) if settings.keep_text else None
-        saved = []
-        for _, connection, theirs in parts:
-            ours = [replace(old, id=None, kind=old.kind.replace("added", "merged")) for old in theirs]
-            if keeper:
-                ours = list(map(keeper.with_id, ours))
-                copy_text(keeper, connection, {old.id: now.id for old, now in zip(theirs, ours)})
-            saved += ours
-        return transaction.finish(save=saved)
+        keeper = keeper_of(session.store, session.budget, session.progress, settings=settings)
+        ours = keeper.keep_merged(transaction, [(part.connection, part.sources) for part in parts])
+        return transaction.finish(save=[each._replace(kind=each.kind.replace("added", "merged")) for each in ours])
 
 
 def _check_alike(store: Store, settings: Settings, other: Store) -> None:
@@ -104,7 +92,7 @@ class _Counted:
 
     def lacks(self, other: Store, sources: Sequence[Source]) -> bool:
         """Whether the target has none of another store's text. If it has only a part, that is an error."""
-        sources = [source for source in sources if source.bytes or source.kind in _FROM_API]
+        sources = [source for source in sources if source.bytes or source.kind in FROM_API]
         shared = [source for source in sources if self._has_some_of(source)]
         if shared and not Counter(_versions(source)[0] for source in sources) <= self._copies:
             raise StoreError(
@@ -115,18 +103,18 @@ class _Counted:
         return not shared
 
     def _has_some_of(self, source: Source) -> bool:
-        if source.kind in _FROM_API:  # such a source is known by its path, and its digest is only a version
+        if source.kind in FROM_API:  # such a source is known by its path, and its digest is only a version
             return source.path in self._paths
         return any(version in self._copies for version in _versions(source))
 
 
 def _versions(source: Source) -> list[tuple[str, ...]]:
     """What identifies the source's content: as it is now, and then as it was before each time that it grew."""
-    kind = source.path if source.kind in _FROM_API else source.kind
+    kind = source.path if source.kind in FROM_API else source.kind
     return [(kind, source.field.casefold(), digest) for digest in source.versions]
 
 
-def _pages(parts: Sequence[_Part], order: int, progress: Progress) -> Iterator[Page]:
+def _pages(parts: Sequence[_OtherStore], order: int, progress: Progress) -> Iterator[Page]:
     sizes = [read_orders(part.connection, order) for part in parts]
     if any(sum(row.total for row in rows) > MAX_COUNT for rows in zip(*sizes)):
         raise too_large(str(parts[0].path))

@@ -1,23 +1,22 @@
-"""Take files out of a store, by counting them again as they were counted before, and subtracting the result."""
+"""Take files out of a store, by counting their text again as it was counted before, and subtracting the result."""
 
 import os
 from collections import defaultdict
-from collections.abc import Container, Sequence
-from dataclasses import replace
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ngramdb.changes.imports import sum_counts
-from ngramdb.errors import InputError, UsageError
+from ngramdb.errors import Faults, InputError, UsageError
 from ngramdb.exchange.count_reader import CountReader
-from ngramdb.ingest import count_files, reading_if_text
-from ngramdb.kept import keeping as kept
-from ngramdb.kept.writer import TextKeeper
-from ngramdb.ledger.digests import Survey, recorded_path
-from ngramdb.ledger.jobs import Job, files_to_change
-from ngramdb.ledger.pairing import Recognition
-from ngramdb.ledger.verdicts import Ledger
+from ngramdb.ingest import count_files
+from ngramdb.kept.keeper import TextKeeper
+from ngramdb.ledger.digests import Digested, digest_files, prefix_of, recorded_path
+from ngramdb.ledger.jobs import Job, counted_part
+from ngramdb.ledger.pairing import Pairing
+from ngramdb.reading.deciding import decide_if_text
 from ngramdb.reading.files import STDIN, File
-from ngramdb.reading.finding import is_excluded
+from ngramdb.reading.finding import files_in, is_excluded, real_path
 from ngramdb.reading.options import ReadOptions
 from ngramdb.store.read.sources import Source
 from ngramdb.store.write.session import Session
@@ -25,93 +24,113 @@ from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
 
 
-def remove(session: Session, sources: Sequence[str], exclude: Sequence[str], field: str | None, scrub: bool) -> Change:
-    tokenizer, budget = session.store.tokenizer, session.budget
-    order = tokenizer.settings.order
-    if tokenizer.settings.keep_text:
-        return _remove_kept(session, sources, exclude, field, scrub)
-    with files_to_change(session, sources, exclude) as files:
-        if not files:
-            raise UsageError("name at least one file to remove")
-        jobs = _find_counted_text(session, files, set(sources), field)
-        texts, imports = ([job for job in jobs if job.source.kind == kind] for kind in ("text", "counts"))
-        reader = CountReader(tokenizer, order, budget.temp_dir)
+def remove(session: Session, names: Sequence[str], exclude: Sequence[str], field: str | None, scrub: bool) -> Change:
+    store, progress, tokenizer = session.store, session.progress, session.store.tokenizer
+    keeps_text, order = tokenizer.settings.keep_text, tokenizer.settings.order
+    sources = session.sources("text", "counts")
+    sources = [source for source in sources if field is None or field.casefold() == source.field.casefold()]
+    # Where the store has the text, the files need not be there. What was counted at a path comes before its content.
+    by_path, to_read = _counted_at(session, names, exclude, sources) if keeps_text else ({}, names)
+    with session.files(to_read, exclude) as files:
+        sources.sort(key=lambda source: source.id in by_path)  # of equal sources, those that are left come first
+        jobs = _counted_as(session, files, set(names), sources, {source.path for source in by_path.values()})
+        removed = list((by_path | {job.source.id: job.source for job in jobs}).values())
+        if not removed:
+            raise UsageError("name at least one file that the store has counted")
+        budget = session.budget
         with session.transaction(tokenizer.settings, scrub) as transaction:
-            upsert(transaction, count_files(texts, tokenizer, budget, session.progress), session.progress, sign=-1)
-            upsert(transaction, sum_counts(session, imports, reader, order), session.progress, sign=-1)
-            return transaction.finish(forget=[job.source for job in jobs])
+            if keeps_text:
+                TextKeeper(store, budget, progress).take_out(transaction, removed)
+            else:
+                texts, imports = ([job for job in jobs if job.source.kind == kind] for kind in ("text", "counts"))
+                reader = CountReader(tokenizer, order, budget.temp_dir)
+                upsert(transaction, count_files(texts, tokenizer, budget, progress), progress, sign=-1)
+                upsert(transaction, sum_counts(session, imports, reader, order), progress, sign=-1)
+            return transaction.finish(forget=removed)
 
 
-def _remove_kept(
-    session: Session, paths: Sequence[str], exclude: Sequence[str], field: str | None, scrub: bool
-) -> Change:
-    """The store has the text. So a file that is gone, or has been edited, is known by its path."""
-    if not paths:
-        raise UsageError("name at least one file to remove")
-    present = [path for path in paths if path == STDIN or os.path.exists(path)]
-    with_files = [path for path in present if not os.path.isdir(path) or any(files for *_, files in os.walk(path))]
-    counted = [
-        source for source in session.sources("text") if field is None or field.casefold() == source.field.casefold()
-    ]
-    with files_to_change(session, with_files, exclude) as files:
-        jobs = _find_counted_text(session, files, set(paths), field, {source.path for source in counted})
-    found, recognized = {job.source.id: job.source for job in jobs}, {recorded_path(job.file) for job in jobs}
-    for path in (path for path in paths if path != STDIN):
-        place = Path(recorded_path(File(path, os.path.realpath(path))))
-        there = [source for source in counted if Path(source.path).is_relative_to(place)]
-        if not there and path not in with_files:
-            raise InputError(f"{path}: the store has counted nothing there. `ngramdb sources` lists what it has")
-        found |= {
-            each.id: each
-            for each in there
-            if each.path not in recognized and not is_excluded(each.path, exclude, place)
-        }
-    with session.transaction(session.store.settings, scrub) as transaction:
-        upsert(transaction, kept.counts_of(session, list(found)), session.progress, sign=-1)
-        kept.drop_sources(session, TextKeeper(transaction, session.store.tokenizer), list(found))
-        return transaction.finish(forget=list(found.values()))
-
-
-def _find_counted_text(
-    session: Session, files: list[File], named: set[str], field: str | None, known_paths: Container[str] = ()
+def _counted_as(
+    session: Session, files: list[File], named: Container[str], sources: list[Source], known_paths: Container[str]
 ) -> list[Job]:
     """Each file as its source was counted. Of a file that has grown since, that is only the counted part.
 
-    A file with other content is an error, unless it lies at one of the `known_paths`.
+    The files at `known_paths` get no job, whatever they hold. They are only looked at for their twins.
     """
-
-    def fits(source: Source, file: File) -> bool:
-        return source.kind in ("text", "counts") and (field is None or field.casefold() == source.field.casefold())
-
-    def is_export(file: File) -> bool:
-        try:
-            return file.name not in named and not reading_if_text(file, ReadOptions(), session.store.tokenizer, named)
-        except InputError:
-            return False
-
-    ledger = Ledger(session, files, fits)
-    seen = Recognition(ledger.surveys, ledger.sources, fits)
-    fields_by_digest = defaultdict(set)
-    for source in ledger.sources:
+    known = [file for file in files if recorded_path(file.path) in known_paths]
+    others = [file for file in files if recorded_path(file.path) not in known_paths]
+    faults = Faults()
+    digested = digest_files(others, sources, None, session.budget.small_files, faults)
+    seen = Pairing(digested + digest_files(known, sources, None, 0, Faults()), sources, None)
+    by_digest = defaultdict(list)
+    for source in sources:
         for digest in source.versions:
-            fields_by_digest[digest].add(source.field.casefold())
+            by_digest[digest].append(source)
+    ambiguous = {digest: fields for digest, equal in by_digest.items() if len(fields := _fields_of(equal)) > 1}
 
-    def job_for(survey: Survey) -> Job | None:
-        file = survey.file
-        if survey not in seen.pairs and survey.path in known_paths:
+    def job_for(found: Digested) -> Job | None:
+        file = found.file
+        if any(each.path in known_paths for each in (found, *found.twins)):
             return None
-        if source := seen.earlier_versions.get(survey):
+        if pair := seen.pairs.get(found):
+            if fields := ambiguous.get(pair.source.digest):
+                raise _several_fields(file, fields)
+            return counted_part(found, pair.source)
+        if source := seen.earlier_versions.get(found):
             raise file.error(f"this is an earlier version of {source.path}. Give the file as it is now")
-        if survey not in seen.pairs:
-            if is_export(file):
+        with suppress(InputError):  # an export that lies in a folder was left out when the folder was ingested
+            if not decide_if_text(file, ReadOptions(), session.store.settings, is_named=file.name in named):
                 return None
-            raise file.error("the store has not counted this content. `ngramdb sources` lists what it has")
-        source = seen.pairs[survey].source
-        if field is None and len(fields := sorted(fields_by_digest[source.digest])) > 1:
-            listed = ", ".join(map(repr, fields))
-            raise file.error(f"it was counted by several fields ({listed}). Choose one with --field")
-        return Job(replace(file, stop=source.bytes, encoding=source.encoding), source, survey.stamp)
+        raise file.error("the store has not counted this content. `ngramdb sources` lists what it has")
 
-    jobs = ledger.faults.each(job_for, seen.files)
-    ledger.faults.raise_any()
+    jobs = faults.each(job_for, seen.files)
+    faults.raise_any()
     return jobs
+
+
+def _fields_of(sources: Sequence[Source]) -> list[str]:
+    return sorted({source.field.casefold() for source in sources})
+
+
+def _several_fields(file: File, fields: Sequence[str]) -> InputError:
+    return file.error(f"it was counted by several fields ({', '.join(map(repr, fields))}). Choose one with --field")
+
+
+def _counted_at(
+    session: Session, names: Sequence[str], exclude: Sequence[str], sources: Sequence[Source]
+) -> tuple[dict[int | None, Source], list[str]]:
+    """By id, the sources that were counted at these paths or in these folders. Then the names that still have files."""
+    places = {recorded_path(real_path(name)): name for name in names if name != STDIN}
+    by_path, used = defaultdict(list), set()
+    for source in sources:
+        for place in filter(places.__contains__, _path_and_folders(source.path)):
+            used.add(places[place])
+            if not is_excluded(source.path, exclude, Path(place)):
+                by_path[source.path].append(source)
+                break
+
+    def has_files(name: str) -> bool:
+        return bool(files_in(name, exclude, session.store.path)) if os.path.isdir(name) else os.path.exists(name)
+
+    to_read = [name for name in names if name == STDIN or has_files(name)]
+    for name in sorted(set(names) - used - set(to_read)):
+        raise InputError(f"{name}: the store has counted nothing there. `ngramdb sources` lists what it has")
+    return {source.id: source for versions in by_path.values() for source in _meant(versions)}, to_read
+
+
+def _path_and_folders(path: str) -> Iterator[str]:
+    yield path
+    while (folder := os.path.dirname(path)) != path:
+        yield (path := folder)
+
+
+def _meant(versions: list[Source]) -> list[Source]:
+    """Of the sources of one path: one copy of what its file holds now, or all of them if it holds none."""
+    file = File(versions[0].path, versions[0].path)
+    if len(versions) == 1 or not os.path.isfile(file.path):
+        return versions
+    held = []
+    with suppress(InputError):
+        held = [each for each in versions if each.bytes and prefix_of(file, each.bytes).digest == each.digest]
+    if len(fields := _fields_of(held)) > 1:
+        raise _several_fields(file, fields)
+    return [max(held, key=lambda source: source.bytes)] if held else versions

@@ -12,6 +12,7 @@ from typer import Argument, Option
 import ngramdb
 from ngramdb.cli.options import AsCsv, AsJson, Db, Encoding, Memory, TempDir, TextOptions, command, reads_text
 from ngramdb.cli.output import show
+from ngramdb.errors import UsageError
 from ngramdb.settings import Progress, log
 
 if TYPE_CHECKING:
@@ -103,6 +104,8 @@ def remove(
     """Subtract files that were counted. Unless the store keeps its text, they must still have that content."""
     from ngramdb.reading.fields import column_field
 
+    if field is not None and column is not None:
+        raise UsageError("give --field for a file with a header or --column for one without, but not both")
     field = field if column is None else column_field(column)
 
     def action(database: ngramdb.Database) -> "Change":

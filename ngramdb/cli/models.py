@@ -45,10 +45,14 @@ def score(
             columns = [*DocumentScore._fields[:-1], *names]
             show(columns, ((*row[:-1], *row.fields.values()) for row in rows), as_json, as_csv)
         elif tokens:
-            each_token = ((*row, row.probability) for row in scorer.token_scores(read_lines(file, reading)))
+            each_token = (
+                (*row, row.probability) for row in scorer.token_scores(read_lines(file, reading, scorer.tokenizer))
+            )
             show((*TokenScore._fields, "probability"), each_token, as_json, as_csv)
         else:
-            each_sentence = ((*row, row.probability) for row in scorer.scores(read_lines(file, reading)))
+            each_sentence = (
+                (*row, row.probability) for row in scorer.scores(read_lines(file, reading, scorer.tokenizer))
+            )
             show((*Score._fields, "probability"), each_sentence, as_json, as_csv)
 
 

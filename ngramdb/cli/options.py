@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from ngramdb.errors import UsageError
+from ngramdb.tokens.tokenizers import Tokenizer
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -107,12 +108,14 @@ def _filter_options(
 filters_words = shares_options(_filter_options, "filters")
 
 
-def read_lines(name: str, reading: TextOptions) -> Iterator[str]:
+def read_lines(name: str, reading: TextOptions, tokenizer: Tokenizer) -> Iterator[str]:
     """The sentences of an input file, in any form that `ingest` reads."""
-    from ngramdb.reading.options import ReadOptions, open_text, read_sentences
+    from ngramdb.reading.deciding import open_text
+    from ngramdb.reading.options import ReadOptions
+    from ngramdb.tokens.sentences import read_sentences
 
     with open_text(name, ReadOptions(**reading)) as (file, decided):
-        yield from read_sentences(file, decided)
+        yield from read_sentences(file, decided, tokenizer)
 
 
 def numbers(text: str | None, kind: Callable[[str], T], way_out: str) -> list[T]:

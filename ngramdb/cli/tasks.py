@@ -42,7 +42,7 @@ def correct(
     from ngramdb.tasks.correct import Correction
 
     with ngramdb.open(db) as database:
-        rows = database.correct(read_lines(file, reading), caution=caution, smoothing=smoothing)
+        rows = database.correct(read_lines(file, reading, database.tokenizer), caution=caution, smoothing=smoothing)
         if as_json or as_csv:
             show(Correction._fields, rows, as_json, as_csv)
         else:
@@ -78,14 +78,14 @@ def rerank(
     is_plain &= (reading["column"], reading["field"], reading["language"]) == (None, "text", "en")
     if (grouped or scored) and not is_plain:
         raise UsageError("--grouped and --weight fix what a line holds. It can only be given an --encoding")
-    candidates = (
-        read_candidates(named_file(file, reading["encoding"]), grouped, scored)
-        if grouped or scored
-        else read_lines(file, reading)
-    )
     unused = {"group": not grouped, "outside": not scored}
     columns = [name for name in Ranked._fields if not unused.get(name)]
     with ngramdb.open(db) as database:
+        candidates = (
+            read_candidates(named_file(file, reading["encoding"]), grouped, scored)
+            if grouped or scored
+            else read_lines(file, reading, database.tokenizer)
+        )
         ranked = database.rerank(
             candidates, weight=weight or 0, class_weight=class_weight, length_power=length_power, smoothing=smoothing
         )
@@ -111,7 +111,9 @@ def decode(
     from ngramdb.tasks.decode import Decoding
 
     with open_model(model, **modelling) as scorer:
-        rows = ngramdb.decode(scorer, read_lines(file, reading), named_file(file).label, pinyin=pinyin)
+        rows = ngramdb.decode(
+            scorer, read_lines(file, reading, scorer.tokenizer), named_file(file).label, pinyin=pinyin
+        )
         show(Decoding._fields, rows, as_json, as_csv)
 
 
@@ -132,7 +134,7 @@ def classify(
 
     with ExitStack() as stack:
         stores = [stack.enter_context(ngramdb.open(db)) for db in dbs]
-        rows = ngramdb.classify(read_lines(file, reading), stores, order=order, evidence=evidence)
+        rows = ngramdb.classify(read_lines(file, reading, stores[0].tokenizer), stores, order=order, evidence=evidence)
         show(Classification._fields, rows, as_json, as_csv)
 
 
@@ -148,7 +150,7 @@ def tag(
 ) -> None:
     """Tag the words of tokenized sentences with their parts of speech."""
     with ngramdb.open(db) as database:
-        rows = database.tag(read_lines(file, reading))
+        rows = database.tag(read_lines(file, reading, database.tokenizer))
         if as_json or as_csv:
             show(("words", "tags"), rows, as_json, as_csv)
         else:

@@ -15,9 +15,9 @@ from ngramdb.errors import InputError, NgramdbError, require
 from ngramdb.ingest import FileCounter
 from ngramdb.ledger.jobs import Job
 from ngramdb.reading.files import STDIN
-from ngramdb.reading.options import read_chunks
 from ngramdb.settings import Progress
 from ngramdb.support.budget import Budget
+from ngramdb.tokens.sentences import read_chunks
 from ngramdb.tokens.tokenizers import Tokenizer
 from ngramdb.version import __version__
 

@@ -24,11 +24,7 @@ def as_metadata(settings: Settings) -> dict[bytes, str]:
 
 def import_options(settings: Settings) -> str:
     """The options that make a new store read text as these settings do. It is "" if `import` needs none."""
-    name = (
-        settings.first_edition_name
-        if settings.rules == 1 and settings.tokenizer_kind != "whitespace"
-        else settings.tokenizer
-    )
+    name = settings.tokenizer_option
     options = ["--tokenizer", name] if name != _NEW_STORE.tokenizer else []
     return shlex.join([*options, "--lowercase"] if settings.lowercase else options)
 
@@ -55,7 +51,7 @@ def tokenizer_to_import(store: Store, files: Iterable[File], format: str | None)
         settings = exported_settings(file, format or format_suffix(file.name)[1:])
         if not settings:
             continue
-        if store.wanted.get("tokenizer", settings.tokenizer) != settings.tokenizer:
+        if not settings.has("tokenizer", store.wanted.get("tokenizer", settings.tokenizer)):
             settings = replace(settings, rules=RULES)
         try:  # `check_fit` compares the fingerprints, since the user's options may change the new store's
             return store.new_tokenizer(replace(settings, order=_NEW_STORE.order, fingerprint="", keep_text=False))
@@ -81,4 +77,4 @@ def check_fit(file: File, exported: Settings, target: Settings, given: Container
         # A fingerprint depends on the case, so these two cannot be compared.
         exported = replace(exported, lowercase=target.lowercase, fingerprint=target.fingerprint)
     if mismatch := target.text_mismatch(exported):
-        object_to(mismatch, "tokenizer", f"--tokenizer {shlex.quote(target.tokenizer)}")
+        object_to(mismatch, "tokenizer", f"--tokenizer {shlex.quote(target.tokenizer_option)}")

@@ -1,22 +1,27 @@
 """Each occurrence of a phrase in its context, as it was written."""
 
 import heapq
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import Connection
 
 from ngramdb.errors import UsageError, at_least
-from ngramdb.kept.occurrences import find, parse_phrase
+from ngramdb.kept.occurrences import Occurrences, find, parse_phrase
 from ngramdb.kept.sentences import document_name, require_text, text_after, text_before
 from ngramdb.store.sorting import sorted_on_disk
 from ngramdb.store.store import Store
+from ngramdb.support.arrays import Ints
 from ngramdb.tokens.alignment import spans_of
 from ngramdb.tokens.patterns import TokenPattern
 from ngramdb.tokens.tokenizers import Tokenizer
+
+_TOKENS_AT_A_TIME = 4096
 
 
 class Line(NamedTuple):
@@ -51,18 +56,31 @@ def concordance(store: Store, phrase: str, k: int | None, sort: str | None, widt
 
 def _lines(tokenizer: Tokenizer, pattern: list[TokenPattern], width: int, connection: Connection) -> Iterator[Line]:
     for found in find(connection, tokenizer, pattern, threads=0):
-        for row, group in groupby(zip(found.rows.tolist(), found.places.tolist()), lambda pair: pair[0]):
-            sentence, (first, stop) = found.sentences[row], found.edges[row : row + 2].tolist()
+        rows, firsts = np.unique(found.rows, return_index=True)
+        for row, places in zip(rows.tolist(), np.split(found.places, firsts[1:])):
+            sentence = found.sentences[row]
             text, name = sentence.text, document_name(connection, sentence.document)
-            spans = spans_of(found.words.take(found.ids[first:stop]).to_pylist(), text, tokenizer)
-            for _, place in group:
-                start, end = spans[place - first][0], spans[place - first + len(pattern) - 1][1]
+            for start, end in _spans(found, row, places, len(pattern), tokenizer):
                 left, right = text[max(start - 2 * width - 1, 0) : start], text[end : end + 2 * width + 1]
                 if start <= width:
                     left = f"{text_before(connection, sentence)[-2 * width - 1 :]} {left}"
                 if len(text) - end <= width:
                     right = f"{right} {text_after(connection, sentence)[: 2 * width + 1]}"
                 yield Line(_cut(left[::-1], width)[::-1], " ".join(text[start:end].split()), _cut(right, width), name)
+
+
+def _spans(found: Occurrences, row: int, places: Ints, length: int, tokenizer: Tokenizer) -> Iterator[tuple[int, int]]:
+    """Where in one sentence's text each occurrence starts and stops. A huge sentence is read only as far as needed."""
+    first = int(found.edges[row])
+    ids = found.ids[first : places[-1] + length]
+    slices = (ids[start : start + _TOKENS_AT_A_TIME] for start in range(0, len(ids), _TOKENS_AT_A_TIME))
+    tokens = chain.from_iterable(found.words.take(some).to_pylist() for some in slices)
+    spans, latest = spans_of(tokens, found.sentences[row].text, tokenizer), deque[tuple[int, int]](maxlen=length)
+    done = first  # the place of the next token in `spans`
+    for place in map(int, places):
+        latest.extend(islice(spans, place + length - done))
+        done = place + length
+        yield latest[0][0], latest[-1][1]
 
 
 def _cut(text: str, width: int) -> str:

@@ -87,9 +87,10 @@ def _growing_batches(sentences: Iterator[KeptSentence], tokenizer: Tokenizer) ->
 def _occurrences(tokenizer: Tokenizer, pattern: Sequence[TokenPattern], sentences: list[KeptSentence]) -> Occurrences:
     words, ids = encode_sentences([sentence.given for sentence in sentences], tokenizer)
     ids = pad(ids, np.array([START_ID]))[:-1]
-    places = np.arange(max(len(ids) - len(pattern) + 1, 0))
+    starts_match = np.ones(max(len(ids) - len(pattern) + 1, 0), bool)
     for offset, token in enumerate(pattern):
-        places = places[_fits(words, token)[ids[places + offset]]]
+        starts_match &= _fits(words, token)[ids[offset : offset + len(starts_match)]]
+    places = np.flatnonzero(starts_match)
     return Occurrences(sentences, words, ids, np.append(0, np.flatnonzero(ids == LINE_END_ID) + 1), places)
 
 

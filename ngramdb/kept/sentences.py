@@ -1,6 +1,7 @@
 """Read the text that a store keeps."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, bindparam, inspect, select
@@ -13,6 +14,14 @@ from ngramdb.store.tables import sources
 from ngramdb.tokens.tokenizers import Sentence
 
 _NEIGHBOURS = 3  # sentences on each side, which is nearly always enough to fill a line of context
+
+
+class Document(NamedTuple):
+    source: int | None
+    record: int  # its number within the source, from 1, or 0 if it is the whole of a plain file
+    sentences: Iterable[Sentence]  # each is one line, or ready tokens
+    fields: str = "{}"  # a JSON object
+    id: int | None = None  # given only to go on with a document that the store has
 
 
 class KeptSentence(NamedTuple):
@@ -34,7 +43,7 @@ def require_text(store: Store, what: str) -> None:
         )
 
 
-def _read(connection: Connection, statement: Select[Any]) -> Iterator[KeptSentence]:
+def _read(connection: Connection, statement: Select[Any]) -> Generator[KeptSentence, None, None]:
     yield from map(KeptSentence._make, stream_rows(connection, statement))
 
 
@@ -44,7 +53,16 @@ def sentences_of(connection: Connection, source_ids: Iterable[int | None]) -> It
     return _read(connection, select(sentences).select_from(rows).where(documents.c.source.in_(listed(source_ids))))
 
 
-def matching(connection: Connection, query: str, *tests: Expression) -> Iterator[KeptSentence]:
+def kept_documents(connection: Connection) -> Iterator[Document]:
+    """All of them, in order. Use up each one's sentences before asking for the next."""
+    joined = documents.outerjoin(sentences, sentences.c.document == documents.c.id)
+    columns = *documents.c["id", "source", "record", "fields"], sentences.c.ready, sentences.c.text
+    rows = connection.execute(select(*columns).select_from(joined).order_by(documents.c.id, sentences.c.id))
+    for (_, source, record, fields), group in groupby(rows, lambda row: row[:4]):
+        yield Document(source, record, (KeptSentence(0, 0, row.ready, row.text or "").given for row in group), fields)
+
+
+def matching(connection: Connection, query: str, *tests: Expression) -> Generator[KeptSentence, None, None]:
     """The sentences that the index finds for a query in FTS5's language, or for "" all, in the order of their ids."""
     if not query:
         return _read(connection, select(sentences).where(*tests).order_by(sentences.c.id))

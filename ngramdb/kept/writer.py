@@ -2,22 +2,33 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from json.encoder import encode_basestring
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy import Integer, bindparam, cast, delete, exists, func, literal, literal_column, select, update
+from sqlalchemy import (
+    Connection,
+    Integer,
+    bindparam,
+    cast,
+    delete,
+    exists,
+    func,
+    literal,
+    literal_column,
+    select,
+    update,
+)
 from sqlalchemy.dialects.sqlite import insert
 
-from ngramdb.kept.sentences import KeptSentence
+from ngramdb.kept.sentences import Document, KeptSentence, matching
 from ngramdb.kept.tables import documents, sentence_index, sentences
 from ngramdb.store import tables
 from ngramdb.store.json_keys import KEYS
 from ngramdb.store.read.sources import Source
-from ngramdb.store.sql import Precompiled, listed
+from ngramdb.store.sql import Expression, Precompiled, listed
 from ngramdb.store.write.statements import Statement
 from ngramdb.store.write.transaction import Transaction
 from ngramdb.support.arrays import TEXT, Ints, escaped_for_json, join, text_bytes
@@ -25,17 +36,8 @@ from ngramdb.support.batching import batched
 from ngramdb.support.threads import parallel_map
 from ngramdb.tokens.cleaning import clean_utf8
 from ngramdb.tokens.token_ids import LINE_END_ID, encode_sentences, ends_sentence
-from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
 _ROW_COST = 20  # characters; what a sentence adds to a batch, however short it is
-
-
-class Document(NamedTuple):
-    source: int
-    record: int  # its number within the source, from 1, or 0 if it is the whole of a plain file
-    fields: str  # a JSON object
-    sentences: Iterable[Sentence]  # each is one line, or ready tokens
-    id: int | None = None  # given only to go on with a document that the store has
 
 
 # Each statement takes its rows as one JSON parameter, for the reason that json_keys.py gives.
@@ -56,7 +58,6 @@ _INDEX = Precompiled(insert(sentence_index).from_select(["rowid", "tokens"], sel
 _UNINDEX = Precompiled(
     insert(sentence_index).from_select(["sentence_index", "rowid", "tokens"], select(literal("delete"), _key, _value))
 )
-_DELETE_SENTENCES = Precompiled(delete(sentences).where(sentences.c.id.in_(select(_key))))
 _ADD_TOKENS = Precompiled(
     update(documents).where(documents.c.id == _key).values(tokens=documents.c.tokens + cast(_value, Integer))
 )
@@ -88,9 +89,9 @@ def _joined(parts: Sequence[bytes]) -> bytes:
     return b"%b%b%b" % (parts[0][:1], b",".join(filter(None, (part[1:-1] for part in parts))), parts[0][-1:])
 
 
-class TextKeeper:
-    def __init__(self, transaction: Transaction, tokenizer: Tokenizer) -> None:
-        self._transaction, self._tokenizer = transaction, tokenizer
+class TextWriter:
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction, self.tokenizer = transaction, transaction.tokenizer
         self._last_source, self._last_document, self._last_sentence = (
             transaction.connection().execute(select(func.coalesce(func.max(table.c.id), 0))).scalar_one()
             for table in (tables.sources, documents, sentences)
@@ -101,17 +102,13 @@ class TextKeeper:
         if source.id is not None:
             return source
         self._last_source += 1
-        return replace(source, id=self._last_source)
+        return source._replace(id=self._last_source)
 
-    def last_document(self, source: int) -> tuple[int | None, int]:
-        """The id and the record's number of the source's last document."""
-        last = (
-            select(documents.c.id, documents.c.record)
-            .where(documents.c.source == source)
-            .order_by(documents.c.id.desc())
-        )
-        row = self._transaction.connection().execute(last.limit(1)).first()
-        return (row.id, row.record) if row else (None, 0)
+    def last_document(self, source: int | None) -> Document | None:
+        """The source's last document, without its text."""
+        of_source = select(documents.c.id, documents.c.record).where(documents.c.source == source)
+        row = self._transaction.connection().execute(of_source.order_by(documents.c.id.desc()).limit(1)).first()
+        return Document(source, row.record, (), id=row.id) if row else None
 
     def add(self, new: Iterable[Document]) -> None:
         batches = batched(self._numbered(new), lambda row: len(row[1].text) + _ROW_COST, self._batch_size)
@@ -122,10 +119,13 @@ class TextKeeper:
 
     @property
     def _batch_size(self) -> int:
-        return self._tokenizer.batch_characters(self._transaction.budget.batch_characters)
+        return self.tokenizer.batch_characters(self._transaction.budget.batch_characters)
 
     def _numbered(self, new: Iterable[Document]) -> Iterator[tuple[Document, KeptSentence]]:
-        """Each sentence that is not blank, with its document. Before them comes one that is, and has no id."""
+        """Each sentence that is not blank, with its document.
+
+        A document starts with an empty sentence that has the id 0, so that it gets its row even if it has no text.
+        """
         for document in new:
             self._last_document += document.id is None
             id_ = document.id or self._last_document
@@ -145,21 +145,20 @@ class TextKeeper:
         texts = _as_object((2 * row.document + row.ready for row in rows), (row.text for row in rows))
         return _NewRows(clean_utf8(json.dumps(described, ensure_ascii=False)), texts, spaced, rows[0].id if rows else 0)
 
-    def remove(self, old: Iterable[KeptSentence]) -> None:
-        """The index keeps no text, so it must be told each sentence's tokens again."""
-        for statements in parallel_map(self._removing, self._batches(old), threads=1):
-            self._transaction.submit(statements)
+    def remove(self, last_commit: Connection, is_removed: Expression, sources: Iterable[int | None]) -> None:
+        """Delete the sentences that pass this test, and the documents of these sources that are then empty.
 
-    def _removing(self, rows: list[KeptSentence]) -> list[Statement]:
-        spaced, tokens = self._tokenize(rows)
-        return [
-            Statement(_UNINDEX, {"keys": spaced}),
-            Statement(_DELETE_SENTENCES, {"keys": spaced}),
-            Statement(_ADD_TOKENS, {"keys": json.dumps({id_: -number for id_, number in tokens.items()})}),
-        ]
-
-    def forget_documents(self, sources: Iterable[int | None]) -> None:
-        """Delete the documents of these sources that have no sentences left."""
+        The index holds on to deleted words, even after FTS5's `optimize`. So to scrub it is to build it afresh.
+        """
+        if self._transaction.scrubs:
+            self._transaction.connection().execute(delete(sentences).where(is_removed))
+            self.reindex(matching(last_commit, "", ~is_removed))
+        else:  # the index keeps no text, so it must be told the tokens of each sentence again
+            removed = self._batches(matching(last_commit, "", is_removed))
+            for spaced, tokens in parallel_map(self._tokenize, removed, threads=1):
+                fewer = Statement(_ADD_TOKENS, {"keys": json.dumps({id_: -size for id_, size in tokens.items()})})
+                self._transaction.submit([Statement(_UNINDEX, {"keys": spaced}), fewer])
+            self._transaction.connection().execute(delete(sentences).where(is_removed))
         is_empty = ~exists().where(sentences.c.document == documents.c.id)
         self._transaction.connection().execute(
             delete(documents).where(documents.c.source.in_(listed(sources)), is_empty)
@@ -169,7 +168,7 @@ class TextKeeper:
         """Work out the index, and each document's number of tokens, afresh."""
         self._transaction.connection().execute(insert(sentence_index).values(sentence_index="delete-all"))
         self._transaction.connection().execute(update(documents).values(tokens=0))
-        for spaced, tokens in parallel_map(self._tokenize, self._batches(every), threads=1):
+        for spaced, tokens in parallel_map(self._tokenize, self._batches(every)):
             added = Statement(_ADD_TOKENS, {"keys": json.dumps(tokens)})
             self._transaction.submit([Statement(_INDEX, {"keys": spaced}), added])
 
@@ -180,10 +179,10 @@ class TextKeeper:
         """A JSON object of each sentence's id and its spaced tokens, and how many tokens each document has here."""
         if not rows:
             return b"{}", {}
-        words, ids = encode_sentences([row.given for row in rows], self._tokenizer)
-        edges = np.append(0, np.flatnonzero(ids == LINE_END_ID) + 1)
+        words, ids = encode_sentences([row.given for row in rows], self.tokenizer)
         is_token = ~ends_sentence(ids)
-        offsets: Ints = np.append(0, np.cumsum(is_token))[edges]
+        # Shape (sentences + 1,): how many tokens come before each sentence, and how many there are in all.
+        offsets: Ints = np.append(0, np.cumsum(is_token, dtype=np.int64)[ids == LINE_END_ID])
         by_sentence = pa.LargeListArray.from_arrays(offsets, escaped_for_json(words).take(ids[is_token]))
         spaced = pc.binary_join(by_sentence, pa.scalar(" ", TEXT))
         pairs = join('"', pa.array([row.id for row in rows]).cast(TEXT), '":"', spaced, '",')

@@ -1,16 +1,17 @@
 """Read files for their digests, by which a store knows them under any name and in any compression."""
 
 import hashlib
-import os
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ngramdb.errors import Faults
 from ngramdb.reading.compression import COMPRESSIONS
 from ngramdb.reading.files import STDIN, File
+from ngramdb.reading.options import ReadOptions
 from ngramdb.store.read.sources import Source
+from ngramdb.support.stamps import stamp_of
 
 _HEAD_SIZES = tuple(4**power for power in range(2, 24))
 """A source's *head* is a digest of its start, up to the largest of these sizes that it reaches.
@@ -20,9 +21,10 @@ nearly all sources, however many there are. Stores record heads, so these sizes 
 """
 
 _SETTLED_SECONDS = 2  # some file systems keep times this coarsely, so a newer file could change again unnoticed
+_KEPT_CONTENT_COST = 200  # bytes that it takes to hold a small file's content, beyond the content itself
 
 
-class Part(NamedTuple):
+class Prefix(NamedTuple):
     """The first `size` bytes of a file's decompressed content."""
 
     size: int
@@ -30,99 +32,115 @@ class Part(NamedTuple):
     last_line: int  # where its last line starts, which is `size` if it ends with a line end
 
 
-@dataclass(eq=False)
-class Survey:
-    file: File  # which stops where the survey did, even if more has been appended since
-    whole: Part
-    heads: list[str]  # shortest first
-    stamp: str  # what the file system said of the file before it was read
-    twins: list["Survey"] = field(default_factory=list)  # other names of the same text
+@dataclass(eq=False, slots=True)
+class Digested:
+    """A file as it was when it was read for its digest. What is appended later waits for another command."""
 
-    @cached_property
+    file: File
+    whole: Prefix
+    heads: str  # shortest first, with spaces between them
+    stamp: str  # from before it was read; "" for a stream
+    is_settled: bool  # whether any later change to the file is sure to alter its stamp
+    twins: tuple["Digested", ...] = ()  # other names of the same text
+
+    @property
     def path(self) -> str:
-        return recorded_path(self.file)
+        return recorded_path(self.file.path)
 
     @property
     def head(self) -> str:
-        return self.heads[-1] if self.heads else ""
+        return self.heads.rpartition(" ")[2]
 
     @property
     def identity(self) -> str:
         return self.stamp.partition(" ")[0]
 
     @property
+    def lasting_stamp(self) -> str:
+        """The stamp to record. Without one, the next command reads the file again."""
+        return self.stamp if self.is_settled else ""
+
+    @property
     def is_compressed(self) -> bool:
         return self.file.path.lower().endswith(COMPRESSIONS)
+
+    def as_digested(self) -> File:
+        return replace(self.file, stop=self.whole.size)
 
     def compressed_twins(self) -> list[str]:
         """The digests of the twins that are not hard links. Once they are renamed, only the store can tell."""
         return [twin.whole.digest for twin in self.twins if twin.identity != self.identity]
 
     def starts_with(self, size: int, digest: str) -> bool:
-        return size <= self.whole.size and part_of(self.file, size).digest == digest
+        return size <= self.whole.size and prefix_of(self.file, size).digest == digest
 
 
-def recorded_path(file: File) -> str:
-    return file.path.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
+def recorded_path(path: str) -> str:
+    return path if path.isascii() else path.encode(errors="backslashreplace").decode()  # a name need not be UTF-8
 
 
-def stamp_text(file: File) -> str:
-    """The file's identity, then its size and times. It is "" for a stream, or for a file that cannot be found."""
-    if file.path == STDIN:
-        return ""
-    try:
-        status = os.stat(file.path)
-    except OSError:  # reading it will say what is wrong
-        return ""
-    return f"{status.st_dev}:{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+def fits(source: Source, file: File, options: ReadOptions | None) -> bool:
+    """Whether the options read the source's field from the file, since each field is a source of its own.
+
+    Plain text has no field, and the name of a file that was renamed may not show that it has any. Both fit all options.
+    """
+    field = source.field and options and options.field_of(file)
+    return not field or field.casefold() == source.field.casefold()
 
 
-class Surveyor:
-    def __init__(self, memory: int = 0) -> None:
-        """It keeps the content of small files, up to `memory` bytes in all, since they will be read again."""
-        self._room, self._started = memory, time.time_ns()
+def digest_files(
+    files: Iterable[File], sources: Iterable[Source], options: ReadOptions | None, memory: int, faults: Faults
+) -> list[Digested]:
+    """The files in order, without those that cannot be read, whose errors go to `faults`.
 
-    def survey(self, file: File, known: Iterable[Source] = ()) -> Survey:
-        """A file whose stamp is that of a `known` source has not changed since it was counted, and is not read."""
-        stamp = stamp_text(file)
-        for source in known:
-            if stamp and stamp == source.stamp:
-                whole = Part(source.bytes, source.digest, source.bytes)
-                return Survey(replace(file, stop=whole.size), whole, [source.head], stamp)
-        only_block = None
+    A file that still has a source's stamp is not read. Small files will be read again, so their content is kept, up to
+    `memory` bytes in all.
+    """
+    by_stamp = {source.stamp: source for source in sources if source.stamp}
 
-        def blocks() -> Iterator[bytes]:
-            nonlocal only_block
-            for offset, block in file.blocks():
-                only_block = block if offset == 0 and len(block) <= self._room else None
-                yield block
+    def digested(file: File) -> Digested:
+        nonlocal memory
+        if by_stamp and (source := by_stamp.get(str(stamp_of(file.path)))) and fits(source, file, options):
+            return Digested(file, Prefix(source.bytes, source.digest, source.bytes), source.head, source.stamp, True)
+        found = digest(file, keep_up_to=memory)
+        memory -= len(found.file.content) + _KEPT_CONTENT_COST if found.file.content else 0
+        return found
 
-        *heads, whole = _parts(blocks(), _HEAD_SIZES)
-        self._room -= len(only_block or b"")
-        surveyed = replace(file, stop=whole.size, content=only_block or file.content)
-        return Survey(surveyed, whole, [head.digest[:16] for head in heads], stamp)
-
-    def lasting_stamp(self, survey: Survey) -> str:
-        """The stamp to record. It is "" unless any later change to the file is sure to alter it."""
-        changed = max(map(int, survey.stamp.split()[2:]), default=self._started)
-        return survey.stamp if changed < self._started - _SETTLED_SECONDS * 10**9 else ""
+    return faults.each(digested, files)
 
 
-def parts_of(file: File, sizes: Iterable[int]) -> list[Part]:
-    """The file's first so many bytes, for each of the sizes, from one reading. The longest may come twice."""
-    ascending = sorted(set(sizes))
-    blocks = (block for _, block in replace(file, start=0, stop=ascending[-1], on_read=None).blocks())
-    return list(_parts(blocks, ascending))
+def digest(file: File, keep_up_to: int = 0) -> Digested:
+    """Read the file. If it is a single block of at most `keep_up_to` bytes, the result holds on to that."""
+    stamp, only_block = None if file.path == STDIN else stamp_of(file.path), None
+    is_settled = bool(stamp and max(stamp.modified, stamp.changed) < time.time_ns() - _SETTLED_SECONDS * 10**9)
+
+    def blocks() -> Iterator[bytes]:
+        nonlocal only_block
+        for offset, block in file.blocks():
+            only_block = block if offset == 0 and len(block) <= keep_up_to else None
+            yield block
+
+    *starts, whole = _prefixes(blocks(), _HEAD_SIZES)
+    heads = " ".join(start.digest[:16] for start in starts)
+    return Digested(
+        replace(file, content=only_block) if only_block else file, whole, heads, str(stamp or ""), is_settled
+    )
 
 
-def part_of(file: File, size: int) -> Part:
+def prefixes_of(file: File, ascending: Sequence[int]) -> Iterator[Prefix]:
+    """The file's first so many bytes, for each of the sizes that it reaches, and lastly all that was read."""
+    blocks = replace(file, start=0, stop=ascending[-1], on_read=None).blocks()
+    return _prefixes((block for _, block in blocks), ascending[:-1])
+
+
+def prefix_of(file: File, size: int) -> Prefix:
     """The file's first `size` bytes, or all of it if it is shorter."""
-    (part,) = _parts((block for _, block in replace(file, start=0, stop=size, on_read=None).blocks()), ())
-    return part
+    (prefix,) = prefixes_of(file, [size])
+    return prefix
 
 
-def _parts(blocks: Iterable[bytes], ascending: Iterable[int]) -> Iterator[Part]:
-    """Yield a part for each of the sizes that the content reaches, and lastly one for all of it."""
+def _prefixes(blocks: Iterable[bytes], ascending: Iterable[int]) -> Iterator[Prefix]:
+    """Yield a prefix for each of the sizes that the content reaches, and lastly one for all of it."""
     digest, offset, last_line = hashlib.sha256(), 0, 0
     sizes = iter(ascending)
     wanted = next(sizes, None)
@@ -139,7 +157,7 @@ def _parts(blocks: Iterable[bytes], ascending: Iterable[int]) -> Iterator[Part]:
         start = offset
         while wanted is not None and wanted <= start + len(block):
             take(block[offset - start : wanted - start])
-            yield Part(offset, digest.hexdigest(), last_line)
+            yield Prefix(offset, digest.hexdigest(), last_line)
             wanted = next(sizes, None)
         take(block[offset - start :])
-    yield Part(offset, digest.hexdigest(), last_line)
+    yield Prefix(offset, digest.hexdigest(), last_line)

@@ -9,35 +9,39 @@ from collections import deque
 from dataclasses import replace
 
 from ngramdb.errors import InputError
-from ngramdb.ledger.digests import Part, Survey
+from ngramdb.ledger.digests import Digested, Prefix
 from ngramdb.reading.files import File
-from ngramdb.reading.options import Reading, read_sentences
+from ngramdb.reading.options import Reading
+from ngramdb.reading.records import read_records
 
-_ACTIVE_SECONDS = 24 * 3600  # a new file that has lain still for longer is cut short, and not being written
-# In Latin-1 this ends a word such as `café`. Read as UTF-8 it would start a character of another script in mid-word.
+_ACTIVE_SECONDS = 24 * 3600  # nobody is still writing a new file that is older, so an unfinished line is an error
+# The end of `café` in Latin-1 looks like half a character of UTF-8. That character would be of another script than the
+# letter before it, so a wrong encoding is the likelier cause, and reading the line reports that.
 _ACCENTED_END = re.compile(rb"[A-Za-z][\xe0\xe1\xe3-\xf4]\Z")
 
 
-def resume_at(file: File, counted: Part, reading: Reading) -> int:
+def resume_at(file: File, counted: Prefix, reading: Reading) -> int:
     """Where to start reading a file that has grown. Whatever was counted from there on must be subtracted first.
 
     Usually that is nothing. But a last line that had no line end may have gone on, and so may a paragraph of prose.
     """
-    in_first_bytes = counted.last_line < len(codecs.BOM_UTF8)  # which the decoder reads as one, to look for that mark
+    # The decoder takes a file's first bytes together, to look for a byte-order mark, so it cannot start among them.
+    in_first_bytes = counted.last_line < len(codecs.BOM_UTF8)
     if not reading.grows_by_lines or in_first_bytes or _has_wide_line_ends(file):
         return 0
     is_table = reading.format in ("csv", "tsv")  # whose last line may be only the end of a row
     return 0 if is_table and counted.last_line < counted.size else counted.last_line
 
 
-def finished_size(survey: Survey, reading: Reading, is_known: bool) -> int:
+def finished_size(found: Digested, reading: Reading, is_known: bool) -> int:
     """The size of the file without a last line that stops part way through a character, a record or a quoted cell.
 
     An unfinished line that can be read is counted as it stands, and is counted again when it has grown.
     """
-    file, (size, _, last_line) = replace(survey.file, encoding=reading.encoding), survey.whole
-    if last_line == size or not survey.stamp or reading.format not in ("text", "jsonl", "csv", "tsv"):
+    size, _, last_line = found.whole
+    if last_line == size or not found.stamp or reading.format not in ("text", "jsonl", "csv", "tsv"):
         return size
+    file = replace(found.file, encoding=reading.encoding, stop=size)
     if not is_known and os.path.getmtime(file.path) < time.time() - _ACTIVE_SECONDS:
         return size
     if not _looks_unfinished(file, last_line, reading.format) or _has_wide_line_ends(file):
@@ -69,7 +73,7 @@ def _looks_unfinished(file: File, last_line: int, format: str) -> bool:
 def _can_be_read(file: File, reading: Reading) -> bool:
     """An odd quote in a table's last line may as well close a cell that began on an earlier line, or be an inch."""
     try:
-        deque(read_sentences(file, reading), maxlen=0)
+        deque(read_records(file, reading), maxlen=0)
     except InputError:
         return False
     return True

@@ -1,25 +1,25 @@
 """A job is the part of a file that a command will read, together with the row of `sources` that stands for it."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from functools import lru_cache
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from ngramdb.errors import InputError
-from ngramdb.ledger.digests import part_of, stamp_text
-from ngramdb.reading.files import File
-from ngramdb.reading.finding import find_files
-from ngramdb.reading.options import Reading
-from ngramdb.settings import AnyPath, Progress, Settings
-from ngramdb.store.read.sources import Source
-from ngramdb.store.write.session import Session
+from ngramdb.errors import notify_of
+from ngramdb.ledger.digests import Digested, Prefix, digest, prefix_of
+from ngramdb.ledger.growth import finished_size, resume_at
+from ngramdb.ledger.verdicts import Status, Verdict
+from ngramdb.reading.files import STDIN, File
+from ngramdb.reading.options import Reading, ReadOptions
+from ngramdb.reading.records import with_dialect
+from ngramdb.settings import Progress, Settings, log
+from ngramdb.store.read.sources import Source, now
+from ngramdb.support.stamps import stamp_of
 from ngramdb.version import __version__
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _reading_columns = attrgetter(*(field.name for field in fields(Reading)))
 _cached_reading = lru_cache(Reading)  # a folder can hold a great many small files that are all read alike
@@ -51,17 +51,69 @@ class Job(NamedTuple):
 
     def confirm_unchanged(self) -> None:
         """Appending to the file meanwhile is harmless, since reading stops where the digest did."""
-        may_have_changed = self.file.content is None and stamp_text(self.file) != self.stamp
-        if may_have_changed and part_of(self.file, self.source.bytes).digest != self.source.digest:
+        if self.file.content is not None or self.file.path == STDIN or str(stamp_of(self.file.path)) == self.stamp:
+            return
+        if prefix_of(self.file, self.source.bytes).digest != self.source.digest:
             raise self.file.error("it changed while it was being read. Run the command again when it is finished")
 
 
-@contextmanager
-def files_to_change(session: Session, sources: Iterable[AnyPath], exclude: Sequence[str]) -> Iterator[list[File]]:
-    with ExitStack() as stack:
-        yield find_files(
-            sources, exclude=exclude, store=session.store.path, temp_dir=session.budget.temp_dir, stack=stack
-        )
+def counted_part(found: Digested, source: Source, start: int = 0) -> Job:
+    """The job that reads a source from this file."""
+    return Job(replace(found.file, encoding=source.encoding, start=start, stop=source.bytes), source, found.stamp)
+
+
+def whole_file(found: Digested, kind: str, reading: Reading, replaces: Source | None) -> Job | None:
+    """`replaces` is the file's source, if that was empty or has been edited. The file may have no finished line yet."""
+    found = _finished_part(found, reading, is_known=False) if kind == "text" else found
+    if replaces and not found.whole.size:
+        return None
+    twins = " ".join(sorted(found.compressed_twins()))
+    id_ = replaces.id if replaces else None
+    return counted_part(found, Source(id_, kind, found.path, twins=twins, **_content(found), **vars(reading)))
+
+
+def new_part(found: Digested, old: Source, counted: Prefix) -> Job | None:
+    """What a file has gained, which is read as its old part was. It may have gained no finished line yet."""
+    reading = reading_of(old)
+    found = _finished_part(found, reading, is_known=True)
+    if found.whole.size <= old.bytes:
+        return None
+    before = counted_part(found, old).file
+    after = replace(before, stop=found.whole.size)
+    dialect = with_dialect(after, with_dialect(before, reading)).dialect  # unless it is recorded, the old part decides
+    grown = old._replace(earlier_digests=" ".join(old.versions), dialect=dialect, **_content(found))
+    start = resume_at(after, counted, reading)
+    return counted_part(found, grown, start)._replace(
+        undo=counted_part(found, old, start) if start < old.bytes else None
+    )
+
+
+def _finished_part(found: Digested, reading: Reading, is_known: bool) -> Digested:
+    size = finished_size(found, reading, is_known)
+    if size == found.whole.size:
+        return found
+    log.warning("%s: its last line is unfinished, so that line is left for a later run", found.file.name)
+    return replace(digest(replace(found.file, stop=size)), is_settled=False, twins=found.twins)
+
+
+def _content(found: Digested) -> dict[str, Any]:
+    size, content_digest, _ = found.whole
+    stamp = found.lasting_stamp
+    return {"digest": content_digest, "bytes": size, "head": found.head, "stamp": stamp, "counted_at": now()}
+
+
+def report_other_readings(verdicts: Iterable[Verdict], options: ReadOptions, keep: Sequence[str]) -> None:
+    """A file that was counted before is still read as it was then. Say so, if the user has asked for something else."""
+    names = defaultdict(list)
+    for status, found, source, _ in verdicts:
+        if not source or not source.bytes:
+            continue
+        if difference := options.difference_from(reading_of(source), found.file):
+            names[difference].append(found.file.name)
+        elif keep and source.field and status is Status.SAME and not {*keep} <= {*json.loads(source.kept or "[]")}:
+            names["without some of the fields to --keep"].append(found.file.name)
+    for difference, files in names.items():
+        notify_of(files, f"it was counted {difference}, and still is. To change that, `remove` it and ingest it again")
 
 
 def with_progress(jobs: Sequence[Job], progress: Progress, groups_before: int = 0, groups: int = 1) -> Iterator[Job]:
@@ -76,28 +128,3 @@ def with_progress(jobs: Sequence[Job], progress: Progress, groups_before: int = 
     for job in jobs:
         yield job._replace(file=replace(job.file, on_read=on_read))
         job.confirm_unchanged()
-
-
-class Faults:
-    """Gathers the errors of many files, so that one run reports every file that cannot be used."""
-
-    def __init__(self) -> None:
-        self._errors: list[InputError] = []
-
-    def each(self, action: Callable[[T], R | None], items: Iterable[T]) -> list[R]:
-        """The results of the items that did not fail, apart from None."""
-        results = []
-        for item in items:
-            try:
-                if (result := action(item)) is not None:
-                    results.append(result)
-            except InputError as error:
-                self._errors.append(error)
-        return results
-
-    def raise_any(self) -> None:
-        if len(self._errors) > 1:
-            heading = f"{len(self._errors)} files cannot be used, so nothing was changed:"
-            raise InputError("\n  ".join([heading, *map(str, self._errors)]))
-        if self._errors:
-            raise self._errors[0]

@@ -7,158 +7,214 @@ Names only break ties. That is why any series of renaming, rotating, compressing
 """
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_left
+from collections import Counter, defaultdict, deque
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from ngramdb.errors import InputError
-from ngramdb.ledger.digests import Part, Survey, part_of, parts_of
+from ngramdb.ledger.digests import Digested, Prefix, fits, prefix_of, prefixes_of
 from ngramdb.reading.compression import COMPRESSIONS
 from ngramdb.reading.files import STDIN, File
+from ngramdb.reading.options import ReadOptions
 from ngramdb.store.read.sources import Source
+from ngramdb.support.stamps import stamp_of
 
-Fits = Callable[[Source, File], bool]
-"""Whether a source is of the kind, and the field, that the command would read from the file."""
+_Candidates = dict[str, deque[tuple[Digested, Prefix]]]
+"""By a source's digest, the files that start with that content, each with that start."""
 
 
 class Pair(NamedTuple):
     source: Source
-    counted: Part  # the start of the file that the source stands for
+    counted: Prefix  # the start of the file that the source stands for
     is_copy: bool = False  # the source's own file is still in its place, and is not among the command's files
 
 
-class Recognition:
-    files: list[Survey]
+class Pairing:
+    files: list[Digested]
     """The files, apart from twins."""
 
-    pairs: dict[Survey, Pair]
+    pairs: dict[Digested, Pair]
     """The files that continue a source."""
 
-    earlier_versions: dict[Survey, Source]
-    """Files that hold what a source held before it grew."""
+    unpaired: list[Source]
 
-    def __init__(self, surveys: Sequence[Survey], sources: Sequence[Source], fits: Fits) -> None:
-        self._fits = fits
-        self.files = _without_twins(surveys, {source.path for source in sources})
-        self.at_path = {each.path: survey for survey in self.files for each in (survey, *survey.twins)}
-        self.pairs, self.earlier_versions = {}, {}
+    earlier_versions: dict[Digested, Source]
+    """The files that hold what a source held before it grew."""
+
+    def __init__(self, files: Sequence[Digested], sources: Sequence[Source], options: ReadOptions | None) -> None:
+        """With `options`, a source of another field than they would read is no match for a file."""
+        self.options, self.pairs, self.earlier_versions = options, {}, {}
+        self.files = _without_twins(files, {source.path for source in sources})
+        self.at_path = {each.path: file for file in self.files for each in (file, *file.twins)}
 
         loose = [source for source in sources if not self._pair_in_place(source)]
-        waiting = [survey for survey in self.files if survey not in self.pairs]
-        self._equal: dict[str, dict[Survey, Part]] = defaultdict(dict)  # the waiting files, by their digest
-        self._longer: dict[str, dict[Survey, Part]] = defaultdict(dict)  # and by the digests that they start with
-        self._index(waiting, loose)
+        self._waiting = [file for file in self.files if file not in self.pairs]
+        self._grown_in_place = {source.id: start for source in loose if (start := self._start_in_place(source))}
+        self._equal = _equal_files(self._waiting, sources)
+        self._longer = _longer_files(self._waiting, self._may_have_grown_elsewhere(loose))
         # A file that continues two sources is taken to be the longer one. The shorter has more files to choose from.
         self.unpaired = [source for source in sorted(loose, key=lambda source: -source.bytes) if not self._pair(source)]
         self._find_twins_that_were_renamed()
         for source in self.unpaired:
             for digest in f"{source.earlier_digests} {source.twins}".split():
-                if survey := self._first_free(source, self._equal[digest]):
-                    self.earlier_versions[survey] = source
+                if found := self._first_free(source, self._equal, digest):
+                    self.earlier_versions[found[0]] = source
+
+    def _is_free(self, source: Source, file: Digested) -> bool:
+        return not self._is_taken(file) and fits(source, file.file, self.options)
+
+    def _is_taken(self, file: Digested) -> bool:
+        return file in self.pairs or file in self.earlier_versions
+
+    def _first_free(self, source: Source, candidates: _Candidates, digest: str) -> tuple[Digested, Prefix] | None:
+        queue = candidates.get(digest)
+        while queue and self._is_taken(queue[0][0]):
+            queue.popleft()
+        return next((found for found in queue or () if self._is_free(source, found[0])), None)
 
     def _pair_in_place(self, source: Source) -> bool:
         """The usual case: the file is where it was, as it was."""
-        survey = self.at_path.get(source.path)
-        if not survey or survey.whole.digest != source.digest or not self._is_free(source, survey):
+        file = self.at_path.get(source.path)
+        if not file or file.whole.digest != source.digest or not self._is_free(source, file):
             return False
-        self.pairs[survey] = Pair(source, survey.whole)
+        self.pairs[file] = Pair(source, file.whole)
         return True
 
-    def _index(self, waiting: list[Survey], sources: list[Source]) -> None:
-        sizes_by_head: dict[str, set[int]] = defaultdict(set)
-        for source in sources if waiting else ():
-            if _can_grow(source) and (source.head or not self._seems_in_place(source)):
-                sizes_by_head[source.head].add(source.bytes)
-        for survey in waiting:
-            self._equal[survey.whole.digest][survey] = survey.whole
-            # A source with no head is very short, or was counted by release 0.1.0. Any file could continue it.
-            sizes = [size for head in ("", *survey.heads) for size in sizes_by_head[head] if size < survey.whole.size]
-            for part in parts_of(survey.file, sizes) if sizes else ():
-                self._longer[part.digest][survey] = part
+    def _start_in_place(self, source: Source) -> Prefix | None:
+        """The start of the file at the source's path, if that file has grown from it."""
+        file = self.at_path.get(source.path)
+        if not file or not _can_grow(source) or file.whole.size <= source.bytes:
+            return None
+        start = prefix_of(file.file, source.bytes)
+        return start if start.digest == source.digest else None
 
-    def _seems_in_place(self, source: Source) -> bool:
-        """A quick look, which spares comparing every new file with every source that has no head."""
-        with suppress(OSError):
-            return source.path not in self.at_path and os.path.getsize(source.path) == source.bytes
-        return False
+    def _may_have_grown_elsewhere(self, loose: list[Source]) -> list[Source]:
+        """Comparing a source with the start of every file that has its head is slow, and only these need it."""
+        heads = {head for file in self._waiting for head in ("", *file.heads.split())}
+        copies = Counter(source.digest for source in loose if source.digest in self._equal)
+
+        def is_missing(source: Source) -> bool:
+            has_moved = not source.twins and 0 < copies[source.digest] <= len(self._equal[source.digest])
+            if has_moved or source.id in self._grown_in_place:
+                return False
+            return source.path in self.at_path or not _is_at_its_path(source)
+
+        return [source for source in loose if source.head in heads and _can_grow(source) and is_missing(source)]
 
     def _pair(self, source: Source) -> bool:
-        equal, longer = self._equal[source.digest], self._longer[source.digest] if _can_grow(source) else {}
         in_place = self.at_path.get(source.path)
-        if in_place in longer and self._is_free(source, in_place):
-            self.pairs[in_place] = Pair(source, longer[in_place])
-            return True
+        if in_place and (start := self._grown_in_place.get(source.id)):
+            if self._is_free(source, in_place):
+                self.pairs[in_place] = Pair(source, start)
+                return True
+            if self._is_taken(in_place) and not self._has_stayed(source):  # a longer source has moved to its path
+                self._longer |= _longer_files(self._waiting, [source])
         # If the source had a compressed twin, an equal file may be that twin, while the source itself has grown.
-        for choices in (longer, equal) if source.twins else (equal, longer):
-            if not (survey := self._first_free(source, choices)):
+        for candidates in (self._longer, self._equal) if source.twins else (self._equal, self._longer):
+            if not (found := self._first_free(source, candidates, source.digest)):
                 continue
             stayed = self._has_stayed(source)
-            if choices is equal or not (stayed or source.bytes == 0):
-                self.pairs[survey] = Pair(source, choices.pop(survey), is_copy=stayed and not in_place)
+            if candidates is self._equal or (_can_grow(source) and not stayed):
+                self.pairs[found[0]] = Pair(source, found[1], is_copy=stayed and not in_place)
                 return True
         return False
 
     def _has_stayed(self, source: Source) -> bool:
         """Whether the source's content is still at its path. A longer file elsewhere then only begins like it."""
-        if survey := self.at_path.get(source.path):
-            # If the file there was counted at that path too, then this source is a further counting of the same file.
-            pair = self.pairs.get(survey)
-            return bool(pair and pair.source.path == source.path) and survey.starts_with(source.bytes, source.digest)
-        with suppress(InputError):
-            file = File(source.path, source.path)
-            return os.path.isfile(file.path) and part_of(file, source.bytes).digest == source.digest
-        return False
+        if not (file := self.at_path.get(source.path)):
+            return _is_at_its_path(source)
+        # If the file there was counted at that path too, then this source is a further counting of the same file.
+        pair = self.pairs.get(file)
+        return bool(pair and pair.source.path == source.path) and file.starts_with(source.bytes, source.digest)
 
     def _find_twins_that_were_renamed(self) -> None:
-        """Equal files may swap sources, so what counts is how many twins of each content are still to be found."""
+        """Two files with the same content cannot be told apart, so either may be paired with either source.
+
+        That is why this goes by how many twins of each content are missing, and not by which source had them.
+        """
         missing = Counter(digest for pair in self.pairs.values() for digest in pair.source.twins.split())
-        missing.subtract(digest for survey in self.files for digest in survey.compressed_twins())
-        for survey, pair in self.pairs.items():
+        missing.subtract(digest for file in self.files for digest in file.compressed_twins())
+        renamed = set()
+        for file, pair in self.pairs.items():
             for digest in pair.source.twins.split():
-                twin = self._first_free(pair.source, self._equal[digest]) if missing[digest] > 0 else None
-                if twin and (twin.is_compressed or survey.is_compressed):
-                    survey.twins.append(twin)
-                    self.files.remove(twin)
-                    del self._equal[digest][twin]
+                found = self._first_free(pair.source, self._equal, digest) if missing[digest] > 0 else None
+                if found and (found[0].is_compressed or file.is_compressed):
+                    file.twins += (found[0],)
+                    renamed.add(found[0])
+                    self._equal[digest].remove(found)
                     missing[digest] -= 1
-
-    def _first_free(self, source: Source, surveys: Iterable[Survey]) -> Survey | None:
-        return next((survey for survey in surveys if self._is_free(source, survey)), None)
-
-    def _is_free(self, source: Source, survey: Survey) -> bool:
-        return survey not in self.pairs and survey not in self.earlier_versions and self._fits(source, survey.file)
+        self.files = [file for file in self.files if file not in renamed]
 
 
 def _can_grow(source: Source) -> bool:
     return source.kind == "text" and source.format != "parquet" and source.path != STDIN
 
 
+def _is_at_its_path(source: Source) -> bool:
+    """Whether the file at the source's path starts with its content."""
+    stamp = stamp_of(source.path)
+    if not stamp or not os.path.isfile(source.path):
+        return False
+    # Release 0.1.0 recorded neither stamps nor heads. Its sources go by size, or each command would read them all.
+    if str(stamp) == source.stamp or (source.rules == 1 and not source.head and stamp.size == source.bytes):
+        return True
+    with suppress(InputError):
+        return prefix_of(File(source.path, source.path), source.bytes).digest == source.digest
+    return False
+
+
+def _equal_files(files: Sequence[Digested], sources: Sequence[Source]) -> _Candidates:
+    known = {digest for source in sources for digest in (*source.versions, *source.twins.split())} if files else set()
+    equal: _Candidates = defaultdict(deque)
+    for file in files:
+        if file.whole.digest in known:
+            equal[file.whole.digest].append((file, file.whole))
+    return equal
+
+
+def _longer_files(files: Sequence[Digested], sources: Sequence[Source]) -> _Candidates:
+    """A source with no head is very short, or was counted by release 0.1.0. Any file could continue it."""
+    sizes_by_head = defaultdict(list)
+    for head, size in sorted({(source.head, source.bytes) for source in sources if source.bytes}):
+        sizes_by_head[head].append(size)
+    digests = {source.digest for source in sources}
+    longer: _Candidates = defaultdict(deque)
+    for file in files:
+        lists = (sizes_by_head[head] for head in ("", *file.heads.split()) if head in sizes_by_head)
+        shorter = sorted({size for sizes in lists for size in sizes[: bisect_left(sizes, file.whole.size)]})
+        for prefix in prefixes_of(file.file, shorter) if shorter else ():
+            if prefix.digest in digests:
+                longer[prefix.digest].append((file, prefix))
+    return longer
+
+
 def without_compression(path: str) -> str:
     return os.path.splitext(path)[0] if path.lower().endswith(COMPRESSIONS) else path
 
 
-def _without_twins(surveys: Sequence[Survey], counted_paths: set[str]) -> list[Survey]:
+def _without_twins(files: Sequence[Digested], counted_paths: Container[str]) -> list[Digested]:
     """Twins are one text under two names: hard links, or a file beside the copy that `gzip -k` made of it.
 
     The longest stands for them all, since the text may have grown after it was compressed.
     """
-    longest: dict[str, Survey] = {}  # by name without its compression, and by identity
+    longest: dict[str, Digested] = {}  # by name without its compression, and by identity
     dropped = set()
-    for survey in sorted(surveys, key=lambda survey: (-survey.whole.size, survey.is_compressed)):
-        keys = without_compression(survey.path), survey.identity
+    for file in sorted(files, key=lambda file: (-file.whole.size, file.is_compressed)):
+        keys = without_compression(file.path), file.identity
         for other in (longest[key] for key in keys if key in longest):
-            both_counted = {survey.path, other.path} <= counted_paths  # as release 0.1.0 counted twins
-            if not both_counted and _is_twin(survey, other):
-                other.twins.append(survey)
-                dropped.add(survey)
+            both_counted = file.path in counted_paths and other.path in counted_paths  # as release 0.1.0 counted twins
+            if not both_counted and _is_twin(file, other):
+                other.twins += (file,)
+                dropped.add(file)
                 break
         else:
-            longest |= {key: survey for key in keys if survey.stamp and key not in longest}
-    return [survey for survey in surveys if survey not in dropped]
+            longest |= {key: file for key in keys if file.stamp and key not in longest}
+    return [file for file in files if file not in dropped]
 
 
-def _is_twin(shorter: Survey, longer: Survey) -> bool:
+def _is_twin(shorter: Digested, longer: Digested) -> bool:
     size, digest, _ = shorter.whole
     may_be_older = size > 0 and (shorter.is_compressed or shorter.identity == longer.identity)
     return digest == longer.whole.digest or (may_be_older and longer.starts_with(size, digest))

@@ -17,7 +17,8 @@ from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.letter_case import Case, case_of, is_suspicious, require_same_case
 from ngramdb.models.sample import Draw, among_the_best
 from ngramdb.query import last
-from ngramdb.reading.options import ReadOptions, open_text, read_chunks
+from ngramdb.reading.deciding import open_text
+from ngramdb.reading.options import ReadOptions
 from ngramdb.settings import END, START, AnyPath, Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
@@ -27,6 +28,7 @@ from ngramdb.support.budget import Budget
 from ngramdb.support.threads import parallel_map
 from ngramdb.tokens.given_sentences import checked_sentences
 from ngramdb.tokens.padding import pad, pad_stream, windows_of
+from ngramdb.tokens.sentences import read_chunks
 from ngramdb.tokens.token_ids import (
     LINE_END_ID,
     START_ID,
@@ -360,7 +362,7 @@ class Model(ABC):
     @contextmanager
     def encoded_file(self, path: AnyPath, options: ReadOptions) -> Iterator[tuple[Iterator[TokenIds], str]]:
         """A file's tokens, and its name for errors."""
-        with open_text(path, options, self.tokenizer) as (file, reading):
+        with open_text(path, options, self.tokenizer.settings) as (file, reading):
             yield encode_chunks(read_chunks(file, reading, self.tokenizer), self.tokenizer), file.label
 
     def _perplexity(self, batches: Iterable[TokenIds], name: str) -> Perplexity:

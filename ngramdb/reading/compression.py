@@ -3,23 +3,15 @@
 import bz2
 import io
 import lzma
-import re
 from collections.abc import Callable
 from typing import IO, Any, Literal
 
 from xopen import xopen
 
+from ngramdb.reading.signatures import signature_name
+
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 
-_MAGIC = re.compile(
-    rb"""
-      (?P<gz>  \x1f\x8b )
-    | (?P<bz2> BZh[1-9] (?: 1AY&SY | \x17rE8P\x90 ) )  # text can start with BZh, so the first block's mark counts too
-    | (?P<xz>  \xfd7zXZ\x00 )
-    | (?P<zst> \x28\xb5\x2f\xfd )
-    """,
-    re.VERBOSE,
-)
 _MAGIC_BYTES = 10
 _READ_BYTES = 2**16
 
@@ -27,7 +19,8 @@ _READ_BYTES = 2**16
 def decompressed(stored: io.BufferedReader, name: str) -> IO[bytes]:
     """The content of an open file. Its first bytes tell the compression, or else its name does."""
     start = stored.peek(_MAGIC_BYTES)
-    suffix = f".{magic.lastgroup}" if (magic := _MAGIC.match(start)) else name[name.rfind(".") :]
+    suffix = f".{signature_name(start)}"
+    suffix = suffix if suffix in COMPRESSIONS else name[name.rfind(".") :]
     if not start or suffix not in COMPRESSIONS:
         return stored
     if suffix == ".bz2":

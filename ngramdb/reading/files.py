@@ -5,18 +5,19 @@ import io
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import webencodings
 
-from ngramdb.errors import InputError, UsageError
+from ngramdb.errors import InputError, NotTextError, UsageError
 from ngramdb.reading.compression import COMPRESSIONS, decompressed
+from ngramdb.reading.signatures import described, signature_name
 from ngramdb.settings import AnyPath
 from ngramdb.support.budget import Budget
+from ngramdb.support.temporary import temporary_copy
 
 STDIN = "-"
 MAX_RECORD = 16_000_000  # characters in one record of a table, or one line to score
@@ -25,15 +26,6 @@ _HEAD_BYTES = 2**16
 # What follows the suffix of a file's format: that of a compression, or the number or date that rotating a log adds.
 _AFTER_FORMAT = re.compile("(?:" + "|".join([*map(re.escape, COMPRESSIONS), r"[._-]\d[\d:t]*+(?:(?<=\d\d)z)?"]) + ")+$")
 
-# Files that people mistake for text, by their first bytes.
-_SAVE_AS_TEXT = "Save it as plain text, or leave it out"
-_BINARY_KINDS = {
-    b"%PDF-": f"a PDF, not text. {_SAVE_AS_TEXT}",
-    b"\xd0\xcf\x11\xe0": f"an old Office document, not text. {_SAVE_AS_TEXT}",
-    b"SQLite format 3\0": f"an SQLite database, not text. {_SAVE_AS_TEXT}",
-    b"PK\x03\x04": "a zip archive, not text. First unzip it, and give the files that it holds",
-}
-_ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".epub")
 CONTROL = re.compile("[\0-\x08\x0e-\x1a]")  # leaves out tabs, line ends and the escape that starts a colour code
 _SAMPLE_CHARACTERS = 1024  # how much of each block is searched for control characters
 _MOST_CONTROL_SHARE = 0.3  # English in UTF-16, read as UTF-8, is half NULs
@@ -54,7 +46,7 @@ def check_encoding(name: str) -> str:
         raise UsageError(f"there is no encoding {name!r}. Use a Python codec's name, like latin-1 or gbk") from None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class File:
     """A file, or the part of its decompressed content from the byte `start` up to the byte `stop`."""
 
@@ -65,6 +57,7 @@ class File:
     stop: int | None = None
     seeks: bool = False  # whether to jump to `start` instead of reading up to it; errors then have wrong line numbers
     spool: IO[bytes] | None = None  # a temporary copy of a pipe or of standard input, so that it can be read again
+    temp_dir: AnyPath | None = None  # for any such copy; by default the system's
     content: bytes | None = None  # all of a small file, kept because opening it costs more than reading it
     rest: IO[bytes] | None = None  # of a stream whose head is kept as `content`; it can be read only once
     may_be_unfinished: bool = False  # whether to overlook half a character at the end
@@ -100,20 +93,19 @@ class File:
 
     @contextmanager
     def rereadable(self, whole: bool, temp_dir: AnyPath | None = None) -> Iterator["File"]:
-        """This file, such that its head can be read again even if it is a stream. For `whole`, all of it can."""
+        """This file, such that its first bytes can be read again even if it is a stream. For `whole`, all of it can."""
         if self.path != STDIN and os.path.isfile(self.path):
-            yield self
-            return
-        with ExitStack() as stack:
-            stream = stack.enter_context(self.open())
-            if whole:
-                spool = stack.enter_context(tempfile.TemporaryFile(dir=temp_dir))
-                spool.writelines(iter(lambda: self._read(stream, Budget.read_bytes), b""))
-                spool.flush()
+            yield replace(self, temp_dir=temp_dir)
+        elif whole:
+            with self.decompressed_copy(temp_dir) as spool:
                 yield replace(self, path=STDIN, spool=spool)
-            else:
+        else:
+            with self.open() as stream:
                 head = self._read(stream, _HEAD_BYTES)
                 yield replace(self, content=head, rest=stream if len(head) == _HEAD_BYTES else None)
+
+    def decompressed_copy(self, temp_dir: AnyPath | None) -> AbstractContextManager[IO[bytes]]:
+        return temporary_copy((block for _, block in self.blocks()), temp_dir)
 
     def head(self) -> bytes:
         """Enough of the content's start to tell what kind of file this is."""
@@ -155,7 +147,7 @@ class File:
         try:
             for offset, block in self.blocks():
                 if offset == 0:
-                    self.refuse_documents(block)
+                    self.refuse_by_signature(block)
                 text = newlines.decode(decode(block, False))
                 self._refuse_binary(text)
                 lines = text.count("\n")
@@ -174,12 +166,16 @@ class File:
             return codec.incrementaldecoder().decode
         return webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), "strict").decode
 
-    def refuse_documents(self, head: bytes) -> None:
-        if head.startswith(b"PK\x03\x04") and (suffix := format_suffix(self.name)) in _ZIPPED_DOCUMENTS:
-            raise self.error(f"this is a {suffix} document, not text. {_SAVE_AS_TEXT}")
-        for magic, kind in _BINARY_KINDS.items():
-            if head.startswith(magic):
-                raise self.error(f"this is {kind}")
+    def refuse_by_signature(self, first_bytes: bytes, new_format: str | None = None) -> None:
+        """Refuse what is plainly not text. A file that has yet to be counted, as `new_format`, must pass more tests."""
+        if not (name := signature_name(first_bytes)):
+            return
+        signature = described(name, os.path.basename(self.name), format_suffix(self.name))
+        message = f"this is {signature.kind}, not text. {signature.way_out}"
+        if new_format and signature.is_export:
+            raise NotTextError(f"{self.label}: {message}", signature.kind)
+        if signature.is_never_read or (signature.kind and new_format not in (None, name)):
+            raise self.error(message)
 
     def _refuse_binary(self, text: str) -> None:
         sample = text[:_SAMPLE_CHARACTERS].strip("\0")  # padding with NULs is harmless

@@ -1,18 +1,13 @@
 """Turn the paths, folders and streams that a user names into a list of files."""
 
 import os
-import shutil
-import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import IO, Any
 
-from ngramdb.errors import InputError, disk_errors
+from ngramdb.errors import InputError
 from ngramdb.reading.files import STDIN, File
-from ngramdb.settings import AnyPath
 
 # A store, and the files that lie beside it.
 _STORE_SUFFIXES = ("", "-wal", "-shm", "-journal", "-lock", "-new", "-runs")
@@ -20,30 +15,45 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}  # what Windows and macOS le
 
 
 def find_files(
-    sources: Iterable[AnyPath], *, exclude: Sequence[str], store: Path, temp_dir: Path, stack: ExitStack
+    sources: Iterable[str], exclude: Sequence[str], store: Path, temp_dir: Path, stack: ExitStack
 ) -> list[File]:
     """Every file that `sources` name, once each, in the order given. A folder's files are sorted by name.
 
     A stream can be read only once, so it is copied to a temporary file that lasts as long as `stack`.
     """
     found: dict[str, File] = {}  # by real path
-    for source in (os.fspath(source) for source in sources):
+    for source in sources:
         if os.path.isdir(source):
-            inside = [(name, path) for name, path in _walk(source, exclude) if not is_part_of_store(path, store)]
-            if not inside:
+            if not (inside := files_in(source, exclude, store)):
                 raise InputError(f"{source}: this folder holds no files to read. Check the path and any --exclude")
             for name, path in inside:
-                found.setdefault(path, File(name, path))
+                found.setdefault(path, File(name, path, temp_dir=temp_dir))
         elif _excluded(source, exclude):
             continue
         elif source == STDIN or (os.path.exists(source) and not os.path.isfile(source)):
             if source not in found:
-                found[source] = File(source, STDIN, spool=stack.enter_context(_temporary_copy(source, temp_dir)))
-        elif is_part_of_store(path := os.path.realpath(source), store):
+                found[source] = stack.enter_context(File(source, source).rereadable(whole=True, temp_dir=temp_dir))
+        elif is_part_of_store(path := real_path(source), store):
             raise InputError(f"{source}: this is the store itself. Name the store first, then the other files")
         else:
-            found.setdefault(path, File(source, path))
+            found.setdefault(path, File(source, path, temp_dir=temp_dir))
     return list(found.values())
+
+
+def real_path(name: str) -> str:
+    """The absolute path, without links, of a file or folder that may be gone.
+
+    An empty name, or `nosuch/..`, names nothing, although `realpath` would make the current folder of it.
+    """
+    path = os.path.realpath(name)
+    if not os.path.exists(name) and os.path.exists(path):
+        raise InputError(f"there is no file or folder {name!r}. Check the name")
+    return path
+
+
+def files_in(folder: str, exclude: Sequence[str], store: Path) -> list[tuple[str, str]]:
+    """For each file in a folder and its subfolders: its name as the user would write it, and its real path."""
+    return [(name, path) for name, path in _walk(folder, exclude) if not is_part_of_store(path, store)]
 
 
 def is_part_of_store(path: str, store: Path) -> bool:
@@ -51,8 +61,6 @@ def is_part_of_store(path: str, store: Path) -> bool:
 
 
 def _walk(folder: str, exclude: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """For each file in a folder and its subfolders: its name as the user would write it, and its real path."""
-
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}. Check the folder, or --exclude it")
 
@@ -88,15 +96,3 @@ def _excluded(name: str, patterns: Sequence[str]) -> bool:
         os.path.abspath(pattern) == os.path.abspath(name) or fnmatchcase(path, "*/" + pattern.strip("/"))
         for pattern in patterns
     )
-
-
-@contextmanager
-def _temporary_copy(source: str, temp_dir: Path) -> Iterator[IO[bytes]]:
-    with ExitStack() as stack:
-        with disk_errors(temp_dir):
-            copy = stack.enter_context(tempfile.TemporaryFile(dir=temp_dir))
-            stack.callback(copy.raw.close)  # which skips a last flush that a full disk would fail
-            stream: Any = sys.stdin.buffer if source == STDIN else stack.enter_context(open(source, "rb"))
-            shutil.copyfileobj(stream, copy)
-            copy.flush()
-        yield copy

@@ -1,10 +1,9 @@
-"""Signs, at the start of a file, that it is not the plain text that its name suggests.
+"""Refuse a file whose start shows that it is not the plain text that its name suggests.
 
-Each sign is narrow, since a false alarm on ordinary text would be a fault too.
+Each test is narrow, since a false alarm on ordinary text would be a fault too.
 """
 
 import codecs
-import os
 import re
 from collections.abc import Sequence
 
@@ -13,11 +12,8 @@ from ngramdb.reading.files import CONTROL, File, check_encoding, format_suffix
 from ngramdb.reading.formats.json_records import has_object_on_each_line, starts_as_json
 from ngramdb.reading.formats.subtitles import TIMES
 from ngramdb.reading.formats.treebanks import WORD_ROW
-from ngramdb.settings import FROZEN_MAGIC, KENLM_MAGIC
 
 _EXPORT_COLUMNS = ["order", "context", "word", "count"]
-_ARCHIVE = re.compile(rb".{257}ustar(\x0000|  \x00)|7z\xbc\xaf\x27\x1c|Rar!\x1a\x07", re.DOTALL)
-_PARQUET_SUMMARIES = ("_metadata", "_common_metadata")  # which Dask and Spark write beside a table's parts
 _OTHER_BYTES = bytes(code for code in range(256) if not CONTROL.match(chr(code)))  # all but the control bytes
 # Compressed data has all 22 kinds of control byte, and they make up a twelfth of it.
 _MOST_KINDS_IN_TEXT, _MOST_SHARE_IN_TEXT = 7, 0.02
@@ -44,23 +40,6 @@ _NUMBERED_ROW = re.compile(r" *\d+\t")
 _FEWEST_ROWS = 2  # one line that looks like a row proves nothing
 
 
-def refuse_binary_kinds(file: File, start: bytes, format: str) -> None:
-    if start.startswith(FROZEN_MAGIC):
-        raise _not_text(file, "a frozen model", "Give the text that it was made from")
-    if start.startswith(KENLM_MAGIC):
-        raise _not_text(file, "a KenLM model", "Give the text that it was made from")
-    if _ARCHIVE.match(start):
-        raise file.error("this is a tar archive or the like, not text. Unpack it, and give the folder")
-    if start.startswith(b"PAR1\x15") and os.path.basename(file.name) in _PARQUET_SUMMARIES:
-        raise _not_text(file, "a summary of Parquet files", "Give the files beside it")
-    if start.startswith(b"PAR1\x15") and format != "parquet":
-        raise file.error("this is a Parquet file. Give --format parquet")
-    if start.startswith(b"{\\rtf1"):
-        raise file.error(f"this is an RTF document. Save it as plain text, or leave it out. {_AS_TEXT}")
-    if start.startswith(b"version https://git-lfs.github.com/spec/v1"):
-        raise file.error("this is only Git LFS's pointer to the file. Fetch the file itself with `git lfs pull`")
-
-
 def refuse_binary_data(file: File, start: bytes) -> None:
     """Refuse an image, a sound or the like. An encoding such as Latin-1 would make words of any bytes."""
     is_wide = check_encoding(file.encoding).startswith(("utf-16", "utf-32"))  # such text can have any bytes
@@ -69,7 +48,6 @@ def refuse_binary_data(file: File, start: bytes) -> None:
     controls = start.translate(None, _OTHER_BYTES)
     has_many = len(controls) > _MOST_SHARE_IN_TEXT * len(start) and len(set(controls)) > _MOST_KINDS_IN_TEXT
     if has_many and not is_utf8(start):
-        file.refuse_documents(start)  # for which there is better advice
         raise file.error(
             "this is an image or other binary data, not text. Leave it out, as with --exclude '*.png'. "
             "If it is UTF-16 with no byte-order mark, add --encoding utf-16-le (or utf-16-be)"

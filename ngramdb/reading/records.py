@@ -1,53 +1,94 @@
-"""Read a file a record at a time, where each one matters: to score it, to choose it, or to keep it.
+"""Read a file in any format as a stream of records, or as its running text. Only LF ends a line in either.
 
 A *record* is an object of JSON, a row of a table, or a line of any other file. With `--sentences document`, the whole
-of such another file is one. Unlike in counting, a record with no text is not left out.
+of such another file is one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from ngramdb.reading.delimited import Dialect, decide_dialect
 from ngramdb.reading.fields import Record
-from ngramdb.reading.files import MAX_RECORD, File
-from ngramdb.reading.formats import WITH_FIELDS
-from ngramdb.reading.options import Reading, read_sentences, records_with_fields
-from ngramdb.tokens.markers import lines_of
-from ngramdb.tokens.prose import split_lines
+from ngramdb.reading.files import File
+from ngramdb.reading.formats import TABLES
+from ngramdb.reading.formats.json_records import json_lines_records, json_records
+from ngramdb.reading.formats.markup import html_text, xml_text
+from ngramdb.reading.formats.subtitles import subtitle_text
+from ngramdb.reading.formats.tables import delimited_records, parquet_records
+from ngramdb.reading.formats.treebanks import treebank_text
+from ngramdb.reading.options import Reading
+from ngramdb.support.batching import batched
+from ngramdb.support.budget import Budget
 
 
 def read_records(file: File, reading: Reading, keep: Sequence[str] = ()) -> Iterator[Record]:
-    """`keep` names further fields to read. Each text has a sentence on each line, split as `reading` says."""
-    file = replace(file, encoding=reading.encoding)
-    if keep and reading.format not in WITH_FIELDS:
-        raise file.error(
-            f"it is read as {reading.format}, which has no fields to keep. Leave out --keep, or give --format"
-        )
-    records = _as_written(file, reading, keep)
-    if reading.sentences == "line":
-        return records
-    return ((line, _sentences_of(text, reading), kept) for line, text, kept in records)
-
-
-def _sentences_of(text: str, reading: Reading) -> str:
-    lines = lines_of(text)
-    return " ".join(lines) if reading.sentences == "document" else split_lines(lines, reading.language, reading.rules)
-
-
-def _as_written(file: File, reading: Reading, keep: Sequence[str]) -> Iterator[Record]:
-    if reading.format in WITH_FIELDS:
-        return records_with_fields(file, reading, keep)
-    lines = file.lines() if reading.format == "text" else read_sentences(file, replace(reading, sentences="line"))
-    if reading.sentences == "document":
-        return iter([(1, _joined(file, lines), ())])
+    """Each record in order, even if it has no text. `keep` names further fields to read."""
+    if reading.has_fields:
+        records = _records_with_fields(replace(file, encoding=reading.encoding), reading, keep)
+        return ((line, _with_line_ends(text, reading), kept) for line, text, kept in records)
+    if keep:
+        cause = f"it is read as {reading.format}, which has no fields to keep"
+        raise file.error(f"{cause}. Leave out --keep, or give --format")
+    lines = (line for block in file.line_blocks(read_text(file, reading)) for line in block.split("\n"))
+    if reading.format != "text":  # the readers of the other formats choose their own blank lines and spaces
+        lines = (" ".join(words) for line in lines if (words := line.split()))
     return ((number, line, ()) for number, line in enumerate(lines, 1))
 
 
-def _joined(file: File, lines: Iterator[str]) -> str:
-    kept, length = [], 0
-    for line in lines:
-        kept.append(line)
-        if (length := length + len(line)) > MAX_RECORD:
-            raise file.error(
-                f"as one record it is over the limit of {MAX_RECORD:,} characters. Use `perplexity` for it"
-            )
-    return "\n".join(kept)
+def read_text(file: File, reading: Reading) -> Iterator[str]:
+    """All the text, cut at arbitrary places, so a line of plain text may have any length.
+
+    A blank line follows each record that has fields, and each block of markup, to keep paragraphs of prose apart.
+    """
+    file = replace(file, encoding=reading.encoding)
+    if reading.has_fields:
+        return _joined(text + "\n\n" for _, text, _ in read_records(file, reading) if text)
+    return (_with_line_ends(piece, reading) for piece in _running_text(file, reading.format))
+
+
+def _with_line_ends(text: str, reading: Reading) -> str:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\n", " ") if reading.sentences == "document" else text
+
+
+def _running_text(file: File, format: str) -> Iterable[str]:
+    match format:
+        case "html":
+            return html_text(file)
+        case "xml":
+            return xml_text(file)
+        case "srt" | "vtt":
+            return _joined(subtitle_text(file, format))
+        case "conllu":
+            return _joined(treebank_text(file))
+    return file.text()
+
+
+def _joined(pieces: Iterable[str]) -> Iterator[str]:
+    """The later stages are much faster on long pieces."""
+    return map("".join, batched(pieces, len, Budget.read_bytes))
+
+
+def _records_with_fields(file: File, reading: Reading, keep: Sequence[str]) -> Iterator[Record]:
+    match reading.format:
+        case "jsonl":
+            return json_lines_records(file, reading.field, keep)
+        case "json":
+            return json_records(file, reading.field, keep)
+        case "parquet":
+            return parquet_records(file, reading.field, keep)
+    if not (dialect := with_dialect(file, reading).dialect):
+        return iter(())
+    return delimited_records(file, reading.field, keep, Dialect.from_json(dialect), reading.rules)
+
+
+def with_dialect(file: File, reading: Reading) -> Reading:
+    """The reading with the dialect of a CSV or TSV file filled in, from all its content up to `file.stop`.
+
+    It comes back unchanged for other formats, if it has a dialect already, or if the file has no header yet.
+    """
+    if reading.dialect or reading.format not in TABLES:
+        return reading
+    dialect = decide_dialect(file, reading.format, reading.field, reading.rules)
+    return replace(reading, dialect=dialect.to_json()) if dialect else reading

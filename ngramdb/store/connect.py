@@ -67,7 +67,7 @@ def connect_writer(path: Path) -> DriverConnection:
     return _connect(path, "mode=rw", *pragmas)
 
 
-def connect_draft(path: Path) -> DriverConnection:
+def connect_new_file(path: Path) -> DriverConnection:
     """A connection to the file in which a new store is built. It needs no journal, since a failure deletes it."""
     pragmas = f"page_size = {_PAGE_SIZE}", "journal_mode = OFF", "synchronous = OFF", _SMALL_STATEMENTS
     return _connect(path, "mode=rw", *pragmas, file=side_file(path, "new"))

@@ -27,7 +27,7 @@ from ngramdb.settings import Settings
 from ngramdb.store.connect import (
     DriverConnection,
     can_take_locks,
-    connect_draft,
+    connect_new_file,
     connect_reader,
     connect_writer,
     has_content,
@@ -36,29 +36,14 @@ from ngramdb.store.connect import (
 from ngramdb.store.faults import error_name, explain
 from ngramdb.store.read.settings import read_revision, read_settings
 from ngramdb.store.sql import driver_of
+from ngramdb.support.stamps import Stamp
+from ngramdb.support.stamps import stamp_of as stamp_of
 
 T = TypeVar("T")
 
 _RECALL_SECONDS = 2  # how long to wait for other threads to hand their connections back
 _IDLE_READERS = 8
 _QUICK_CACHE_KB = 32_000  # single questions keep coming back to the pages of common words
-
-
-class Stamp(NamedTuple):
-    """What the file system says of a file. Any change to the file, or another file in its place, changes this."""
-
-    identity: tuple[int, int]  # the device and the inode
-    size: int
-    modified: int
-    changed: int  # this time moves even when a copy keeps the time of its original
-
-
-def stamp_of(path: Path | str) -> Stamp | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return Stamp((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 class Description(NamedTuple):
@@ -105,8 +90,8 @@ class StoreFile:
         weakref.finalize(self, self._writers.dispose)
 
     @cached_property
-    def _drafters(self) -> Engine:
-        return _engine(connect_draft, self.path, poolclass=NullPool)
+    def _builders(self) -> Engine:
+        return _engine(connect_new_file, self.path, poolclass=NullPool)
 
     # Which file is at the path
 
@@ -160,9 +145,9 @@ class StoreFile:
         """A connection that can change the store. Its caller holds the writer's lock."""
         return self._lend(self._writers, threading.get_ident())
 
-    def drafter(self) -> AbstractContextManager[Connection]:
-        """A connection to the draft, which is the file in which a new store is built."""
-        return self._lend(self._drafters, threading.get_ident())
+    def builder(self) -> AbstractContextManager[Connection]:
+        """A connection to the file in which a new store is built."""
+        return self._lend(self._builders, threading.get_ident())
 
     def look_up(self, read: Callable[[DriverConnection], T]) -> T:
         """Run one very short statement. Borrowing from the pool would take several times as long as it does."""

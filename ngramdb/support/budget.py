@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -15,6 +15,8 @@ _LIBRARIES = 160 * MEGABYTE  # with Python itself, and with pandas, which PyArro
 _ALWAYS_IN_USE = 230 * MEGABYTE  # by those, and by the batches of the first two threads
 _LEAST_THREADS = 2
 _TABLE_PIECES = 10  # in the whole of the memory
+_LEAST_TO_COUNT = _ALWAYS_IN_USE + 20 * MEGABYTE
+_A_FILE = 1500  # for its names, its digests and its row of `sources`
 _A_THREAD = 40 * MEGABYTE  # to tokenize one batch
 
 
@@ -58,12 +60,12 @@ class Budget:
     @property
     def write_queue(self) -> int:
         """For statements that wait for SQLite."""
-        return self.memory // 10
+        return min(self.memory // 10, (self.memory - _ALWAYS_IN_USE) // 3)
 
     @property
     def text_statements(self) -> int:
         """For the kept text that goes to SQLite at a time."""
-        return self.memory // 64
+        return self.write_queue // 6
 
     @property
     def statistics(self) -> int:
@@ -78,7 +80,7 @@ class Budget:
     @property
     def small_files(self) -> int:
         """For keeping small files after their first reading, since opening one costs more than reading it."""
-        return self.memory // 16
+        return max(self.memory - MIN_MEMORY, 0) // 12
 
     @property
     def assignment_bytes(self) -> int:
@@ -99,6 +101,10 @@ class Budget:
     def table_piece(self) -> int:
         """For the part of a frozen model's table that is being filled."""
         return self.memory // _TABLE_PIECES
+
+    def beside_files(self, files: int) -> "Budget":
+        """What is left while a command holds its list of this many files."""
+        return replace(self, memory=max(self.memory - files * _A_FILE, _LEAST_TO_COUNT))
 
     def require_for_model(self, needed: int, name: object) -> None:
         if needed > self.model:

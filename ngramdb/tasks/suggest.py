@@ -8,10 +8,10 @@ from ngramdb.errors import ModelError
 from ngramdb.models.live.model import LiveModel
 from ngramdb.models.model import Prediction
 from ngramdb.query import last
-from ngramdb.settings import END, RULES
+from ngramdb.settings import END
 from ngramdb.store.store import Store
 from ngramdb.tokens.markers import lines_of
-from ngramdb.tokens.prose import split_lines
+from ngramdb.tokens.prose import split_prose
 from ngramdb.tokens.spacing import has_space_between
 from ngramdb.tokens.tokenizers import SPACE_TOKEN
 
@@ -90,7 +90,7 @@ def _next_words(store: Store, context: Sequence[str], prefix: str, k: int) -> li
 def _sentences(text: str) -> list[str]:
     """Split prose, which may be wrapped. A short line was ended on purpose, so it ends a sentence too."""
     lines = (line + "\n" * (len(line) < _SHORTEST_WRAPPED_LINE) for line in lines_of(text))
-    return split_lines(lines, "en", RULES).strip("\n").split("\n")
+    return "".join(split_prose(["\n".join(["", *lines, ""])], "en")).strip("\n").split("\n")
 
 
 def _open_sentence(text: str) -> str:

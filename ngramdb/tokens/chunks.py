@@ -12,7 +12,8 @@ import regex
 
 from ngramdb.settings import MAX_TOKEN, UNKNOWN, log
 from ngramdb.support.budget import Budget
-from ngramdb.tokens.debris import Blobs, without_escape_codes
+from ngramdb.tokens.escape_codes import without_escape_codes
+from ngramdb.tokens.long_runs import LongRuns
 from ngramdb.tokens.markers import SEPARATORS
 from ngramdb.tokens.tokenizers import Tokenizer
 
@@ -25,8 +26,8 @@ def whole_tokens(text: Iterable[str], tokenizer: Tokenizer, name: str) -> Iterat
     A chunk ends at a line end if it can, and otherwise between two tokens. The newline at a cut goes into both
     chunks, so that each of them shows where its lines start and end. That only adds an empty sentence.
     """
-    blobs, rest = Blobs(tokenizer.safe_cut), "\n"
-    for block in blobs.replaced(without_escape_codes(text) if tokenizer.drops_escape_codes else text):
+    runs, rest = LongRuns(tokenizer.safe_cut), "\n"
+    for block in runs.replaced(without_escape_codes(text) if tokenizer.drops_escape_codes else text):
         rest += block
         if (end := rest.rfind("\n")) > 0:
             yield rest[: end + 1]
@@ -38,10 +39,10 @@ def whole_tokens(text: Iterable[str], tokenizer: Tokenizer, name: str) -> Iterat
                 yield rest[: last_cut.start()]
                 rest = rest[last_cut.start() :]
     yield rest + "\n"
-    if blobs.count:
-        which = "a run" if blobs.count == 1 else f"each of {blobs.count:,} runs"
+    if runs.count:
+        which = "a run" if runs.count == 1 else f"each of {runs.count:,} runs"
         cause = f"{which} of over {MAX_TOKEN:,} characters without white space is read as {UNKNOWN}"
-        log.warning("%s: %s, starting at %r", name, cause, blobs.first_start)
+        log.warning("%s: %s, starting at %r", name, cause, runs.first_start)
 
 
 @cache

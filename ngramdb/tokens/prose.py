@@ -11,12 +11,9 @@ characters near it in its own paragraph. So the time is linear, and the places o
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 
 import regex
-
-from ngramdb.errors import UsageError
-from ngramdb.tokens.prose_1 import split_prose_1
 
 _REACH = 100  # characters; no pattern or decision looks further than this from the start of its match
 _LONGEST_HELD = 2**20  # characters; a longer sentence is passed on before its end has come
@@ -30,7 +27,7 @@ _LINE_BREAK = regex.compile(
       | (?P<unspaced> (?<=[{_UNSPACED}]\n) (?=[{_UNSPACED}“”‘’…—]) | (?<=[“”‘’…—]\n) (?=[{_UNSPACED}]) )
     )?
     | (?P<hyphen> [-\u2010\u00ad\u058a¬⸗] ) \n  # also the soft and Armenian ones, and those of scanned old books
-      (?<= (?P<head> [\w-]{{0,30}}\w ) .\n ) (?= (?P<tail> \w[\w-]{{0,30}} ) )
+      (?<= (?P<start> [\w-]{{0,30}}\w ) .\n ) (?= (?P<end> \w[\w-]{{0,30}} ) )
     """,
     regex.VERBOSE,
 )
@@ -67,29 +64,10 @@ _NOT_FINAL = {"de": regex.compile(r"(?<![\w.,])\d\d?\Z"), "fr": regex.compile(r"
 _NOT_ABBREVIATION = regex.compile(r"\b(me|no|ill|[a-z]+ I)\Z")
 
 
-@cache
-def check_language(language: str) -> str:
-    """The language as it is recorded with a source: `de` for `DE`, `de-AT`, `de_DE` or `deu`."""
-    if language == "en":  # the default, for which the import below would slow every command's start
-        return language
-    from langcodes import Language, tag_is_valid
-
-    if tag_is_valid(language) and (code := Language.get(language).language):
-        return code
-    raise UsageError(f"there is no language {language!r}. Give its ISO 639 code, such as en, de, ja or pt-BR")
-
-
-def split_prose(chunks: Iterable[str], language: str, rules: int) -> Iterator[str]:
+def split_prose(chunks: Iterable[str], language: str) -> Iterator[str]:
     """Chunks of wrapped paragraphs become text with a sentence on each line. Only a huge one comes in several parts."""
-    if rules == 1:
-        return split_prose_1(chunks, language)
     paragraphs = _substitute(_LINE_BREAK, _without_line_break, _tidy_spaces(chunks))
     return _whole_lines(_substitute(_POSSIBLE_END, partial(_with_line_end, language), paragraphs))
-
-
-def split_lines(lines: Iterable[str], language: str, rules: int) -> str:
-    """`split_prose` for one whole text, given as its lines."""
-    return "".join(split_prose(["\n".join(["", *lines, ""])], language, rules))
 
 
 def _tidy_spaces(chunks: Iterable[str]) -> Iterator[str]:
@@ -130,26 +108,26 @@ def _substitute(
 
 def _without_line_break(match: regex.Match[str]) -> str:
     if match["hyphen"]:
-        return _joint(match["head"], match["hyphen"], match["tail"])
+        return _joint(match["start"], match["hyphen"], match["end"])
     if match["paragraph"]:
         return "\n"
     return " " if match["unspaced"] is None else ""
 
 
-def _joint(head: str, hyphen: str, tail: str) -> str:
-    """What goes between `head`, which a hyphen follows at the end of a line, and `tail`, which starts the next."""
-    head, tail = head.rpartition("--")[2] or head, tail.partition("--")[0]  # a dash ends a word
+def _joint(start: str, hyphen: str, end: str) -> str:
+    """What goes between `start`, which a hyphen follows at the end of a line, and `end`, which starts the next."""
+    start, end = start.rpartition("--")[2] or start, end.partition("--")[0]  # a dash ends a word
     if hyphen == "\u00ad":
         return ""
-    if tail in _CONJUNCTIONS:
+    if end in _CONJUNCTIONS:
         return f"{hyphen} "
     belongs_to_word = (
-        head[-1].isdigit()  # 1990-1995
-        or tail[0].isdigit()  # COVID-19
-        or head.isupper() != tail[0].isupper()  # Anglo-Saxon, US-based
-        or len(head) == 1  # e-mail
-        or "-" in head + tail  # mother-in-law
-        or _COMPOUND.match(f"{head}-{tail}")
+        start[-1].isdigit()  # 1990-1995
+        or end[0].isdigit()  # COVID-19
+        or start.isupper() != end[0].isupper()  # Anglo-Saxon, US-based
+        or len(start) == 1  # e-mail
+        or "-" in start + end  # mother-in-law
+        or _COMPOUND.match(f"{start}-{end}")
     )
     return hyphen if belongs_to_word else ""
 

@@ -18,7 +18,7 @@ from ngramdb.support.batching import batched
 from ngramdb.support.budget import Budget
 from ngramdb.support.threads import THREADS, parallel_map
 from ngramdb.tokens.chunks import whole_tokens
-from ngramdb.tokens.debris import ESCAPE
+from ngramdb.tokens.escape_codes import ESCAPE
 from ngramdb.tokens.given_sentences import checked_sentences
 from ngramdb.tokens.markers import BOUNDARY_SIGNAL, LINE_END, UNKNOWN_SIGNAL, mark
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
@@ -52,15 +52,6 @@ def encode_chunks(
     """Chunks of text (see chunks.py) become batches of about `characters` each, in the same order."""
     batches = map("".join, batched(chunks, len, tokenizer.batch_characters(characters)))
     return parallel_map(partial(encode_text, tokenizer=tokenizer), batches, threads)
-
-
-def encode_to_count(sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int) -> Iterator[TokenIds]:
-    """Encode sentences to add or subtract."""
-    if tokenizer.settings.rules == 1:  # the others need no look at each sentence
-        sentences = (
-            tokenizer.as_added(each) if isinstance(each, str) else each for each in checked_sentences(sentences)
-        )
-    return encode_stream(sentences, tokenizer, characters)
 
 
 def encode_stream(sentences: Iterable[Sentence], tokenizer: Tokenizer, characters: int) -> Iterator[TokenIds]:
@@ -104,14 +95,30 @@ def encode_sentences(sentences: Sequence[Sentence], tokenizer: Tokenizer) -> Tok
 
 
 def _encode_texts(texts: Sequence[str], tokenizer: Tokenizer) -> TokenIds:
-    text, line_counts = LINE_END.join(["", *texts, ""]), None
+    text, line_counts = LINE_END.join(["", *texts, ""]), list[int]()
     has_breaks = text.count(LINE_END) > len(texts) + 1 or "\r" in text
-    if has_breaks or ESCAPE in text or (len(text) > MAX_TOKEN and max(map(len, texts)) > MAX_TOKEN):
+    has_long_text = len(text) > MAX_TOKEN and max(map(len, texts)) > MAX_TOKEN
+    if has_breaks or ESCAPE in text or has_long_text:
         lines = list(map(tokenizer.lines, texts))
         text, line_counts = LINE_END.join(["", *chain.from_iterable(lines), ""]), list(map(len, lines))
-    words, ids = encode_text(text, tokenizer)
+    words, ids = (_encode_in_chunks if has_long_text else encode_text)(text, tokenizer)
     ids = ids[1:]  # without the line end before the first sentence
-    return TokenIds(words, _with_boundaries(ids, line_counts) if line_counts else ids)
+    return TokenIds(words, _with_boundaries(ids, line_counts) if has_breaks else ids)
+
+
+def _encode_in_chunks(text: str, tokenizer: Tokenizer) -> TokenIds:
+    """`encode_text` for text that starts and ends with a line end, and that would take too much memory at once."""
+    step, stop = Budget.read_bytes, len(text) - 1
+    chunks = whole_tokens((text[start : min(start + step, stop)] for start in range(1, stop, step)), tokenizer, "")
+    batches = [(encode_text(chunk, tokenizer), chunk.startswith(LINE_END)) for chunk in chunks]
+    reserved = len(_RESERVED_TOKENS)
+    words, united = _number(pa.concat_arrays([batch.words[reserved:] for batch, _ in batches]))
+    ids = [np.array([LINE_END_ID], united.dtype)]
+    for batch, repeats_line_end in batches:
+        own, united = np.split(united, [len(batch.words) - reserved])
+        new_ids = np.concatenate([np.arange(reserved, dtype=own.dtype), own])  # by the batch's ids
+        ids.append(new_ids[batch.ids[int(repeats_line_end) :]])
+    return TokenIds(words, np.concatenate(ids))
 
 
 def _with_boundaries(ids: Ints, line_counts: Sequence[int]) -> Ints:

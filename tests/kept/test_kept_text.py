@@ -4,13 +4,16 @@ import json
 import os
 import random
 import shutil
+import subprocess
 import textwrap
 from collections import Counter
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import reference
-from helpers import G, as_text, contents, random_sentences, select, table
+from helpers import COMMAND, G, as_text, contents, random_sentences, select, table
 from pytest import approx
 
 import ngramdb
@@ -293,3 +296,30 @@ def test_collocates_in_a_window(store):
     best = rows[0]
     assert (best.first_count, best.second_count) == (words["w3"], words[best.ngram.split()[1]])
     assert 2**best.score == approx(best.count * words.total() / (6 * best.first_count * best.second_count))
+
+
+NANOSECONDS = pa.array([1_600_000_000_000_000_001, 1_600_000_000_000_000_000], pa.timestamp("ns"))
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ([float("nan"), float("inf")], [None]),
+        (["a\\u0000b", "c\0d"], ["a\\u0000b", "c d"]),
+        ([[float("nan")], [1.5]], ["[1.5]", "[null]"]),
+        (NANOSECONDS, ["2020-09-13 12:26:40", "2020-09-13 12:26:40.000000001"]),
+        (pa.ListArray.from_arrays([0, 1, 1], NANOSECONDS), ['["2020-09-13 12:26:40.000000001"]', "[]"]),
+        (pa.array([0, 3_000_000], pa.date32()), ["1970-01-01", "10183-09-21"]),
+    ],
+)
+def test_any_value_can_be_kept(column, values):
+    pq.write_table(pa.table({"text": ["a", "a"], "when": column}), "a.parquet")
+    # As a command it runs without pandas, which would give Arrow a class for nanoseconds.
+    subprocess.run([*COMMAND, "ingest", "test.db", "a.parquet", "--keep-text", "--keep", "when"], check=True)
+    with ngramdb.open("test.db") as database:
+        assert [point.value for point in database.trend("a", "when")] == values
+
+
+def test_a_rerun_says_that_it_keeps_no_more_fields(speeches, cli):
+    assert "without some of the fields" in cli("ingest", "test.db", "a.jsonl", "--keep", "secret").err
+    assert "without some of the fields" not in cli("ingest", "test.db", "a.jsonl", "--keep", "year").err

@@ -14,6 +14,7 @@ import reference
 from helpers import split, table
 
 import ngramdb
+from ngramdb.ledger import digests
 
 
 def holds(lines, path="test.db"):
@@ -303,3 +304,55 @@ def test_subtract_takes_nothing_from_files(store, write):
     with pytest.raises(ngramdb.StoreError, match="`remove`"):
         database.subtract("a b")
     assert holds(["a b"])
+
+
+@pytest.mark.parametrize("grows", [False, True])
+@pytest.mark.parametrize(
+    ("options", "notice"),
+    [
+        (["--sentences", "document"], "with --sentences prose"),
+        (["--language", "fr"], "with --language de"),
+        (["--encoding", "cp1252"], "with --encoding utf-8"),
+        (["--format", "html"], "as plain text"),
+        ([], None),
+    ],
+)
+def test_a_rerun_says_when_a_file_was_read_otherwise(cli, write, options, notice, grows):
+    cli("ingest", "test.db", write("a.txt", "Eins\nzwei.\n"), "--sentences", "prose", "--language", "de")
+    append("a.txt", "Drei.\n" * grows)
+    notices = cli("ingest", "test.db", "a.txt", *options).err
+    assert f"a.txt: it was counted {notice}" in notices if notice else "it was counted" not in notices
+    assert holds(["Eins zwei ."] + ["Drei ."] * grows)
+
+
+@pytest.mark.parametrize("change", ["stays", "moves", "grows"])
+def test_files_that_share_a_header_are_not_compared_with_each_other(store, write, monkeypatch, change):
+    def folder(name):
+        return [write(f"{name}/{size}.txt", "header\n" * 150 + f"{name} " * size + "\n") for size in range(1, 101)]
+
+    database, made = store(), []
+    database.ingest(first := folder("a"))
+    if change == "moves":
+        os.rename("a", "moved")
+    for name in first if change == "grows" else ():
+        append(name, "more\n")
+    folder("b")
+    monkeypatch.setattr(digests, "Prefix", lambda *values, new=digests.Prefix: made.append(values) or new(*values))
+    counted = database.ingest({"stays": ["b"], "moves": ["moved", "b"], "grows": ["a", "b"]}[change])
+    assert counted.sentences == 100 * 151 + 100 * (change == "grows")
+    assert len(made) < 15 * 100  # comparing each pair would take thousands
+
+
+def test_a_longer_source_takes_the_path_of_one_that_has_grown_elsewhere(store, write):
+    database = store()
+    database.ingest([write("logs/a.txt", "start\n"), write("logs/b.txt", "start\nb\n")])
+    append("logs/a.txt", "a\n")
+    os.rename("logs/a.txt", "logs/c.txt")
+    os.rename("logs/b.txt", "logs/a.txt")
+    database.ingest("logs")
+    assert holds(["start", "start", "a", "b"])
+
+
+def test_added_text_records_the_stores_rules(store):
+    stores = store(["a"]), store(["a"], "old.db", tokenizer="words-1")
+    assert [database.sources()[0].rules for database in stores] == [2, 1]

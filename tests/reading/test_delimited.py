@@ -8,8 +8,10 @@ import pytest
 
 from ngramdb.errors import InputError
 from ngramdb.reading.files import File
-from ngramdb.reading.options import Reading, read_chunks, with_dialect
+from ngramdb.reading.options import Reading
+from ngramdb.reading.records import with_dialect
 from ngramdb.settings import Settings
+from ngramdb.tokens.sentences import read_chunks
 from ngramdb.tokens.tokenizers import load_tokenizer
 
 TSV = Reading("tsv")

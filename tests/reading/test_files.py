@@ -171,7 +171,7 @@ def test_field_option(cli, write):
 
 def test_a_stream_in_another_format(cli):
     table_text = as_table(",", header=("id", "body"))
-    assert cli("ingest", "a.db", "-", "--field", "body", stdin=table_text).failed("--format")
+    assert cli("ingest", "a.db", "-", "--field", "body", stdin=table_text).failed("--format", status=2)
     cli("ingest", "a.db", "-", "--field", "body", "--format", "csv", stdin=table_text)
     assert table("a.db") == EXPECTED
 
@@ -245,3 +245,12 @@ def test_odd_paths(cli, write):
     assert table("100% a?b#.db") == EXPECTED
     assert cli("ingest", "100% a?b#.db", name).status == cli("sources", "100% a?b#.db").status == 0
     assert cli("ingest", "no/folder.db", name).failed("no folder")
+
+
+@pytest.mark.parametrize("name", ["a.parquet.xz", "-"])
+def test_temporary_copies_go_to_the_folder_that_is_named(cli, write, monkeypatch, name):
+    packed = lzma.compress(as_parquet(text=["a b"]))
+    write("a.parquet.xz", packed), write("spill/.keep", "")
+    monkeypatch.setattr("tempfile.tempdir", "no-such-folder")
+    assert cli("ingest", "a.db", name, "--format", "parquet", "--temp-dir", "spill", stdin=packed).status == 0
+    assert table("a.db") == reference.count([["a", "b"]], 3)

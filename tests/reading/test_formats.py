@@ -17,10 +17,12 @@ import reference
 from helpers import SAM, contents, split, table
 
 from ngramdb.errors import InputError, NotTextError
+from ngramdb.reading.deciding import decide
 from ngramdb.reading.files import File, named_file
 from ngramdb.reading.formats import json_records, markup
-from ngramdb.reading.options import Reading, ReadOptions, decide, read_chunks
+from ngramdb.reading.options import Reading, ReadOptions
 from ngramdb.settings import Settings
+from ngramdb.tokens.sentences import read_chunks
 from ngramdb.tokens.tokenizers import load_tokenizer
 
 WORDS = load_tokenizer(Settings())
@@ -145,7 +147,7 @@ def read(file, reading):
 
 def sentences(name, **options):
     file = named_file(name)
-    return read(file, decide(file, ReadOptions(**options), WORDS))
+    return read(file, decide(file, ReadOptions(**options), WORDS.settings))
 
 
 @pytest.mark.parametrize("name", SAME_TEXT)
@@ -231,7 +233,9 @@ def test_json_with_an_object_on_each_line_can_grow(content, format):
 
 @pytest.mark.parametrize("name", ["a.log", "a.jsonl", "a.tsv", "a.csv", "a.html"])
 def test_half_a_character_at_the_end_does_not_stop_a_decision(name):
-    assert decide(File(name, name, content="text\ncafé".encode()[:-1]), ReadOptions(), WORDS).encoding == "utf-8"
+    assert (
+        decide(File(name, name, content="text\ncafé".encode()[:-1]), ReadOptions(), WORDS.settings).encoding == "utf-8"
+    )
 
 
 def test_a_recorded_reading_is_followed_whatever_the_file_looks_like(write):

@@ -6,8 +6,9 @@ import textwrap
 import pytest
 from helpers import select, table
 
+from ngramdb.reading.deciding import decide
 from ngramdb.reading.files import named_file
-from ngramdb.reading.options import ReadOptions, decide
+from ngramdb.reading.options import ReadOptions
 from ngramdb.reading.wrapping import is_hard_wrapped
 from ngramdb.settings import Settings
 from ngramdb.tokens.tokenizers import load_tokenizer
@@ -59,7 +60,7 @@ def test_an_option_keeps_wrapped_lines(cli, write, option):
 )
 def test_other_line_ends_are_kept(write, shape):
     lines = [shape(number, line) for number, line in enumerate(filter(None, book().split("\n")))]
-    assert decide(named_file(write("a.txt", "\n".join(lines))), ReadOptions(), WORDS).sentences == "line"
+    assert decide(named_file(write("a.txt", "\n".join(lines))), ReadOptions(), WORDS.settings).sentences == "line"
 
 
 def test_ragged_prose_is_told_from_stanzas_by_its_last_lines():

@@ -1,6 +1,7 @@
 """Crashes, full disks, other processes and damaged files."""
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -162,6 +163,21 @@ def test_a_full_disk(store, cli, write, store_name, source):
     assert files() == {"test.db", "a.txt"}
     assert table("test.db") == reference.count(split(SAM), 3)
     assert cli("ingest", store_name, "a.txt").status == 0
+
+
+@pytest.mark.parametrize("keep_text", [False, True])
+@pytest.mark.parametrize("lines", [300, 30_000])  # the first fit in the buffer of the file that notes them
+def test_a_full_disk_while_sentences_are_added(store, keep_text, lines):
+    store(SAM, keep_text=keep_text).close()
+    program = f"import ngramdb; ngramdb.open('test.db').add(f'w{{n}} x' for n in range({lines}))"
+    outcome = subprocess.run(
+        [sys.executable, "-c", program],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        capture_output=True,
+        text=True,
+    )
+    assert re.fullmatch(r"ngramdb\.errors\.StoreError: .*Nothing is lost.*", outcome.stderr.splitlines()[-1])
+    assert table("test.db") == reference.count(split(SAM), 3)
 
 
 def test_the_db_file_alone_holds_everything_or_the_writer_says_so(store, monkeypatch, caplog):

@@ -9,8 +9,10 @@ import pytest
 from helpers import SAM, table
 
 import ngramdb
-from ngramdb.settings import MAX_TOKEN
+from ngramdb.settings import MAX_TOKEN, Settings
 from ngramdb.support.budget import Budget
+from ngramdb.tokens.token_ids import LINE_END_ID, encode_sentences
+from ngramdb.tokens.tokenizers import load_tokenizer
 from ngramdb.tokens.tokenizers.normal_forms import composed
 
 BLOB = base64.b64encode(random.Random(0).randbytes(1_500_000)).decode()
@@ -61,7 +63,9 @@ def test_the_applications_end_a_sentence_at_a_line_break(store):
 
 def test_what_the_first_edition_added_can_be_subtracted(store):
     database = store(["a b c d"], tokenizer="words-1")  # which is how 0.1.0 counted the string below
-    database.subtract(["a\nb\r\nc\rd"])
+    with pytest.raises(ngramdb.StoreError, match="exactly as it was counted"):
+        database.subtract(["a\nb\r\nc\rd"])
+    database.subtract([" ".join("a\nb\r\nc\rd".splitlines())])
     assert table(database.path) == {}
 
 
@@ -107,10 +111,22 @@ def test_the_highest_order(store):
     sentence = " ".join("abcdefghijklmnopq")
     database = store([sentence, sentence, *SAM], order=16)
     assert database.count(sentence[4:] + " </s>") == 2
-    assert database.search("a" + " *" * 15) == [(sentence[:-2], 2)]
+    assert [row[:2] for row in database.search("a" + " *" * 15)] == [(sentence[:-2], 2)]
     database.freeze("a.lm")
     assert ngramdb.load("a.lm").score(sentence)[1] == pytest.approx(database.model().score(sentence)[1], abs=1e-4)
     database.export("a.arpa")
     assert "\\16-grams:" in Path("a.arpa").read_text()
     database.plot("a.svg")
     assert "16-grams" in Path("a.svg").read_text()
+
+
+@pytest.mark.parametrize("tokenizer", ["words", "chars"])
+def test_a_long_sentence_has_the_same_tokens_in_a_batch(monkeypatch, squeeze, tokenizer):
+    loaded = load_tokenizer(Settings(tokenizer=tokenizer))
+    texts = ["a b", " ".join(f"w{number % 90}, 猫 <unk>" for number in range(400)) + " </s> x\ny", "", "c"]
+    words, ids = encode_sentences(texts, loaded)
+    squeeze(36_000)
+    monkeypatch.setattr("ngramdb.tokens.token_ids.MAX_TOKEN", 1000)
+    words_in_chunks, ids_in_chunks = encode_sentences(texts, loaded)
+    assert words_in_chunks.take(ids_in_chunks) == words.take(ids)
+    assert (ids_in_chunks == LINE_END_ID).tolist() == (ids == LINE_END_ID).tolist()

@@ -6,13 +6,14 @@ import pytest
 from helpers import select
 
 from ngramdb.errors import UsageError
-from ngramdb.settings import RULES
-from ngramdb.tokens.prose import check_language, split_prose
+from ngramdb.reading.options import check_language
+from ngramdb.tokens import first_edition
+from ngramdb.tokens.prose import split_prose
 
 
-def sentences(*parts, language="en", rules=RULES):
+def sentences(*parts, language="en", split=split_prose):
     chunks = ["\n" + part for part in parts]  # a chunk repeats the newline before it
-    return [line.strip() for line in "".join(split_prose(chunks, language, rules)).split("\n") if line.strip()]
+    return [line.strip() for line in "".join(split(chunks, language)).split("\n") if line.strip()]
 
 
 # A bar shows where each sentence ends.
@@ -88,14 +89,14 @@ def test_the_cuts_between_chunks_make_no_difference(seed):
 
 
 def test_an_endless_sentence_is_passed_on_in_parts():
-    parts = list(split_prose(["on and " * 50_000] * 10, "en", RULES))
+    parts = list(split_prose(["on and " * 50_000] * 10, "en"))
     assert "".join(parts).strip() == ("on and " * 500_000).strip()
     assert max(map(len, parts)) < 1_500_000
 
 
 def test_sources_of_the_first_release_keep_their_rules():
     text = "We got 'em all. The gar-\nden. It was rainin' hard. Go."
-    assert sentences(text, language="nonsense", rules=1) == [
+    assert sentences(text, language="nonsense", split=first_edition.split_prose) == [
         "We got 'em all. The gar- den. It was rainin' hard.",
         "Go.",
     ]

@@ -78,7 +78,7 @@ def test_all_that_is_typed_is_spelled_as_in_the_store(store, write):
     database = store(["I don't fish", ["I", "don’t", "ﬁsh"], ["\u00ad"]])
     assert database.count("don’t ﬁsh") == database.count(["don’t", "ＦＩＳＨ".lower()]) == 2
     assert database.count(["\u00ad"]) == 1
-    assert database.search("*’t ﬁ*") == [("don't fish", 2)]
+    assert [row[:2] for row in database.search("*’t ﬁ*")] == [("don't fish", 2)]
     assert database.model().predict("I", prefix="don’")[0].word == "don't"
     database.export("a.arpa", vocab=write("vocab.txt", "don’t"))
     assert "don't" in Path("a.arpa").read_text()
@@ -170,7 +170,7 @@ def test_a_query_is_encoded_as_a_whole(store, pieces):
     database = store(["the cat"], tokenizer=pieces(model, normalizer={"type": "Sequence", "normalizers": steps}))
     assert database.count("the cat") == database.count("<s> the cat") == database.count("cat </s>") == 1
     assert database.query("the cat").probability == database.model("mle").probability("cat", "the") == 1
-    assert database.search("* cat") == [("▁the ▁cat", 1)]
+    assert [row[:2] for row in database.search("* cat")] == [("▁the ▁cat", 1)]
 
 
 def test_a_space_before_a_query_finds_its_first_word_inside_a_sentence(store, pieces):
@@ -179,7 +179,7 @@ def test_a_space_before_a_query_finds_its_first_word_inside_a_sentence(store, pi
     database = store(["a b", "b a b", "b a b", "<unk> b"], tokenizer=name)
     assert (database.count("a b"), database.count(" a b"), database.count("<unk> b")) == (1, 2, 1)
     assert (database.query("a b").count, database.query(" a b").count) == (1, 2)
-    assert database.search(" a *") == [("Ġa Ġb", 2)]
+    assert [row[:2] for row in database.search(" a *")] == [("Ġa Ġb", 2)]
 
 
 WORD_PIECE = {"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##"}

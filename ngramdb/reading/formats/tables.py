@@ -1,6 +1,5 @@
 """Read tables: CSV, TSV and Parquet."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import count, islice, repeat
@@ -52,8 +51,29 @@ def parquet_records(file: File, field: str, keep: Sequence[str] = ()) -> Iterato
     columns = [names[place] for place in (*locate_fields(file, [field], names), *locate_kept(file, keep, names))]
     rows = count(1)
     for batch in parquet_batches(file, list(dict.fromkeys(columns))):
-        kept = zip(*(batch.column(name).to_pylist() for name in columns[1:])) if keep else repeat(())
+        kept = zip(*(_values(batch.column(name)) for name in columns[1:])) if keep else repeat(())
         yield from zip(islice(rows, len(batch)), _column_texts(file, batch.column(0)), kept)
+
+
+def _values(column: Any) -> list[Any]:
+    try:
+        return column.to_pylist()
+    except (ValueError, OverflowError):
+        return list(map(_value, column))
+
+
+def _value(scalar: Any) -> Any:
+    """Python's times have no room for nanoseconds or for the year 10000, so such a time becomes text."""
+    import pyarrow as pa
+
+    try:
+        return scalar.as_py()
+    except (ValueError, OverflowError):
+        if isinstance(scalar, pa.StructScalar):
+            return {name: _value(item) for name, item in scalar.items()}
+        if isinstance(scalar, pa.ListScalar):
+            return _values(scalar.values)
+        return scalar.cast(pa.string()).as_py()
 
 
 def parquet_batches(file: File, fields: Sequence[str] | None) -> Iterator[Any]:
@@ -74,8 +94,7 @@ def _parquet_table(file: File) -> Iterator[Any]:
     with ExitStack() as stack, _parquet_errors(file):
         stream = stack.enter_context(file.open())
         if not stream.seekable():  # Parquet is read from its end
-            stream = stack.enter_context(tempfile.TemporaryFile())
-            stream.writelines(block for _, block in file.blocks())
+            stream = stack.enter_context(file.decompressed_copy(file.temp_dir))
         yield pq.ParquetFile(
             stream, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
         )

@@ -1,17 +1,22 @@
 """Read the `sources` table, which has a row for each copy of each text that was counted."""
 
 import json
-from dataclasses import dataclass
+import sys
 from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
 from ngramdb.store.read.settings import read_revision
+from ngramdb.store.sql import stream_rows
 from ngramdb.store.tables import columns_at, sources
 
+FROM_API = ("added", "merged")
+"""The kinds of source that stand for the sentences that programs gave to `add`."""
 
-@dataclass(frozen=True)
-class Source:
+
+class Source(NamedTuple):
     id: int | None  # None until it is saved
     kind: str  # text, counts (imported), added (through this store's API) or merged (through another's)
     path: str
@@ -29,7 +34,7 @@ class Source:
     stamp: str = ""  # what the file system said of the file; while that holds, the file need not be read
     twins: str = ""  # the digests of compressed copies that lay beside the file, with spaces between them
     displaced: int = 0  # 1 if another text has since been seen at its path
-    rules: int = 1
+    rules: int = 1  # as in the oldest stores, which lack the column
     kept: str = ""  # the fields of its records that are kept with their text, as a JSON list
 
     @property
@@ -38,17 +43,22 @@ class Source:
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+    return sys.intern(datetime.now(UTC).isoformat(timespec="seconds"))  # thousands of sources may share it
 
 
-def read_sources(connection: Connection, kind: str | None = None) -> list[Source]:
-    """The sources in the order that they were counted. Columns that an older store lacks get their defaults."""
+def read_sources(connection: Connection, *kinds: str) -> list[Source]:
+    """The sources of these kinds, or of all, as they were counted. Columns that an older store lacks get defaults."""
     statement = select(*columns_at(read_revision(connection), sources)).order_by(sources.c.id)
-    rows = connection.execute(statement.where(sources.c.kind == kind) if kind else statement)
-    names = list(rows.keys())
-    return [Source(**dict(zip(names, row))) for row in rows]
+    rows = stream_rows(connection, statement.where(sources.c.kind.in_(kinds)) if kinds else statement)
+    shared = lru_cache(typed=True)(lambda value: value)  # neighbours have most values in common, so hold each once
+    return [Source(*map(shared, row)) for row in rows]
 
 
 def kept_fields(connection: Connection) -> list[str]:
     lists = connection.scalars(select(sources.c.kept).where(sources.c.kept != "").distinct())
     return list({name: None for names in lists for name in json.loads(names)})
+
+
+def latest_kept_fields(connection: Connection) -> str:
+    """As a JSON list, the fields that are kept of the latest source that has any. It is "" if there is none."""
+    return connection.scalar(select(sources.c.kept).where(sources.c.kept != "").order_by(sources.c.id.desc())) or ""

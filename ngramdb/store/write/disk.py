@@ -21,7 +21,7 @@ def sync(path: Path) -> None:
 class BackgroundSync:
     """Syncs a file as it grows, so that the last sync has little to wait for.
 
-    Give it only a draft or a store's log, never a store that is in use. A sync opens and closes the file, and closing
+    Give it only a new file or a store's log, never a store that is in use. A sync opens and closes the file, and that
     drops every lock that this process has on it, SQLite's among them.
     """
 

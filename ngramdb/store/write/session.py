@@ -1,24 +1,26 @@
 """One writing command: the lock around its transactions, and the checks and tidying before and after them."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ngramdb.errors import StoreError, disk_errors
+from ngramdb.reading.files import File
+from ngramdb.reading.finding import find_files
 from ngramdb.settings import Progress, Settings
 from ngramdb.store import tables
 from ngramdb.store.connect import side_file
-from ngramdb.store.engine import stamp_of
 from ngramdb.store.read.sources import Source, read_sources
 from ngramdb.store.store import Store
 from ngramdb.store.write.checkpoints import remove_checkpoints
-from ngramdb.store.write.draft import remove_draft
 from ngramdb.store.write.lock import locked, mode_of
+from ngramdb.store.write.new_file import remove_new_file
 from ngramdb.store.write.tidy import require_space_to_scrub, tidy
 from ngramdb.store.write.transaction import Transaction
 from ngramdb.support.arrays import frugal_memory
 from ngramdb.support.budget import Budget
+from ngramdb.support.stamps import stamp_of
 
 
 class Session:
@@ -28,12 +30,23 @@ class Session:
         self.store, self.budget, self.progress = store, budget, progress
         self._identity = _identity_of(store)
 
-    def sources(self, kind: str | None = None) -> list[Source]:
-        """What the store has counted so far."""
+    def sources(self, *kinds: str) -> list[Source]:
+        """What the store has counted so far, of these kinds or of all."""
         if self.store.is_new:
             return []
         with self.store.snapshot() as connection:
-            return read_sources(connection, kind)
+            return read_sources(connection, *kinds)
+
+    @contextmanager
+    def files(self, names: Iterable[str], exclude: Sequence[str]) -> Iterator[list[File]]:
+        """The files that a command names, and those in its folders, apart from the store's own.
+
+        The memory that it takes to know them comes out of the budget.
+        """
+        with ExitStack() as stack:
+            files = find_files(names, exclude, self.store.path, self.budget.temp_dir, stack)
+            self.budget = self.budget.beside_files(len(files))
+            yield files
 
     def create_empty(self) -> None:
         """Create the store with no counts, unless another writer has created it meanwhile."""
@@ -86,7 +99,7 @@ def writing(store: Store, budget: Budget, progress: Progress) -> Iterator[Sessio
     """Be the store's only writer. Afterwards it has the newest format, and the `.db` file alone holds everything."""
     with locked(store.file), frugal_memory():
         with disk_errors(store.path):
-            remove_draft(store.path)  # which a killed writer may have left
+            remove_new_file(store.path)  # which a killed writer may have left
             if not store.is_new:
                 _prepare(store)
         session = Session(store, budget, progress)

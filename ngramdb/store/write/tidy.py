@@ -13,11 +13,11 @@ from sqlalchemy import Connection, select, update
 from ngramdb.errors import StoreError, disk_errors
 from ngramdb.settings import MEGABYTE, log
 from ngramdb.store import tables
-from ngramdb.store.connect import BUSY_SECONDS, connect_draft
+from ngramdb.store.connect import BUSY_SECONDS, connect_new_file
 from ngramdb.store.faults import error_name, explained
 from ngramdb.store.sql import Precompiled, driver_of
 from ngramdb.store.store import Store
-from ngramdb.store.write.draft import create_draft, remove_draft
+from ngramdb.store.write.new_file import create_new_file, remove_new_file
 
 _READER_PATIENCE_MS = 5000
 _SCRUB_PENDING = Precompiled(select(tables.settings.c.scrub_pending))
@@ -78,9 +78,9 @@ def _rewrite(connection: Connection, path: Path) -> None:
     """A plain VACUUM would do the same, but it would put its copy of the store in the system's temporary folder."""
     try:
         with disk_errors(path):
-            draft = create_draft(path)
-        connection.exec_driver_sql("VACUUM INTO ?", (str(draft),))
-        with explained(path), closing(connect_draft(path)) as clean:
+            new_file = create_new_file(path)
+        connection.exec_driver_sql("VACUUM INTO ?", (str(new_file),))
+        with explained(path), closing(connect_new_file(path)) as clean:
             clean.backup(driver_of(connection))
     finally:
-        remove_draft(path)
+        remove_new_file(path)

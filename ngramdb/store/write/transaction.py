@@ -1,20 +1,21 @@
 """One atomic change to a store.
 
 An existing store changes in an SQLite transaction, which first upgrades it if its format is older. A new store is built
-as a draft, with no journal, and takes its own name only when it is whole.
+in a file of its own, with no journal, and takes its own name only when it is whole.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from sqlalchemy import Connection, bindparam, delete, insert, update
+from sqlalchemy import Connection, delete, insert, update
 
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import disk_errors
-from ngramdb.kept.tables import create_text_tables, sentence_index
+from ngramdb.kept.tables import create_text_tables
 from ngramdb.settings import END, Settings
 from ngramdb.store import tables
 from ngramdb.store.connect import side_file
@@ -23,13 +24,17 @@ from ngramdb.store.read.lookup import EmptyLookup, Lookup
 from ngramdb.store.read.orders import OrderStatistics, read_orders
 from ngramdb.store.read.settings import read_revision
 from ngramdb.store.read.sources import Source
+from ngramdb.store.sql import listed
 from ngramdb.store.store import Store
 from ngramdb.store.upgrade import upgrade
 from ngramdb.store.write.disk import BackgroundSync
-from ngramdb.store.write.draft import create_draft, publish_draft, remove_draft
+from ngramdb.store.write.new_file import create_new_file, put_in_place, remove_new_file
 from ngramdb.store.write.queue import WriteQueue
 from ngramdb.store.write.statements import Statement
 from ngramdb.support.budget import Budget
+from ngramdb.tokens.tokenizers import Tokenizer, load_tokenizer
+
+_SOURCES_IN_A_STATEMENT = 1000
 
 
 class Change(NamedTuple):
@@ -40,9 +45,6 @@ class Change(NamedTuple):
     sentences: int = 0
     tokens: int = 0
     rows: int = 0  # that appeared in `ngrams`
-
-    def plus(self, other: "Change") -> "Change":
-        return Change(*(mine + theirs for mine, theirs in zip(self, other)))
 
 
 class Transaction:
@@ -61,16 +63,20 @@ class Transaction:
         confirm_same_file: Callable[[], None],
     ) -> None:
         self.path, self.settings, self.budget, self.creates_store = store.path, settings, budget, store.is_new
-        self._store, self._scrub, self._made_from, self._confirm_same_file = store, scrub, made_from, confirm_same_file
+        self._store, self.scrubs, self._made_from, self._confirm_same_file = store, scrub, made_from, confirm_same_file
         self._has_written = False
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return load_tokenizer(self.settings) if self._store.is_new else self._store.tokenizer
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self._connections = ExitStack()
             if self.creates_store:
-                stack.callback(remove_draft, self.path)
+                stack.callback(remove_new_file, self.path)
             stack.enter_context(self._connections)  # closing the writer's connection rolls back what is not committed
-            self._connection = self._begin_draft() if self.creates_store else self._begin()
+            self._connection = self._begin_new_store() if self.creates_store else self._begin()
             self._disk = BackgroundSync(side_file(self.path, "new" if self.creates_store else "wal"))
             stack.callback(self._disk.close)
             self.orders = self._orders_before = read_orders(self._connection, self.settings.order)
@@ -90,10 +96,10 @@ class Transaction:
         self._last_commit = self._connections.enter_context(self._store.snapshot())
         return connection
 
-    def _begin_draft(self) -> Connection:
+    def _begin_new_store(self) -> Connection:
         with disk_errors(self.path):
-            create_draft(self.path, self._made_from)
-        connection = self._connections.enter_context(self._store.file.drafter())
+            create_new_file(self.path, self._made_from)
+        connection = self._connections.enter_context(self._store.file.builder())
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         tables.create_schema(connection)
         if self.settings.keep_text:
@@ -125,9 +131,7 @@ class Transaction:
         if self.creates_store:
             settings = asdict(replace(self.settings, order=order or self.settings.order))
             connection.execute(insert(tables.settings), settings | {"generation": 0, "scrub_pending": 0})
-        if self._scrub and self.settings.keep_text:  # the index holds on to deleted words until its parts are merged
-            connection.execute(insert(sentence_index).values(sentence_index="optimize"))
-        scrubbing = {"scrub_pending": 1} if self._scrub else {}
+        scrubbing = {"scrub_pending": 1} if self.scrubs else {}
         connection.execute(update(tables.settings).values(generation=tables.settings.c.generation + 1, **scrubbing))
 
         sentences = count_of(connection, [END]) - self._sentences_before
@@ -144,7 +148,7 @@ class Transaction:
             if self.creates_store:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
                 self._connections.close()
-                publish_draft(self.path)
+                put_in_place(self.path)
 
 
 def _write_orders(connection: Connection, orders: Sequence[OrderStatistics]) -> None:
@@ -153,8 +157,9 @@ def _write_orders(connection: Connection, orders: Sequence[OrderStatistics]) -> 
 
 
 def _write_sources(connection: Connection, save: Sequence[Source], forget: Sequence[Source]) -> None:
-    if save:  # a row that has an id replaces its older self
-        connection.execute(insert(tables.sources).prefix_with("OR REPLACE"), list(map(vars, save)))
+    """A saved source that has an id replaces the row with that id."""
+    for start in range(0, len(save), _SOURCES_IN_A_STATEMENT):
+        rows = [source._asdict() for source in save[start : start + _SOURCES_IN_A_STATEMENT]]
+        connection.execute(insert(tables.sources).prefix_with("OR REPLACE"), rows)
     if forget:
-        by_id = delete(tables.sources).where(tables.sources.c.id == bindparam("forgotten"))
-        connection.execute(by_id, [{"forgotten": source.id} for source in forget])
+        connection.execute(delete(tables.sources).where(tables.sources.c.id.in_(listed(each.id for each in forget))))

@@ -13,7 +13,7 @@ from ngramdb.settings import log
 from ngramdb.support.batching import batched
 from ngramdb.tasks.chinese.graph import BATCH_CHARACTERS, Part, Span, best_paths
 from ngramdb.tasks.chinese.lexicon import Lexicon, Syllable, all_sounds, toneless
-from ngramdb.tokens.debris import without_escape_codes
+from ngramdb.tokens.escape_codes import without_escape_codes
 from ngramdb.tokens.spacing import HAN, UNSPACED
 
 _LONGEST_SYLLABLE = 6  # letters

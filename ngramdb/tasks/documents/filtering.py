@@ -8,7 +8,7 @@
 import math
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -18,17 +18,19 @@ import numpy as np
 from ngramdb.errors import InputError, UsageError
 from ngramdb.exchange.output import output_file
 from ngramdb.models.model import Model
+from ngramdb.reading.deciding import open_text
 from ngramdb.reading.fields import Record
 from ngramdb.reading.files import STDIN, named_file
-from ngramdb.reading.options import ReadOptions, decide
-from ngramdb.reading.records import read_records
+from ngramdb.reading.options import ReadOptions
 from ngramdb.settings import AnyPath
-from ngramdb.store.engine import stamp_of
 from ngramdb.support.arrays import Floats, Ints, Mask
 from ngramdb.support.budget import Budget
+from ngramdb.support.stamps import stamp_of
+from ngramdb.support.temporary import TemporaryFile
 from ngramdb.support.threads import parallel_map
 from ngramdb.tasks.documents.copying import copy_records, refuse_other_format
 from ngramdb.tasks.documents.scoring import record_batches, score_records
+from ngramdb.tokens.sentences import split_records
 
 _NOTE = np.dtype([("line", np.int64), ("rank", np.uint64), ("allowed", bool)])
 _LAST_RANK = 2**64 - 1  # that of an empty record
@@ -68,40 +70,23 @@ def filter_file(
     models = [model, criteria.against] if criteria.against else [model]
     origins = [origin for each in models for origin in each.origins]
     inputs = [] if named.path == STDIN else [Path(named.path)]
-    # The input and the output explain their own errors. Any that is left comes from a temporary file.
     with (
-        named.rereadable(whole=True, temp_dir=temp_dir) as file,
-        _temporary_errors(temp_dir),
-        tempfile.TemporaryFile(dir=temp_dir) as notes,
+        open_text(path, options, twice=True, temp_dir=temp_dir) as (file, reading),
+        closing(TemporaryFile(temp_dir)) as notes,
     ):
-        stamp, reading = stamp_of(file.path), decide(file, options)
+        stamp = stamp_of(file.path)
         refuse_other_format(file, reading, out)
         with output_file(out, inputs, also_spare=origins) as stream:
             records = 0
-            batches = record_batches(read_records(file, reading), models, file.label)
+            batches = record_batches(split_records(file, reading, model.tokenizer), models, file.label)
             for noted in parallel_map(lambda batch: _notes_on(batch, model, criteria), batches):
-                with _temporary_errors(temp_dir):
-                    notes.write(noted.data)
-                    notes.flush()
+                notes.write(noted.tobytes())
                 records += len(noted)
             cutoff = _last_wanted(notes, records if criteria.best is None else round(criteria.best * records))
             copy_records(file, reading, _choices(notes, *cutoff), stream)
             if stamp_of(file.path) != stamp:
                 raise file.error("it changed while it was being read. Filter a copy, or wait until it is finished")
         return Filtered(records, sum(int(chosen.sum()) for _, chosen in _choices(notes, *cutoff)))
-
-
-@contextmanager
-def _temporary_errors(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(
-            f"{folder}: cannot write a temporary file there ({error.strerror or error}). Check its free space, or give "
-            "another --temp-dir"
-        ) from error
 
 
 def _notes_on(records: list[Record], model: Model, criteria: Criteria) -> Any:
@@ -127,13 +112,13 @@ def _sortable(numbers: Floats) -> Ints:
     return np.where(np.signbit(bits.view(float)), ~bits, bits | np.uint64(2**63))
 
 
-def _read(notes: IO[bytes]) -> Iterator[Any]:
-    notes.seek(0)
-    while data := notes.read(Budget.block_rows * _NOTE.itemsize):
+def _read(notes: TemporaryFile) -> Iterator[Any]:
+    stream = notes.from_start()
+    while data := stream.read(Budget.block_rows * _NOTE.itemsize):
         yield np.frombuffer(data, _NOTE)
 
 
-def _last_wanted(notes: IO[bytes], wanted: int) -> tuple[int, int]:
+def _last_wanted(notes: TemporaryFile, wanted: int) -> tuple[int, int]:
     """The rank of the `wanted`-th best record, and how many of those that have this very rank are wanted.
 
     The ranks may not fit in memory. So each pass over them finds one more digit of the answer, from the highest.
@@ -150,7 +135,7 @@ def _last_wanted(notes: IO[bytes], wanted: int) -> tuple[int, int]:
     return found, wanted
 
 
-def _choices(notes: IO[bytes], last: int, ties_wanted: int) -> Iterator[tuple[Ints, Mask]]:
+def _choices(notes: TemporaryFile, last: int, ties_wanted: int) -> Iterator[tuple[Ints, Mask]]:
     """For each block of records: the lines on which they start, and which are chosen. Ties go to the earlier."""
     for block in _read(notes):
         chosen, ties = block["rank"] < np.uint64(last), np.flatnonzero(block["rank"] == np.uint64(last))[:ties_wanted]

@@ -9,13 +9,14 @@ import numpy as np
 
 from ngramdb.models.letter_case import require_same_case
 from ngramdb.models.model import Model
+from ngramdb.reading.deciding import open_text
 from ngramdb.reading.fields import Record
-from ngramdb.reading.options import ReadOptions, open_text
-from ngramdb.reading.records import read_records
+from ngramdb.reading.options import ReadOptions
 from ngramdb.settings import AnyPath
 from ngramdb.support.arrays import Floats, Ints
 from ngramdb.support.batching import batched
 from ngramdb.support.threads import parallel_map
+from ngramdb.tokens.sentences import split_records
 from ngramdb.tokens.token_ids import encode_sentences
 
 _SAMPLE_RECORDS, _SAMPLE_CHARACTERS = 100, 200
@@ -68,7 +69,7 @@ def record_batches(records: Iterable[Record], models: Sequence[Model], name: str
 
 def score_documents(model: Model, path: AnyPath, options: ReadOptions, keep: Sequence[str]) -> Iterator[DocumentScore]:
     with open_text(path, options) as (file, reading):
-        done, batches = 0, record_batches(read_records(file, reading, keep), [model], file.label)
+        done, batches = 0, record_batches(split_records(file, reading, model.tokenizer, keep), [model], file.label)
         for rows in parallel_map(partial(_rows, model, keep), batches):
             yield from (DocumentScore(number, *row) for number, row in enumerate(rows, done + 1))
             done += len(rows)

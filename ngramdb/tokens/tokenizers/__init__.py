@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ngramdb.errors import StoreError, UsageError
-from ngramdb.settings import FIRST_EDITION, Settings
+from ngramdb.settings import FIRST_EDITION, IN_FIRST_EDITION, Settings
 from ngramdb.tokens.tokenizers.base import SPACE_TOKEN, Sentence, Tokenizer
 
 __all__ = ["SPACE_TOKEN", "Sentence", "Tokenizer", "canonical_name", "load_tokenizer"]
@@ -13,31 +13,29 @@ __all__ = ["SPACE_TOKEN", "Sentence", "Tokenizer", "canonical_name", "load_token
 # The module and class of each. Only the one in use is imported, so that a query starts quickly.
 _CLASSES = {
     "words": ("words", "Words"),
-    "words-1": ("words_1", "Words1"),
     "whitespace": ("base", "Whitespace"),
     "chars": ("chars", "Chars"),
     "icu": ("icu", "Icu"),
     "jieba": ("jieba", "Jieba"),
     "hf": ("hugging_face", "HuggingFace"),
 }
-_PLAIN_NAMES = {*_CLASSES, "chars-1", "jieba-1"} - {"hf"}
 
 
 def canonical_name(name: str) -> str:
     """Check a tokenizer's name. A file in it becomes absolute, so that the store works from any folder."""
     kind, _, model = name.partition(":")
-    if kind.removesuffix(FIRST_EDITION) == "hf" and model:
-        return f"{kind}:{Path(model).resolve()}" if Path(model).is_file() else name
-    if name not in _PLAIN_NAMES:
+    kinds = [*_CLASSES, *(kind + FIRST_EDITION for kind in IN_FIRST_EDITION)]
+    if kind not in kinds or bool(model) != kind.startswith("hf") or name.endswith(":"):
         raise UsageError(f"there is no tokenizer {name!r}. Choose {', '.join(_CLASSES)}:NAME_OR_FILE")
-    return name
+    return f"{kind}:{Path(model).resolve()}" if model and Path(model).is_file() else name
 
 
 def load_tokenizer(settings: Settings) -> Tokenizer:
     """The tokenizer that `settings` name. Its own `settings` carry its fingerprint."""
     canonical_name(settings.tokenizer)
-    module, name = _CLASSES["words-1" if settings.has("tokenizer", "words-1") else settings.tokenizer_kind]
-    tokenizer: Tokenizer = getattr(import_module(f"{__name__}.{module}"), name)(settings)
+    module, name = _CLASSES[settings.tokenizer_kind]
+    module = "ngramdb.tokens.first_edition" if settings.has_first_edition else f"{__name__}.{module}"
+    tokenizer: Tokenizer = getattr(import_module(module), name)(settings)
     fingerprint = tokenizer.fingerprint()
     if settings.fingerprint not in ("", fingerprint):
         raise StoreError(

@@ -13,7 +13,8 @@ from ngramdb.errors import InputError, UsageError
 from ngramdb.settings import END, MAX_TOKEN, START, Settings
 from ngramdb.support.budget import Budget
 from ngramdb.tokens.cleaning import clean, clean_utf8
-from ngramdb.tokens.debris import ESCAPE, Blobs, without_escape_codes
+from ngramdb.tokens.escape_codes import ESCAPE, without_escape_codes
+from ngramdb.tokens.long_runs import LongRuns
 from ngramdb.tokens.markers import (
     ANY_MARKER,
     LINE_END,
@@ -77,9 +78,7 @@ class Tokenizer:
 
     def _normal_form(self, text: str) -> str:
         """The one spelling that the store keeps of each word. It adds no white space, and is its own normal form."""
-        if not self.settings.lowercase:
-            return composed(text)
-        return composed(text.lower()) if self.settings.rules == 1 else lowercased(text)
+        return lowercased(text) if self.settings.lowercase else composed(text)
 
     def _split(self, text: str) -> str:
         for signal in SIGNAL_WORDS:
@@ -94,16 +93,12 @@ class Tokenizer:
         return [SIGNAL_WORDS.get(token, token) for token in self.spaced(marked).split(" ") if token]
 
     def lines(self, text: str) -> list[str]:
-        """The lines of a string that a program gave, cleared of debris as those of a file are."""
+        """The lines of a string that a program gave, cleaned as those of a file are."""
         if self.drops_escape_codes and ESCAPE in text:
             text = "".join(without_escape_codes([text]))
         if len(text) > MAX_TOKEN:
-            text = "".join(Blobs(self.safe_cut).replaced([text]))
+            text = "".join(LongRuns(self.safe_cut).replaced([text]))
         return lines_of(text)
-
-    def as_added(self, text: str) -> str:
-        """A string as `add` counts it. Edition 1 took a line break for a space, and its stores still do."""
-        return " ".join(lines_of(text)) if self.settings.rules == 1 else text
 
     def tokens(self, sentence: Sentence) -> list[str]:
         """The tokens of a sentence, without padding. If it is really several, one `</s>` stands between each two."""

@@ -19,6 +19,7 @@ class HuggingFace(Tokenizer):
     piece_starts = ()
     safe_cut = BETWEEN_CLAUSES
     depends_on = "its tokenizer.json"
+    _renames_unknown = True  # whether the model's own unknown token, such as [UNK], becomes <unk>
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -31,7 +32,7 @@ class HuggingFace(Tokenizer):
                 f"cannot load the tokenizer {name}: {error}. Give a tokenizer.json file, or a model's name on the hub"
             ) from error
         self._ids: dict[str, int] = self._model.get_vocab()
-        self._unknown = UNKNOWN if settings.rules == 1 else _unknown_token(loaded)
+        self._unknown = _unknown_token(loaded) if self._renames_unknown else UNKNOWN
         self._spellings = {id_: SEPARATOR.sub(SPACE_TOKEN, token) for token, id_ in self._ids.items()}
         # The model's own <s> inside a word is no sentence boundary.
         self._spellings |= {self._ids[token]: UNKNOWN for token in (START, END, self._unknown) if token in self._ids}
