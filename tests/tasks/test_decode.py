@@ -10,7 +10,7 @@ from helpers import G, random_sentences
 
 from ngramdb import InputError
 from ngramdb.models.live.model import LiveModel
-from ngramdb.tasks.shared import choose, lattice, viterbi
+from ngramdb.tasks.shared import viterbi
 
 SEA = ["I see you", "I see you", "the sea is deep", "ice cream is cold", "I scream at you", "meet at 3:30"]
 
@@ -27,13 +27,11 @@ def random_lattice(generator, words):
     return [{phrase(): generator.uniform(0.2, 2) for _ in range(size)} for size in sizes]
 
 
-@pytest.mark.parametrize("prefetched", [False, True])
 @pytest.mark.parametrize(
     ("order", "smoothing"),
     [(1, "kneser-ney"), (2, "kneser-ney"), (3, "kneser-ney"), (5, "witten-bell"), (3, "add-k"), (4, "stupid-backoff")],
 )
-def test_decode_equals_brute_force(store, monkeypatch, order, smoothing, prefetched):
-    monkeypatch.setattr(choose, "_CALL_COST", 10**6 * prefetched)
+def test_decode_equals_brute_force(store, order, smoothing):
     db = store(random_sentences(order, sentences=40, vocabulary=5), order=order, tokenizer="whitespace")
     generator, model = random.Random(order), db.model(smoothing)
     lattices = [random_lattice(generator, ["w0", "w1", "w2", "w3", "w4", "new"]) for _ in range(15)]
@@ -72,8 +70,7 @@ def test_the_score_is_that_of_the_chosen_text(store, tokenizer):
     assert [row.score for row in rows] == pytest.approx(db.model().score_many(texts(rows)))
 
 
-def test_a_forgotten_word_is_not_the_start_of_the_sentence(store, monkeypatch):
-    monkeypatch.setattr(choose, "_CALL_COST", 0)
+def test_a_forgotten_word_is_not_the_start_of_the_sentence(store):
     db = store(["a b"] * 20 + ["c a c", "d"])
     for weight in (10, 100, 1000, 10000):
         (found,) = db.decode([[{"": 1, "d": weight}, "a", "b"]])
@@ -82,19 +79,24 @@ def test_a_forgotten_word_is_not_the_start_of_the_sentence(store, monkeypatch):
 
 
 def test_a_lattice_is_cut_where_all_paths_share_their_context():
-    slot_sizes = np.array([1, 2, 1, 1, 2])  # a {b|c} d e {f|g}
-    sentence = lattice.Lattice(np.array([5]), slot_sizes, np.ones(7, int), np.zeros(7), np.arange(2, 9))
-    assert lattice.piece_starts(sentence, order=3).tolist() == [0, 1, 4]
-    assert lattice.piece_starts(sentence, order=4).tolist() == [0, 1]
+    arc_counts, ones = np.array([1, 2, 1, 1, 2]), np.ones(7, int)  # a {b|c} d e {f|g}
+    sentence = viterbi.Lattice(arc_counts, ones, np.zeros(7), ones, np.arange(2, 9))
+    assert viterbi.piece_starts(sentence, order=3).tolist() == [0, 1, 4]
+    assert viterbi.piece_starts(sentence, order=4).tolist() == [0, 1]
+    c_spans_d = sentence._replace(spans=np.array([1, 1, 2, 1, 1, 1, 1]))
+    assert viterbi.piece_starts(c_spans_d, order=3).tolist() == [0, 1]
+    assert viterbi.piece_starts(c_spans_d, order=1).tolist() == [0, 1, 3, 4]
 
 
 def test_the_work_is_linear_in_length(store, monkeypatch):
-    db, asked = store(G), []
+    db, asked, totals = store(G), [], []
     evaluate = LiveModel.evaluate
     monkeypatch.setattr(LiveModel, "evaluate", lambda *given: asked.append(len(given[-1])) or evaluate(*given))
-    for length in (100, 200):
+    for length in (100, 200, 300):
         list(db.decode("{the|cat|sat} " * length))
-    assert asked[1] - asked[0] == 100 * 3**3
+        totals.append(sum(asked))
+        asked.clear()
+    assert totals[2] - totals[1] == totals[1] - totals[0] <= 100 * 3**3
 
 
 @pytest.mark.parametrize(

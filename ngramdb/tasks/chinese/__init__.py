@@ -1,4 +1,4 @@
 """Choose Chinese characters by their sounds: from `pinyin`, or in place of wrong `homophones`.
 
-Both ask the `lexicon` which of a model's words have those sounds, and search the `graph` of them for the best text.
+Both ask the `lexicon` which of a model's words have those sounds, and have `clauses` choose among them.
 """

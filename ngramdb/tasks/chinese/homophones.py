@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache, partial
-from itertools import islice
+from itertools import accumulate, islice
 from operator import ne
 
 import regex
@@ -10,8 +10,9 @@ import regex
 from ngramdb.models.model import Model
 from ngramdb.settings import log
 from ngramdb.support.batching import batched
-from ngramdb.tasks.chinese.graph import BATCH_CHARACTERS, Part, Span, best_paths
-from ngramdb.tasks.chinese.lexicon import Candidates, Lexicon, Sounds, usual_readings
+from ngramdb.tasks.chinese.clauses import BATCH_CHARACTERS, Part, best_wordings
+from ngramdb.tasks.chinese.lexicon import Lexicon, Sounds, usual_readings
+from ngramdb.tasks.shared.choose import Arc
 from ngramdb.tokens.spacing import HAN
 
 _SLIP_WEIGHT = -3.0  # in log10, for each character that is changed
@@ -64,37 +65,33 @@ class HomophoneMender:
         split = [HAN.split(sentence) for sentence in sentences]  # a gap, some characters, a gap and so on
         lexicon = Lexicon.of(self._model)
         texts: list[list[Part]] = [
-            [self._spans(lexicon, piece, caution) if place % 2 else piece for place, piece in enumerate(pieces)]
+            [self._positions(lexicon, piece, caution) if place % 2 else piece for place, piece in enumerate(pieces)]
             for pieces in split
         ]
-        for pieces, path in zip(split, best_paths(self._model, texts)):
-            words = [
-                [(piece[each.span.start : each.span.end], each.word) for each in taken] or [(piece, piece)]
-                for piece, taken in zip(pieces, path)
-            ]
-            pairs = [pair for own in words for pair in own]
-            yield "".join(meant for _, meant in pairs), [(typed, meant) for typed, meant in pairs if typed != meant]
+        for sentence, arcs in zip(sentences, best_wordings(self._model, texts)):
+            words = [arc.text for arc in arcs]
+            typed = (sentence[end - len(word) : end] for word, end in zip(words, accumulate(map(len, words))))
+            yield "".join(words), [(before, after) for before, after in zip(typed, words) if before != after]
 
-    def _spans(self, lexicon: Lexicon, typed: str, caution: float) -> list[Span]:
-        """A place is a number of characters. A character may always stay, even if the model has never seen it."""
+    def _positions(self, lexicon: Lexicon, typed: str, caution: float) -> Iterator[list[Arc]]:
+        """One for each character. It may always stay, even if the model has never seen it."""
         syllables = [[(sound, end, 0.0) for sound, _ in usual_readings(each)] for end, each in enumerate(typed, 1)]
         syllables.append([])
-        spans = [Span(place, place + 1, Candidates([character], [0.0])) for place, character in enumerate(typed)]
-        for length, weight in _NEW_WORD_WEIGHTS.items() if lexicon.has_longer_words else ():
-            starts = range(len(typed) - length + 1)
-            spans += [Span(at, at + length, Candidates([typed[at : at + length]], [weight])) for at in starts]
-        for start in range(len(typed)):
+        for start, character in enumerate(typed):
+            arcs = [Arc(character, [character])]
+            for length, weight in _NEW_WORD_WEIGHTS.items() if lexicon.has_longer_words else ():
+                if len(word := typed[start : start + length]) == length:
+                    arcs.append(Arc(word, [word], weight, length))
             for end, sounds, _ in lexicon.matches(start, syllables.__getitem__):
-                spans.append(Span(start, end, self._candidates(lexicon, typed[start:end], sounds, caution)))
-        return spans
+                arcs += self._candidates(lexicon, typed[start:end], sounds, caution)
+            yield arcs
 
     @staticmethod
-    def _make_candidates(lexicon: Lexicon, typed: str, sounds: Sounds, caution: float) -> Candidates:
+    def _make_candidates(lexicon: Lexicon, typed: str, sounds: Sounds, caution: float) -> list[Arc]:
         """What was typed, if it is a longer word, and the commonest others that sound like it."""
-        words, weights = lexicon.words[sounds]
+        words = lexicon.words[sounds]
         reading_weight = sum(dict(usual_readings(character)).get(sound, 0) for character, sound in zip(typed, sounds))
-        others = islice((pair for pair in zip(words, weights) if pair[0] != typed), _MOST_CANDIDATES)
         offered = {typed: 0.0} if len(typed) > 1 and typed in words else {}
-        for word, weight in others:
-            offered[word] = weight + reading_weight + _SLIP_WEIGHT * sum(map(ne, word, typed)) - caution
-        return Candidates(list(offered), list(offered.values()))
+        for word in islice((word for word in words if word != typed), _MOST_CANDIDATES):
+            offered[word] = words[word] + reading_weight + _SLIP_WEIGHT * sum(map(ne, word, typed)) - caution
+        return [Arc(word, [word], weight, len(word)) for word, weight in offered.items()]

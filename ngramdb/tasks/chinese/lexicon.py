@@ -22,15 +22,6 @@ _OBSCURE = -3.0  # the weight of a reading that no phrase of the dictionary has
 _USUAL = -1.5  # a reading with a lower weight is not one that a writer would have in mind
 
 Sounds = tuple[str, ...]
-
-
-class Candidates(NamedTuple):
-    """Words that could stand in one place, the likeliest first."""
-
-    words: list[str]
-    weights: list[float]  # in log10: how likely each is to have been typed like this
-
-
 Syllable = tuple[str, int, float]
 """A way to read on from some place in a text: a sound, the place where it ends, and a log10 weight."""
 
@@ -88,13 +79,11 @@ class Lexicon:
 
     def __init__(self, likeliest_first: Iterable[str]) -> None:
         words = [word for word in likeliest_first if len(word) <= _LONGEST_WORD and HAN.fullmatch(word)]
-        self.words: dict[Sounds, Candidates] = {}
+        self.words: dict[Sounds, dict[str, float]] = {}  # the likeliest first, each with the weight of that reading
         # A character that was seen only inside longer words may stand alone too, as in a new name.
         for word in dict.fromkeys([*words, *"".join(words)]):
             for sounds, weight in _word_readings(word).items():
-                candidates = self.words.setdefault(sounds, Candidates([], []))
-                candidates.words.append(word)
-                candidates.weights.append(weight)
+                self.words.setdefault(sounds, {})[word] = weight
         self.has_longer_words = any(len(word) > 1 for word in words)
         self._characters = set("".join(words))
         self._leaning = sum(map(_script_of, self._characters))  # above 0 if the model is mostly simplified

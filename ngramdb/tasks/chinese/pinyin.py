@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import accumulate
 from typing import Any
 
@@ -11,8 +12,9 @@ from ngramdb.errors import InputError, ModelError
 from ngramdb.models.model import Model
 from ngramdb.settings import log
 from ngramdb.support.batching import batched
-from ngramdb.tasks.chinese.graph import BATCH_CHARACTERS, Part, Span, best_paths
-from ngramdb.tasks.chinese.lexicon import Lexicon, Syllable, all_sounds, toneless
+from ngramdb.tasks.chinese.clauses import BATCH_CHARACTERS, Part, best_wordings
+from ngramdb.tasks.chinese.lexicon import Lexicon, Sounds, Syllable, all_sounds, toneless
+from ngramdb.tasks.shared.choose import Arc
 from ngramdb.tokens.escape_codes import without_escape_codes
 from ngramdb.tokens.spacing import HAN, UNSPACED
 
@@ -35,22 +37,18 @@ def decode_pinyin(model: Model, lines: Iterable[Any]) -> Iterator[tuple[str, flo
     for batch in batched([lines] if isinstance(lines, str) else lines, len, BATCH_CHARACTERS):
         if not all(isinstance(line, str) for line in batch):
             raise InputError("give each sentence of pinyin as one string")
-        texts = [reader.parts(line) for line in batch]
         written, tokens, weights = [], [], []
-        for parts, path in zip(texts, best_paths(model, texts)):
-            pieces = [
-                [part] if isinstance(part, str) else [each.word for each in own] for part, own in zip(parts, path)
-            ]
-            written.append(_SPACE_BY_CHINESE.sub("", "".join(map("".join, pieces))).strip())
-            tokens.append(" ".join(piece for own in pieces for piece in own))
-            weights.append(sum(each.weight for own in path for each in own))
+        for arcs in best_wordings(model, list(map(reader.parts, batch))):
+            written.append(_SPACE_BY_CHINESE.sub("", "".join(arc.text for arc in arcs)).strip())
+            tokens.append(" ".join(arc.text for arc in arcs))
+            weights.append(sum(arc.weight for arc in arcs))
         spaced = written if model.tokenizer.settings.tokenizer_kind != "whitespace" else tokens
         yield from zip(written, (model.score_many(spaced) + weights).tolist())
 
 
 class _Reader:
     def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon, self._has_warned = lexicon, False
+        self._lexicon, self._has_warned, self._arcs = lexicon, False, cache(self._make_arcs)
         known = [sound for sound in all_sounds() if (sound,) in lexicon.words]
         self._spellings = {sound.replace("ve", "ue"): sound for sound in known} | {sound: sound for sound in known}
 
@@ -72,7 +70,7 @@ class _Reader:
                 groups.append(gap + run * (not is_pinyin))
             if is_pinyin:
                 groups.append([letters])
-        return [group if isinstance(group, str) else self._spans(group) for group in groups]
+        return [group if isinstance(group, str) else self._positions(group) for group in groups]
 
     def _is_pinyin(self, run: str, letters: str, line: str) -> bool:
         if run.isupper() and (not line.isupper() or HAN.search(line)):  # an abbreviation, such as NBA
@@ -91,8 +89,8 @@ class _Reader:
             if sound := self._spellings.get(letters[start:end]):
                 yield sound, end, _SPLIT_WEIGHT if start and letters in self._spellings else 0
 
-    def _spans(self, runs: list[str]) -> list[Span]:
-        """A place is a number of letters. No syllable crosses from one run to the next."""
+    def _positions(self, runs: list[str]) -> Iterator[list[Arc]]:
+        """One for each letter at which a syllable may start. No syllable crosses from one run to the next."""
         syllables: dict[int, list[Syllable]] = defaultdict(list)
         for offset, letters in zip(accumulate(map(len, runs), initial=0), runs):
             for start in range(len(letters)):
@@ -100,8 +98,12 @@ class _Reader:
                     for sound, end, weight in self._syllables(letters, start):
                         syllables[offset + start].append((sound, offset + end, weight))
                         syllables.setdefault(offset + end, [])
-        return [
-            Span(start, end, self._lexicon.words[sounds], weight)
-            for start in sorted(syllables)
-            for end, sounds, weight in self._lexicon.matches(start, syllables.__getitem__)
-        ]
+        numbers = {letter: number for number, letter in enumerate(sorted(syllables))}
+        for start in list(numbers)[:-1]:
+            matches = self._lexicon.matches(start, syllables.__getitem__)
+            yield [
+                arc for end, sounds, weight in matches for arc in self._arcs(sounds, weight, numbers[end] - numbers[start])
+            ]
+
+    def _make_arcs(self, sounds: Sounds, weight: float, span: int) -> list[Arc]:
+        return [Arc(word, [word], weight + own, span) for word, own in self._lexicon.words[sounds].items()]

@@ -2,7 +2,7 @@
 
 In each batch of lines, wrong Chinese homophones are mended first. Then it goes through four steps:
 
-1. Split each line into *parts*, which are words and the gaps between them.
+1. Split each line into words and the gaps between them. Each is a position, whose first arc is what was typed.
 2. Ask the dictionary for each word's respellings.
 3. Drop the respellings that fit badly between their neighbours.
 4. Search for the best sentence through those that remain.
@@ -11,7 +11,7 @@ In each batch of lines, wrong Chinese homophones are mended first. Then it goes 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from ngramdb.store.read.followers import all_followers
 from ngramdb.support.arrays import Floats, distinct, strings
 from ngramdb.tasks.chinese.homophones import HomophoneMender, Mended
 from ngramdb.tasks.correct.dictionary import SPELLED_WORD, Dictionary, Respelling, fold
-from ngramdb.tasks.shared.choose import Arc, choose
+from ngramdb.tasks.shared.choose import SENTENCE_END, Arc, Position, choose
 from ngramdb.tokens.markers import lines_of
 from ngramdb.tokens.spacing import HAN
 from ngramdb.tokens.token_ids import sentence_batches
@@ -59,13 +59,6 @@ class Correction(NamedTuple):
     changes: list[tuple[str, str]]  # each word as it was typed, and as it was meant
 
 
-class _Part(NamedTuple):
-    """What may stand for a word or a gap, as text and as arcs for the search. The first is what was typed."""
-
-    texts: list[str]
-    arcs: list[Arc]
-
-
 def _ends_sentence(word: str, gap: str) -> bool:
     """Say whether a sentence ends in the gap. A stop after a short word with a capital, as in `Mr.`, ends none."""
     has_stop = bool(_STOP.search(gap)) and (len(word) > _LONGEST_ABBREVIATION or word.islower())
@@ -76,7 +69,7 @@ class Corrector:
     def __init__(self, model: LiveModel) -> None:
         self._model = model
         self._cached_respellings: _Respellings = {}
-        self._gap_part = lru_cache(_MOST_CACHED_GAPS)(self._make_gap_part)
+        self._gap_arcs = lru_cache(_MOST_CACHED_GAPS)(self._make_gap_arcs)
 
     @cached_property
     def _dictionary(self) -> Dictionary:
@@ -107,12 +100,12 @@ class Corrector:
             split = [[text] for text in texts]
         words = {word for line in split for word in line[1::2]}
         respellings = self._respellings({fold(self._model.tokenizer.normalize(word)) for word in words})
-        word_part = cache(partial(self._make_word_part, respellings, caution))
-        lines = [list(self._parts(line, word_part)) for line in split]
+        word_arcs = cache(partial(self._make_word_arcs, respellings, caution))
+        lines = [list(self._positions(line, word_arcs)) for line in split]
         self._shortlist(lines)
-        for line, (choices, _) in zip(lines, choose(self._model, ([part.arcs for part in line] for line in lines))):
-            changes = [(part.texts[0], part.texts[choice]) for part, choice in zip(line, choices) if choice]
-            yield "".join(part.texts[choice] for part, choice in zip(line, choices)), changes
+        for line, (arcs, _) in zip(lines, choose(self._model, ([*line, SENTENCE_END] for line in lines))):
+            changes = [(typed.text, meant.text) for (typed, *_), meant in zip(line, arcs) if typed.text != meant.text]
+            yield "".join(arc.text for arc in arcs), changes
 
     def _respellings(self, words: set[str]) -> _Respellings:
         """Return the cache, after adding any of these words that it lacks.
@@ -126,24 +119,24 @@ class Corrector:
             cached |= self._dictionary.respellings(new)
         return cached
 
-    def _parts(self, gaps_and_words: list[str], word_part: Callable[[str, bool], _Part]) -> Iterator[_Part]:
+    def _positions(self, gaps_and_words: list[str], word_arcs: Callable[[str, bool], Position]) -> Iterator[Position]:
         for place, text in enumerate(gaps_and_words):
             if place % 2 == 0:
-                yield self._gap_part(text)
+                yield self._gap_arcs(text)
             else:
                 starts_sentence = place == 1 or _ends_sentence(gaps_and_words[place - 2], gaps_and_words[place - 1])
-                yield word_part(text, starts_sentence)
+                yield word_arcs(text, starts_sentence)
 
-    def _make_gap_part(self, gap: str) -> _Part:
+    def _make_gap_arcs(self, gap: str) -> Position:
         """A line break in the gap ends a sentence."""
         tokens = [token for line in lines_of(gap) for token in [END, *self._model.tokenizer.tokens(line)]]
-        return _Part([gap], [Arc(tokens[1:])])
+        return [Arc(gap, tokens[1:])]
 
-    def _make_word_part(self, respellings: _Respellings, caution: float, typed: str, starts_sentence: bool) -> _Part:
+    def _make_word_arcs(self, respellings: _Respellings, caution: float, typed: str, starts_sentence: bool) -> Position:
         """Offer the typed word and its respellings, which take on its capital and its kind of apostrophe."""
-        normalize, texts, weights = self._model.tokenizer.normalize, [typed], [0.0]
+        normalize, offered = self._model.tokenizer.normalize, [(typed, 0.0)]
         if len(self._model.tokenizer.phrase(typed)) != 1:  # such as Thai, where the store has only single letters
-            return self._gap_part(typed)
+            return self._gap_arcs(typed)
         if typed[1:] == typed[1:].lower():  # A later capital marks an acronym or a brand, which is left alone.
             has_capital = typed != typed.lower()
             for word, cost, odds in respellings[fold(normalize(typed))]:
@@ -152,18 +145,16 @@ class Corrector:
                 if has_capital:
                     written = written.capitalize()
                     weight -= _CAPITAL_COST_SHARE * cost + (0 if starts_sentence else _MID_SENTENCE_COST)
-                texts.append(written)
-                weights.append(weight)
-        tokens = (self._dictionary.token(normalize(text)) for text in texts)
-        return _Part(texts, [Arc([token], weight) for token, weight in zip(tokens, weights)])
+                offered.append((written, weight))
+        return [Arc(text, [self._dictionary.token(normalize(text))], weight) for text, weight in offered]
 
-    def _shortlist(self, lines: list[list[_Part]]) -> None:
+    def _shortlist(self, lines: list[list[Position]]) -> None:
         """Drop, in place, the respellings that fit badly between the tokens as typed, which is most of them."""
         doubtful, trigrams, weights = [], [], []
         for line in lines:
-            typed = [START, *(token for part in line for token in part.arcs[0].tokens), END]
+            typed = [START, *(token for arcs in line for token in arcs[0].tokens), END]
             at = 1  # where the part's tokens start in `typed`
-            for place, (_, arcs) in enumerate(line):
+            for place, arcs in enumerate(line):
                 if len(arcs) > 1:
                     doubtful.append((line, place))
                     before = START if typed[at - 1] == END else typed[at - 1]
@@ -172,10 +163,9 @@ class Corrector:
                 at += len(arcs[0].tokens)
         all_fits = iter((self._fits(trigrams) + weights).tolist())
         for line, place in doubtful:
-            texts, arcs = line[place]
-            fits = [next(all_fits) for _ in arcs]
-            kept = [n for n, fit in enumerate(fits) if n == 0 or fit > fits[0] - _SHORTLIST_MARGIN]
-            line[place] = _Part([texts[n] for n in kept], [arcs[n] for n in kept])
+            fits = list(islice(all_fits, len(line[place])))
+            typed_arc, *others = line[place]
+            line[place] = [typed_arc, *(arc for arc, fit in zip(others, fits[1:]) if fit > fits[0] - _SHORTLIST_MARGIN)]
 
     def _fits(self, trigrams: list[tuple[str, str, str]]) -> Floats:
         """For each (before, word, after), return log10 P(word | before) + log10 P(after | word)."""

@@ -36,12 +36,8 @@ _JOINT_CHARACTERS = 8  # Where two positions meet, this much of each is enough t
 _MOST_CACHED_TEXTS = 2**16
 
 
-class Alternative(NamedTuple):
-    text: str  # with the white space before it
-    log10_weight: float = 0
-
-
-Position = list[Alternative]
+Position = list[tuple[str, float]]
+"""Each text, with the white space before it, and its log10 weight."""
 
 
 class PositionReader:
@@ -62,11 +58,7 @@ class PositionReader:
             if positions and self._share_a_token(positions[-1], position):
                 before = positions.pop()
                 _check_size(len(before) * len(position))
-                position = [
-                    Alternative(first.text + second.text, first.log10_weight + second.log10_weight)
-                    for first in before
-                    for second in position
-                ]
+                position = [(first + second, weight + more) for first, weight in before for second, more in position]
             _check_size(len(position))
             positions.append(position)
         return positions
@@ -93,7 +85,7 @@ def _from_text(line: str) -> Iterator[Position]:
     for part in _PART.finditer(line):
         space, choice, plain = part.groups()
         if plain:
-            yield [Alternative(space + _ESCAPE.sub(r"\1", plain))]
+            yield [(space + _ESCAPE.sub(r"\1", plain), 0)]
         elif choice is None:
             raise InputError(
                 f"the brace at character {part.end()} has no partner. Write {{a|b}}, unnested, or \\{{ for a brace"
@@ -102,7 +94,7 @@ def _from_text(line: str) -> Iterator[Position]:
             yield [_read_alternative(space, text.strip()) for text in _ALTERNATIVE.findall(f"{choice}|")]
 
 
-def _read_alternative(space: str, text: str) -> Alternative:
+def _read_alternative(space: str, text: str) -> tuple[str, float]:
     weight = _WEIGHT.search(text)
     plain = _ESCAPE.sub(r"\1", text[: weight.start()].rstrip() if weight else text)
     return _weighted(space, plain, float(weight[1]) if weight else 1)
@@ -115,7 +107,7 @@ def _from_list(positions: Iterable[Alternatives]) -> Iterator[Position]:
         yield [_weighted(" " if number else "", text, weight) for text, weight in weights.items()]
 
 
-def _weighted(space: str, text: str, weight: float) -> Alternative:
+def _weighted(space: str, text: str, weight: float) -> tuple[str, float]:
     if not 0 <= weight < math.inf:
         raise InputError(f"the weight of {text!r} is {weight}. Give a probability or a ratio, not its logarithm")
-    return Alternative(space + text, math.log10(weight) if weight else -math.inf)
+    return space + text, math.log10(weight) if weight else -math.inf

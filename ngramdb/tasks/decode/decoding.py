@@ -1,6 +1,6 @@
 """Read sentences that have alternatives, and choose the likeliest wording of each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from ngramdb.models.model import Model
 from ngramdb.support.batching import batched
 from ngramdb.tasks.chinese.pinyin import decode_pinyin
 from ngramdb.tasks.decode.alternatives import Alternatives, Position, PositionReader
-from ngramdb.tasks.shared.choose import Arc, choose
+from ngramdb.tasks.shared.choose import SENTENCE_END, Arc, choose
 from ngramdb.tokens.spacing import has_space_between
 from ngramdb.tokens.tokenizers import Tokenizer
 
@@ -30,14 +30,13 @@ def decode(
         yield from starmap(Decoding, decode_pinyin(model, lattices))
         return
     reader = PositionReader(model.tokenizer)
+
+    def as_arcs(positions: list[Position]) -> list[Sequence[Arc]]:
+        return [*([Arc(text, reader.tokens(text), weight) for text, weight in each] for each in positions), SENTENCE_END]
+
     for batch in batched(_read(reader, lattices, source), _search_size, _BATCH_SIZE):
-        sentences = (
-            [[Arc(reader.tokens(text), weight) for text, weight in position] for position in positions]
-            for positions in batch
-        )
-        for positions, (choices, score) in zip(batch, choose(model, sentences)):
-            texts = (position[choice].text for position, choice in zip(positions, choices))
-            yield Decoding(_as_written(texts, model.tokenizer), score)
+        for arcs, score in choose(model, map(as_arcs, batch)):
+            yield Decoding(_as_written((arc.text for arc in arcs), model.tokenizer), score)
 
 
 def _as_written(texts: Iterable[str], tokenizer: Tokenizer) -> str:
@@ -61,4 +60,4 @@ def _read(
 
 def _search_size(positions: list[Position]) -> int:
     """Estimate the paths to weigh in a sentence. A trigram search tries the alternatives of three positions at once."""
-    return sum(len(position) ** 3 + _PATHS_PER_CHARACTER * len(position[0].text) for position in positions)
+    return sum(len(position) ** 3 + _PATHS_PER_CHARACTER * len(position[0][0]) for position in positions)

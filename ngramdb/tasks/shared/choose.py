@@ -1,83 +1,83 @@
 """Choose among alternative words with a language model: build their lattice, and search it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ngramdb.models.model import Model
-from ngramdb.settings import END, START
-from ngramdb.support.arrays import Ints, Strings, distinct, strings
-from ngramdb.tasks.shared.lattice import Lattice
-from ngramdb.tasks.shared.viterbi import NgramScores, search
+from ngramdb.settings import END, IMPOSSIBLE, START
+from ngramdb.support.arrays import Floats, Ints, as_mask, distinct, strings
+from ngramdb.tasks.shared.ragged import edges_of
+from ngramdb.tasks.shared.viterbi import Beam, Lattice, search
 
-_CALL_COST = 200  # The overhead of one call to a store's model equals the time to score this many n-grams.
-_NO_CHOICE = -1
+UNSCORED = " "
+"""A token that starts with this is only context for the next ones. No real token holds a space."""
 
 
 class Arc(NamedTuple):
-    """One way to fill a position of a sentence."""
+    """One way to go on from a position of a sentence."""
 
+    text: str  # what is written if it is chosen
     tokens: Sequence[str]
     weight: float = 0  # in log10
+    span: int = 1  # how many positions it covers
 
 
-class Chosen(NamedTuple):
-    choices: list[int]  # for each position of the sentence, which of its arcs was taken, from 0
-    score: float  # the sentence's log10 probability, plus the weights of those arcs
+class HiddenArc(Arc):
+    """It is searched like any other, but left out of the result."""
 
 
-def choose(model: Model, sentences: Iterable[Iterable[Sequence[Arc]]]) -> Iterator[Chosen]:
-    """Find the best path through each sentence, in order. A sentence is a run of positions, each with its arcs."""
-    slots: list[Sequence[Arc]] = []
-    sentence_edges = [0]
-    position_slots: list[list[int]] = []  # for each position of each sentence, the slot that decides it
+Position = Sequence[Arc]
+SENTENCE_END = [HiddenArc("", [END])]
+
+
+def choose(
+    model: Model, sentences: Iterable[Iterable[Position]], beam: Beam | None = None
+) -> Iterator[tuple[list[Arc], float]]:
+    """For each sentence, the arcs of its best path, and its log10 probability plus their weights.
+
+    A sentence's last position must end it, as `SENTENCE_END` does.
+    """
+    starts, positions, edges = [UNSCORED + START] * (model.order - 1), list[Position](), [0]
     for sentence in sentences:
-        position_slots.append([])
         for arcs in sentence:
-            position_slots[-1].append(len(slots) if len(arcs) > 1 else _NO_CHOICE)
-            slots += _slots_for([_padded(arc, model.order) if END in arc.tokens else arc for arc in arcs])
-        sentence_edges.append(len(slots))
-    words, lattice = _as_lattice(slots, np.diff(sentence_edges))
+            positions += _one_token_each([_with_starts(arc, starts) if END in arc.tokens else arc for arc in arcs])
+        positions += ([HiddenArc("", [start])] for start in starts)
+        edges.append(len(positions))
+    arcs = list(chain.from_iterable(positions))
+    _, tokens, weights, spans = zip(*arcs)
+    words, ids = distinct(strings(list(chain.from_iterable(tokens))))
+    is_unscored, words = as_mask(pc.starts_with(words, UNSCORED)), pc.utf8_ltrim(words, UNSCORED)
+    arc_counts, token_counts = (np.fromiter(map(len, each), np.int64) for each in (positions, tokens))
 
-    def scorer(ngrams: Ints) -> NgramScores:
-        # Tokens before the longest counted n-gram cannot affect the next one, so only that n-gram is relevant.
-        evaluation = held.evaluate(words, ngrams)
-        return NgramScores(evaluation.log10, evaluation.length)
+    def scorer(ngrams: Ints) -> tuple[Floats, Ints]:
+        is_used = np.bincount(ngrams.ravel(), minlength=len(words)) > 0  # A call takes time for each word it is given.
+        log10, lengths, _ = held.evaluate(words.filter(is_used), (np.cumsum(is_used) - 1)[ngrams])
+        if beam:  # It must still tell good paths from bad ones after a word that has no probability.
+            log10 = np.maximum(log10, IMPOSSIBLE)
+        # Tokens before the longest counted n-gram cannot affect the next one.
+        return np.where(is_unscored[ngrams[:, -1]], 0, log10), lengths
 
     with model.at_one_commit() as held:
-        best = search(lattice, scorer, model.order, call_cost=_CALL_COST)
-    choices = np.append(best.choices, 0)  # _NO_CHOICE indexes this last 0.
-    return (Chosen(choices[own].tolist(), score) for own, score in zip(position_slots, best.scores.tolist()))
+        lattice = Lattice(arc_counts, np.array(spans), np.array(weights, float), token_counts, ids)
+        taken, scores = search(lattice, scorer, model.order, beam)
+    paths = np.split(taken, taken.searchsorted(edges_of(arc_counts)[edges[1:-1]]))
+    for path, score in zip(paths, np.add.reduceat(scores, edges[:-1]).tolist()):
+        yield [arcs[at] for at in path.tolist() if not isinstance(arcs[at], HiddenArc)], score
 
 
-def _padded(arc: Arc, order: int) -> Arc:
-    """Where a sentence ends inside an arc, the next one gets its `<s>` markers."""
-    boundary = [END, *[START] * (order - 1)]
-    return arc._replace(tokens=[each for token in arc.tokens for each in (boundary if token == END else [token])])
+def _with_starts(arc: Arc, starts: list[str]) -> Arc:
+    """Where a line breaks inside a text, the next one gets its `<s>` markers."""
+    if isinstance(arc, HiddenArc):
+        return arc
+    return arc._replace(tokens=[each for token in arc.tokens for each in ([END, *starts] if token == END else [token])])
 
 
-def _slots_for(arcs: Sequence[Arc]) -> list[Sequence[Arc]]:
-    """A position is one slot, but text with no alternative gets a slot for each token, so the search can cut it."""
-    if len(arcs) > 1:
+def _one_token_each(arcs: Position) -> list[Position]:
+    """Text that has no alternative gets a position for each token, so that the search can cut the lattice there."""
+    if len(arcs) != 1 or len(tokens := arcs[0].tokens) < 2:
         return [arcs]
-    tokens, weight = arcs[0]
-    if not tokens and not weight:
-        return []
-    if len(tokens) < 2:
-        return [arcs]
-    return [[Arc(tokens[:1], weight)], *([Arc([token])] for token in tokens[1:])]
-
-
-def _as_lattice(slots: list[Sequence[Arc]], sentence_sizes: Ints) -> tuple[Strings, Lattice]:
-    """Return the distinct words, and a lattice whose tokens are indexes into them."""
-    arcs = [arc for slot in slots for arc in slot]
-    markers = [START, END]  # They come first, so that their numbers are START_TOKEN and END_TOKEN.
-    words, tokens = distinct(strings([*markers, *(token for arc in arcs for token in arc.tokens)]))
-    return words, Lattice(
-        sentence_sizes=sentence_sizes,
-        slot_sizes=np.array([len(slot) for slot in slots], int),
-        arc_sizes=np.array([len(arc.tokens) for arc in arcs], int),
-        weights=np.array([arc.weight for arc in arcs]),
-        tokens=tokens[len(markers) :],
-    )
+    return [[arcs[0]._replace(tokens=tokens[:1])], *([HiddenArc("", [token])] for token in tokens[1:])]

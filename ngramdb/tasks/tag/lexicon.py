@@ -20,8 +20,9 @@ from ngramdb.tasks.shared.ragged import edges_of, spread
 from ngramdb.tasks.shared.shapes import indexes_in, shapes_of, with_endings
 
 MAX_TAGS = 2000
+START_STATE, END_STATE = 0, 1
 
-_MARKERS = (START, END)  # in the order of the lattice's START_TOKEN and END_TOKEN
+_MARKERS = (START, END)
 _COMMON_WORDS = 75  # At most this many words have states of their own,
 _COMMON_COUNT = 20  # and each must have been seen this often.
 _RARE_COUNT = 10  # A new word is taken to behave like the words that were seen at most this often.

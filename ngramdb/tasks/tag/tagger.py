@@ -19,17 +19,16 @@ from ngramdb.store.read.scan import scan
 from ngramdb.store.read.windows import numbered
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import strings
-from ngramdb.tasks.shared.lattice import END_TOKEN, START_TOKEN, Lattice
 from ngramdb.tasks.shared.ragged import edges_of, spread
-from ngramdb.tasks.shared.viterbi import search
-from ngramdb.tasks.tag.lexicon import Lexicon
+from ngramdb.tasks.shared.viterbi import Beam, Lattice, search
+from ngramdb.tasks.tag.lexicon import END_STATE, START_STATE, Lexicon
 from ngramdb.tasks.tag.transitions import Transitions
 from ngramdb.tokens.markers import MARKERS, WORD, lines_of
 from ngramdb.tokens.token_ids import sentence_batches
 from ngramdb.tokens.tokenizers import Sentence
 
 _ORDER = 3
-_BEAM = 2  # The search drops a path that falls this far, in log10, behind the best one.
+_BEAM = Beam(margin=2)
 _BATCH_CHARACTERS = 2**18
 
 
@@ -56,8 +55,8 @@ class Tagger:
         if not len(keys):
             raise ModelError(f"the store has no counts of order {order}. Ingest tagged text, or import all its orders")
         # The last entry is for any token that is not listed, and so has no tag. It counts as the end of a sentence.
-        states = np.concatenate([[START_TOKEN, END_TOKEN], self._lexicon.token_states, [END_TOKEN]])
-        trigrams = np.pad(states[keys], [(0, 0), (_ORDER - order, 0)], constant_values=START_TOKEN)
+        states = np.concatenate([[START_STATE, END_STATE], self._lexicon.token_states, [END_STATE]])
+        trigrams = np.pad(states[keys], [(0, 0), (_ORDER - order, 0)], constant_values=START_STATE)
         state_bits = len(self._lexicon.state_tags).bit_length()
         return concatenate(list(sum_rows([NgramArray(trigrams, counts)], state_bits)))
 
@@ -71,22 +70,19 @@ class Tagger:
                 yield Tagging(words, list(islice(tags, len(words))))
 
     def _tags(self, sentences: list[list[str]]) -> list[str]:
-        """Return the tags of all the sentences, end to end. In the lattice a word is a slot, and a state is an arc."""
+        """The tags of all the sentences, end to end. In the lattice a word is a position, and a state is an arc."""
         numbers: dict[str, int] = {}
-        ids = np.array([numbers.setdefault(word, len(numbers)) for sentence in sentences for word in sentence], int)
+        ids: list[int] = []
+        for sentence in sentences:  # The two markers are numbered from the end, since they come after the words below.
+            ids += [*(numbers.setdefault(word, len(numbers)) for word in sentence), -1, -2, -2]
         emissions = self._lexicon.emissions(self._tokenizer.ready(numbers))  # once for each distinct word
-        edges = edges_of(emissions.sizes)
-        _, arcs = spread(edges[ids], edges[ids + 1])
-        lattice = Lattice(
-            sentence_sizes=np.array([len(words) for words in sentences]),
-            slot_sizes=emissions.sizes[ids],
-            arc_sizes=np.ones(len(arcs), int),
-            weights=emissions.log10[arcs],
-            tokens=emissions.states[arcs],
-        )
-        best = search(lattice, self._transitions.score, _ORDER, _BEAM)
-        states = emissions.states[edges[ids] + best.choices]
-        return self._lexicon.tag_names[self._lexicon.state_tags[states]].tolist()
+        sizes, states, log10 = map(np.append, emissions, ([1, 1], [START_STATE, END_STATE], [0, 0]))
+        words, edges = np.array(ids), edges_of(sizes)
+        _, arcs = spread(edges[:-1][words], edges[1:][words])
+        ones = np.ones(len(arcs), int)
+        lattice = Lattice(sizes[words], ones, log10[arcs], ones, states[arcs])
+        taken, _ = search(lattice, self._transitions.score, _ORDER, _BEAM)
+        return self._lexicon.tag_names[self._lexicon.state_tags[lattice.tokens[taken[words >= 0]]]].tolist()
 
 
 def _tagged_only(store: Store, counted: dict[str, int]) -> dict[str, int]:

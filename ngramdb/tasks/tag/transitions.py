@@ -5,7 +5,7 @@ import numpy as np
 from ngramdb.counting.rows import NgramArray
 from ngramdb.models.interpolation import Interpolation, witten_bell
 from ngramdb.support.arrays import Floats, Ints, group_sums
-from ngramdb.tasks.shared.viterbi import NgramScores
+from ngramdb.tasks.tag.lexicon import START_STATE
 
 _NOVELTY = 8  # Witten-Bell's weight on the shorter context, for each distinct follower
 _UNIGRAM_PRIOR = 0.5  # added to each state's count, so that none is impossible
@@ -38,8 +38,8 @@ class Transitions:
     def _pack(self, earlier: Ints, state: Ints) -> Ints:
         return earlier * self._size + state
 
-    def score(self, trigrams: Ints) -> NgramScores:
-        """Score an array of states that has the shape (trigrams, 3)."""
+    def score(self, trigrams: Ints) -> tuple[Floats, Ints]:
+        """A `Scorer` for the search, of states in the shape (trigrams, 3). `<s>` is only context."""
         first, second, third = trigrams.T
         contexts, bigrams = self._pack(first, second), self._pack(second, third)
         wanted = self._pack(contexts, third)
@@ -48,7 +48,7 @@ class Transitions:
         probabilities = Interpolation(own, self._backoffs[contexts]).over(self._bigram_probabilities[bigrams])
         # If the last two states were never seen as a context, only the last one can affect what follows.
         seen_as_context = self._backoffs[bigrams] < 1
-        return NgramScores(np.log10(probabilities), relevant=1 + seen_as_context)
+        return np.log10(probabilities) * (third != START_STATE), 1 + seen_as_context
 
 
 def _bigram_probabilities(counts: Floats, state_tags: Ints) -> Floats:
