@@ -15,7 +15,6 @@ from ngramdb.errors import InputError, ModelError, UsageError
 from ngramdb.models import edit
 from ngramdb.models.arpa.reader import ArpaFile, read_arpa
 from ngramdb.models.arpa.sort import renamed
-from ngramdb.models.arpa.writer import tokenizer_name
 from ngramdb.models.backoff import MISSING, BackoffModel, paths_of
 from ngramdb.models.hashed import HashedModel
 from ngramdb.models.model import Certainty, Model, Prediction, context_of
@@ -93,7 +92,7 @@ class ArpaModel(HashedModel):
             return super().joining(leader)
         (tokenizer, lowercase), text = self._given, leader.text_settings
         lowercase = text.lowercase if lowercase is None else lowercase
-        joined = ArpaModel(self.path, self._file, tokenizer or tokenizer_name(text), lowercase)
+        joined = ArpaModel(self.path, self._file, tokenizer or text.tokenizer_option, lowercase)
         Model.joining(joined, leader)
         return self if joined._backoff is self._backoff else joined  # this one may have its hash tables already
 

@@ -14,13 +14,8 @@ from ngramdb.support.threads import parallel_map
 _LEAST = -100  # not every reader takes -inf
 
 
-def tokenizer_name(text: Settings) -> str:
-    """The name that asks for just this tokenizer. The first edition's differ from today's, but for `whitespace`."""
-    return text.first_edition_name if text.rules == 1 and text.tokenizer != "whitespace" else text.tokenizer
-
-
 def write_arpa(model: BackoffModel, text: Settings, stream: IO[bytes]) -> None:
-    name, lowercase = " ".join(tokenizer_name(text).splitlines()), "yes" if text.lowercase else "no"
+    name, lowercase = " ".join(text.tokenizer_option.splitlines()), "yes" if text.lowercase else "no"
     stream.write(f"# ngramdb tokenizer: {name}\n# ngramdb lowercase: {lowercase}\n\n".encode(errors="replace"))
     orders = range(1, model.order + 1)
     stream.write(("\\data\\\n" + "".join(f"ngram {n}={size}\n" for n, size in zip(orders, model.sizes))).encode())

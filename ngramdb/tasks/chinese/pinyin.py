@@ -100,10 +100,10 @@ class _Reader:
                         syllables.setdefault(offset + end, [])
         numbers = {letter: number for number, letter in enumerate(sorted(syllables))}
         for start in list(numbers)[:-1]:
-            matches = self._lexicon.matches(start, syllables.__getitem__)
-            yield [
-                arc for end, sounds, weight in matches for arc in self._arcs(sounds, weight, numbers[end] - numbers[start])
-            ]
+            arcs = []
+            for end, sounds, weight in self._lexicon.matches(start, syllables.__getitem__):
+                arcs += self._arcs(sounds, weight, numbers[end] - numbers[start])
+            yield arcs
 
     def _make_arcs(self, sounds: Sounds, weight: float, span: int) -> list[Arc]:
         return [Arc(word, [word], weight + own, span) for word, own in self._lexicon.words[sounds].items()]

@@ -32,7 +32,8 @@ def decode(
     reader = PositionReader(model.tokenizer)
 
     def as_arcs(positions: list[Position]) -> list[Sequence[Arc]]:
-        return [*([Arc(text, reader.tokens(text), weight) for text, weight in each] for each in positions), SENTENCE_END]
+        arcs = ([Arc(text, reader.tokens(text), weight) for text, weight in position] for position in positions)
+        return [*arcs, SENTENCE_END]
 
     for batch in batched(_read(reader, lattices, source), _search_size, _BATCH_SIZE):
         for arcs, score in choose(model, map(as_arcs, batch)):

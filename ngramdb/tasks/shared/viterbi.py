@@ -88,7 +88,7 @@ def search(lattice: Lattice, scorer: Scorer, order: int, beam: Beam | None = Non
         going_on = np.flatnonzero(~is_finished)
         positions = starts[paths.pieces[going_on]] + step
         if group_sums(paths.pieces[going_on], lattice.arc_counts[positions], 1).max() > MAX_PATHS:
-            raise InputError(f"the search would weigh over {MAX_PATHS:,} paths at one position. Give fewer alternatives")
+            raise InputError(f"over {MAX_PATHS:,} paths would pass through one position. Give fewer alternatives")
         branches, arcs = spread(first_arcs[positions], first_arcs[positions + 1])
         paths = paths.take(going_on[branches])._replace(arcs=arcs, parents=survivors + going_on[branches])
         _follow_arcs(paths, lattice, first_tokens, scorer)
