@@ -417,10 +417,9 @@ class Database:
         self, pattern: str, k: int | None = 20, *, words_only: bool = False, stopwords: Stopwords = None
     ) -> Rows[Match]:
         r"""The commonest n-grams that match. `*` is any word or any part of one, and `\*` is a star."""
-        from ngramdb.search.patterns import search, search_all
+        from ngramdb.search.patterns import search
 
-        store, wanted = self._existing(), self._filter(words_only, stopwords)
-        return search(store, pattern, most, wanted) if (most := _limit(k)) else search_all(store, pattern, wanted)
+        return search(self._existing(), pattern, _limit(k), self._filter(words_only, stopwords))
 
     def count_matches(self, pattern: str, *, words_only: bool = False, stopwords: Stopwords = None) -> int:
         """How many different n-grams match."""
@@ -449,8 +448,7 @@ class Database:
 
         `min_count` is by default 5 for pmi and logdice, which favour rare pairs, and 1 for log-likelihood and t-score.
         """
-        from ngramdb.search.collocates import collocates
-        from ngramdb.search.collocations import collocations
+        from ngramdb.search.collocations import collocates, collocations
 
         store, wanted, k = self._existing(), self._filter(words_only, stopwords), _limit(k)
         if window is not None:

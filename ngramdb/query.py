@@ -11,7 +11,7 @@ Each question is split by the store's own tokenizer, and is answered from one co
 Smoothed probabilities are built on the same counts, in `models/`. Nothing here needs NumPy, so a query starts quickly.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Float, cast, func, select
@@ -29,10 +29,9 @@ from ngramdb.store.read.counts import (
     count_of,
     count_tokens,
     known_or_unknown,
-    per_million,
 )
 from ngramdb.store.read.heaviest import commonest_matches
-from ngramdb.store.read.matching import ANY_WORD, Matches, Row
+from ngramdb.store.read.matching import ANY_WORD, Matches
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import Expression, Precompiled
 from ngramdb.store.store import Store
@@ -98,7 +97,6 @@ def _chain_rule(
     connection: DriverConnection, context: Sequence[str], target: Sequence[str], n: int, longest: int
 ) -> Answer:
     """A word can be several tokens. Then P(a b | context) is P(a | context) * P(b | context a)."""
-
     count, context_count, product = _MLE.rows(connection, context_count_parameters(context, word=target[0]))[0]
     for position in range(1, len(target)):
         if product:
@@ -144,10 +142,6 @@ class Ngram(NamedTuple):
     per_million: float | None
 
 
-def _as_ngrams(rows: Iterable[Row], tokens: int) -> Iterator[Ngram]:
-    return (Ngram(context, word, count, per_million(count, tokens)) for context, word, count in rows)
-
-
 def top(store: Store, k: int | None, order: int | None, given: Sentence | None, wanted: WordFilter) -> Iterable[Ngram]:
     """The commonest n-grams of an order, or with `given` only those that start with it. With no k, all are streamed."""
     if given is None:
@@ -159,13 +153,7 @@ def top(store: Store, k: int | None, order: int | None, given: Sentence | None, 
         if order and len(context) < n - 1:
             raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
         pattern = [*((token,) for token in context), ANY_WORD]
-    matches = Matches(pattern, wanted, markers=True)
-    if k is None:
-        return store.stream(lambda connection: _as_ngrams(matches.every_row(connection), count_tokens(connection)))
-    return list(_as_ngrams(*commonest_matches(store, matches, k)))
-
-
-_DOCUMENTS = select(func.count()).select_from(documents)
+    return commonest_matches(store, Matches(pattern, wanted, markers=True), k, Ngram)
 
 
 def stats(store: Store) -> dict[str, Any]:
@@ -185,8 +173,8 @@ def stats(store: Store) -> dict[str, Any]:
             "rows": sum(order.rows for order in orders),
             "rows_by_order": {n: order.rows for n, order in enumerate(orders, 1)},
             "complete": is_complete(orders),
-            "sources": connection.execute(select(func.count()).select_from(sources)).scalar_one(),
-            "documents": connection.execute(_DOCUMENTS).scalar_one() if settings.keep_text else None,
+            "sources": connection.scalar(select(func.count()).select_from(sources)),
+            "documents": connection.scalar(select(func.count()).select_from(documents)) if settings.keep_text else None,
             "bytes": store.opened().description.stamp.size,
         }
 

@@ -44,7 +44,7 @@ def concordance(store: Store, phrase: str, k: int | None, sort: str | None, widt
     require_text(store, "a concordance")
     read = partial(_lines, store.tokenizer, parse_phrase(phrase, store.tokenizer), width)
     if k is None and not sort:
-        return store.stream(read)
+        return store.file.stream(read)
     with store.snapshot() as connection, closing(read(connection)) as lines:  # type: ignore[type-var]
         if not sort:
             return list(islice(lines, k))

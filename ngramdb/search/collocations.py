@@ -1,4 +1,4 @@
-"""Pairs of words that stand side by side more often than chance would have it."""
+"""Pairs of words that stand side by side, or near each other, more often than chance would have it."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -9,16 +9,21 @@ from sqlalchemy import Connection
 
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.errors import ModelError, UsageError, at_least
+from ngramdb.kept.occurrences import find
+from ngramdb.kept.sentences import require_text
 from ngramdb.search.measures import measure_named
-from ngramdb.search.ranking import Ranking
+from ngramdb.search.ranking import best_ngrams
 from ngramdb.settings import MEGABYTE, log
+from ngramdb.store.read.counts import count_of, count_tokens
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import is_complete, read_orders, total_count
 from ngramdb.store.read.scan import scan
 from ngramdb.store.store import Store
-from ngramdb.support.arrays import Floats, Ints, distinct
+from ngramdb.support.arrays import Floats, Ints, distinct, strings
+from ngramdb.tokens.token_ids import START_ID, ends_sentence
 from ngramdb.tokens.word_filter import WordFilter
 
+MAX_WINDOW = 100
 _BYTES_A_WORD = 400  # the memory to allow for each word in `_sums_by_second_word`
 
 
@@ -42,7 +47,7 @@ def collocations(
     measure = measure_named(measure_name)
     least = measure.min_count if min_count is None else min_count
     at_least(1, min_count=least)
-    token = None if word is None else one_token(store, word)
+    token = None if word is None else _one_token(store, word)
     with store.snapshot() as connection:
         orders = read_orders(connection, 2)
         if store.settings.order < 2 or (orders[0].rows and not orders[1].rows):
@@ -71,13 +76,49 @@ def collocations(
         def ceiling(counts: Floats) -> Floats:
             return measure.score(counts, counts, counts, total)  # the best case: neither word occurs without the other
 
-        rows = Ranking(score, ceiling).best(connection, 2, k, least, wanted.sparing([token or ""]), token)
+        rows = best_ngrams(connection, 2, k, least, wanted.sparing([token or ""]), score, ceiling, token)
     if not rows and min_count is None and least > 1:
         log.info("No pair occurs %d times, the least that %s lists by default. Lower --min-count", least, measure_name)
     return (Collocation(**row) for row in rows)
 
 
-def one_token(store: Store, word: str) -> str:
+def collocates(
+    store: Store, word: str | None, window: int, measure_name: str, min_count: int | None, wanted: WordFilter
+) -> list[Collocation]:
+    """All the words within a window of this one, best first. A window stops at the edges of its sentence."""
+    measure = measure_named(measure_name)
+    if word is None or not 1 <= window <= MAX_WINDOW:
+        raise UsageError(f"a window goes round one WORD, and has from 1 to {MAX_WINDOW} tokens on each side")
+    require_text(store, "a window")
+    token, together = _one_token(store, word), Counter[str]()
+    with store.snapshot() as connection:
+        for found in find(connection, store.tokenizer, [(token,)]):
+            is_marker = ends_sentence(found.ids) | (found.ids == START_ID)
+            counts = np.zeros(len(found.words), np.int64)
+            for step in (-1, 1):
+                places = found.places
+                for _ in range(window):
+                    places = places[~is_marker.take(places + step, mode="clip")] + step
+                    np.add.at(counts, found.ids[places], 1)
+            seen = np.flatnonzero(counts)
+            together.update(dict(zip(found.words.take(seen).to_pylist(), counts[seen].tolist())))
+        least = measure.min_count if min_count is None else min_count
+        others = [other for other, count in together.items() if count >= least and wanted.allows(other)]
+        vocabulary, (ids,) = Vocabulary.of([strings(others)])
+        own, theirs = count_of(connection, [token]), Lookup(vocabulary, connection).counts(ids[:, None])
+        tokens = count_tokens(connection)
+
+    # The observations are pairs of a token and a place in its window, so each word's total grows with the window.
+    both, span = np.array([together[other] for other in others], float), 2.0 * window
+    scores = measure.score(both, np.full(len(others), span * own), span * theirs, span * tokens)
+    rows = zip(others, both.astype(int).tolist(), scores.tolist(), theirs.tolist())
+    listed = [
+        Collocation(f"{token} {other}", count, score, own, its) for other, count, score, its in rows if score == score
+    ]
+    return sorted(listed, key=lambda row: (-row.score, -row.count, row.ngram))
+
+
+def _one_token(store: Store, word: str) -> str:
     tokens = store.tokenizer.phrase(word)
     if len(tokens) != 1:
         raise UsageError(

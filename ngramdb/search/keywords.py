@@ -12,7 +12,7 @@ from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.errors import ModelError, StoreError, at_least
 from ngramdb.query import order_or_default
 from ngramdb.search.measures import log_likelihood
-from ngramdb.search.ranking import Ranking
+from ngramdb.search.ranking import best_ngrams
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import read_orders, total_count
 from ngramdb.store.store import Store
@@ -82,4 +82,4 @@ def _typical(
         elsewhere = Lookup(vocabulary, other.connection).counts(keys)
         return {"score": keyness(counts.astype(float), elsewhere), "elsewhere": elsewhere}
 
-    return Ranking(score, keyness).best(side.connection, n, k, min_count, wanted)
+    return best_ngrams(side.connection, n, k, min_count, wanted, score, keyness)

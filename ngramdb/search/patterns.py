@@ -1,12 +1,11 @@
 """List the n-grams that match a pattern, such as `strong *`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ngramdb.errors import UsageError
-from ngramdb.store.read.counts import count_tokens, per_million
 from ngramdb.store.read.heaviest import commonest_matches
-from ngramdb.store.read.matching import Matches, Row
+from ngramdb.store.read.matching import Matches
 from ngramdb.store.store import Store
 from ngramdb.tokens.patterns import parse
 from ngramdb.tokens.word_filter import EVERYTHING, WordFilter
@@ -18,13 +17,9 @@ class Match(NamedTuple):
     per_million: float | None
 
 
-def search(store: Store, pattern: str, k: int, wanted: WordFilter = EVERYTHING) -> list[Match]:
-    return list(_as_matches(*commonest_matches(store, _matching(store, pattern, wanted), k)))
-
-
-def search_all(store: Store, pattern: str, wanted: WordFilter) -> Iterator[Match]:
-    matches = _matching(store, pattern, wanted)
-    return store.stream(lambda connection: _as_matches(matches.every_row(connection), count_tokens(connection)))
+def search(store: Store, pattern: str, k: int | None, wanted: WordFilter = EVERYTHING) -> Iterable[Match]:
+    """With no k, all the matches are streamed."""
+    return commonest_matches(store, _matching(store, pattern, wanted), k, _match)
 
 
 def count_matches(store: Store, pattern: str, wanted: WordFilter) -> int:
@@ -33,8 +28,8 @@ def count_matches(store: Store, pattern: str, wanted: WordFilter) -> int:
         return sum(1 for _ in matches.every_row(connection, sort=False))
 
 
-def _as_matches(rows: Iterable[Row], tokens: int) -> Iterator[Match]:
-    return (Match(f"{context} {word}".lstrip(" "), count, per_million(count, tokens)) for context, word, count in rows)
+def _match(context: str, word: str, count: int, per_million: float | None) -> Match:
+    return Match(f"{context} {word}".lstrip(" "), count, per_million)
 
 
 def _matching(store: Store, pattern: str, wanted: WordFilter) -> Matches:

@@ -15,7 +15,7 @@ import threading
 import weakref
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -36,8 +36,7 @@ from ngramdb.store.connect import (
 from ngramdb.store.faults import error_name, explain
 from ngramdb.store.read.settings import read_revision, read_settings
 from ngramdb.store.sql import driver_of
-from ngramdb.support.stamps import Stamp
-from ngramdb.support.stamps import stamp_of as stamp_of
+from ngramdb.support.stamps import Stamp, stamp_of
 
 T = TypeVar("T")
 
@@ -88,10 +87,6 @@ class StoreFile:
         self._gate = threading.RLock()  # held to keep new readers out, while the present ones finish
         weakref.finalize(self, self._readers.dispose)
         weakref.finalize(self, self._writers.dispose)
-
-    @cached_property
-    def _builders(self) -> Engine:
-        return _engine(connect_new_file, self.path, poolclass=NullPool)
 
     # Which file is at the path
 
@@ -147,7 +142,7 @@ class StoreFile:
 
     def builder(self) -> AbstractContextManager[Connection]:
         """A connection to the file in which a new store is built."""
-        return self._lend(self._builders, threading.get_ident())
+        return self._lend(_engine(connect_new_file, self.path, poolclass=NullPool), threading.get_ident())
 
     def look_up(self, read: Callable[[DriverConnection], T]) -> T:
         """Run one very short statement. Borrowing from the pool would take several times as long as it does."""
@@ -171,12 +166,16 @@ class StoreFile:
         return self.look_up(in_transaction)
 
     def stream(self, read: Callable[[Connection], Iterator[T]]) -> Iterator[T]:
-        """Yield what `read` yields. The user may leave a stream half read, so its connection can be taken back."""
+        """Yield what `read` yields, all from one commit.
+
+        The user may read it on any thread, or leave it half read, so its connection can be taken back.
+        """
         finished = False
 
         def borrow_and_read() -> Generator[T, None, None]:
             nonlocal finished
             with self._lend(self._readers, None) as connection:
+                driver_of(connection).execute("BEGIN")  # the pool rolls it back
                 yield from read(connection)
             finished = True
 

@@ -2,11 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -14,12 +14,11 @@ from ngramdb.errors import StoreError
 from ngramdb.settings import AnyPath, Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.connect import has_content
-from ngramdb.store.engine import Description, StoreFile, stamp_of, store_file
+from ngramdb.store.engine import Description, StoreFile, store_file
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import AnyConnection, driver_of
+from ngramdb.support.stamps import stamp_of
 from ngramdb.tokens.tokenizers import Tokenizer, canonical_name, load_tokenizer
-
-T = TypeVar("T")
 
 _STEPS_BETWEEN_CLOCK_CHECKS = 200_000  # of SQLite's own steps: a few milliseconds
 
@@ -30,14 +29,12 @@ class Opened:
     def __init__(self, file: StoreFile, description: Description, earlier: "Opened | None") -> None:
         self.file, self.description, self.settings = file, description, description.settings
         # Every commit makes a new one of these, and a tokenizer can be slow to load.
-        self._tokenizer: Tokenizer | None = (
-            earlier._tokenizer if earlier and earlier.settings == self.settings else None
-        )
+        if earlier and earlier.settings == self.settings and "tokenizer" in vars(earlier):
+            self.tokenizer = earlier.tokenizer
 
-    @property
+    @cached_property
     def tokenizer(self) -> Tokenizer:
-        self._tokenizer = self._tokenizer or load_tokenizer(self.settings)
-        return self._tokenizer
+        return load_tokenizer(self.settings)
 
 
 class Store:
@@ -123,34 +120,17 @@ class Store:
     def snapshot(self) -> Iterator[Connection]:
         """A connection that shows one commit for as long as it is held. Use it only on the thread that asked for it."""
         description = self.opened().description
-        with self._file.reader() as connection, self._time_limited(connection):
+        with self._file.reader() as connection, ExitStack() as stack:
+            if self._time_limit is not None:
+                deadline, driver = time.monotonic() + self._time_limit, driver_of(connection)
+                driver.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_CHECKS)
+                stack.callback(driver.set_progress_handler, None, 0)
             yield connection
         if description.unwatched_wal and description.stamp.modified != getattr(stamp_of(self.path), "modified", None):
             raise StoreError(
                 f"{self.path}: it was changed during this read, and only a user who may write to it can lock it. "
                 "Run the command again"
             )
-
-    def stream(self, read: Callable[[Connection], Iterator[T]]) -> Iterator[T]:
-        """Yield what `read` yields, all from one commit. The caller may stop at any point, and use any thread."""
-
-        def on_one_commit(connection: Connection) -> Iterator[T]:
-            driver_of(connection).execute("BEGIN")  # the pool rolls it back
-            yield from read(connection)
-
-        return self.file.stream(on_one_commit)
-
-    @contextmanager
-    def _time_limited(self, connection: Connection) -> Iterator[None]:
-        if self._time_limit is None:
-            yield
-            return
-        deadline, driver = time.monotonic() + self._time_limit, driver_of(connection)
-        driver.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_CHECKS)
-        try:
-            yield
-        finally:
-            driver.set_progress_handler(None, 0)
 
     def cache(self, connection: AnyConnection | None = None) -> Cache:
         """The cache for the commit that a snapshot shows, or else for the latest commit."""

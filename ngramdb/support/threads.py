@@ -1,4 +1,4 @@
-"""Run the stages of a stream side by side. Each function keeps the order of its items.
+"""Run the stages of a stream side by side. Its items keep their order.
 
 Threads help here because Arrow, NumPy and SQLite release Python's global lock (the GIL) while they work.
 """
@@ -33,12 +33,3 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int = 
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-
-
-def primed(items: Iterator[T]) -> Iterator[T]:
-    """The same items, but another thread starts to make the first one now. The caller's thread makes the rest."""
-    pool = ThreadPoolExecutor(1)
-    first = pool.submit(list, islice(items, 1))
-    pool.shutdown(wait=False)
-    # `map` is lazy, so nothing waits for the thread until the first item is asked for.
-    return chain(chain.from_iterable(map(Future.result, [first])), items)

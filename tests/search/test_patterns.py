@@ -7,7 +7,6 @@ import pytest
 from helpers import SAM, random_sentences, table
 
 import ngramdb
-from ngramdb.store.read import matching
 
 GLOBBY = ["a*b", "a?b", "a[b]", "[ab]", "axb", "*", "a\\b", "a%b", "a_b", "]", "^", "<s>x", "<unk>"]
 
@@ -27,9 +26,7 @@ def search(db, *arguments):
     return [(match.ngram, match.count) for match in db.search(*arguments)]
 
 
-@pytest.mark.parametrize("two_threads", [False, True])
-def test_search_is_the_true_top_k(store, monkeypatch, two_threads):
-    monkeypatch.setattr(matching, "_CONTEXTS_TO_SHARE", 1 if two_threads else 10**9)
+def test_search_is_the_true_top_k(store):
     corpus = random_sentences(1, 150, vocabulary=30, longest=5) * 40 + random_sentences(2, 200, vocabulary=40)
     db = store(corpus, order=4, tokenizer="whitespace")
     rows, generator, answered = table(db.path), random.Random(3), 0

@@ -68,7 +68,6 @@ def _names_then_rows(statement: str, parameters: Parameters, connection: Connect
     """Yield the names of the columns, and then batches of rows."""
     driver = driver_of(connection)
     if "integrity_check" in statement.lower():
-        driver.execute("BEGIN")  # the pool rolls it back
         refresh_index(connection)
     driver.set_authorizer(_authorize)
     driver.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNAL_CHECKS)  # running any Python lets it see Ctrl-C
@@ -82,7 +81,7 @@ def _names_then_rows(statement: str, parameters: Parameters, connection: Connect
             raise KeyboardInterrupt from None
         if error_name(error) == "SQLITE_CORRUPT":
             raise explain(error, driver.path) from None
-        if error_name(error) in ("SQLITE_AUTH", "SQLITE_READONLY"):
+        if error_name(error) in ("SQLITE_AUTH", "SQLITE_READONLY") or "cannot VACUUM" in str(error):
             raise InputError(f"{driver.path}: {_READ_ONLY}") from None
         hint = '. Write the column in double quotes: "order"' if 'near "order"' in str(error).lower() else ""
         raise InputError(f"{driver.path}: the SQL failed: {error}{hint}") from None

@@ -6,50 +6,47 @@ ceiling below it. Only if the floor stays so low that a light context could reac
 """
 
 import json
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Text, bindparam, cast, select, true
 
 from ngramdb.settings import END
-from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column, count_tokens
+from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column, count_tokens, per_million
 from ngramdb.store.read.matching import ANY_WORD, Matches, Row
 from ngramdb.store.read.orders import is_complete, read_orders
-from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import AnyConnection, Expression, Precompiled, json_values
 from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, ngrams
 from ngramdb.tokens.word_filter import EVERYTHING
 
+T = TypeVar("T")
+
 _GROWTH = 4  # each statement reads this many times as many contexts as the one before
 
 
-def commonest_matches(store: Store, matches: Matches, k: int) -> tuple[list[Row], int]:
-    """The k commonest rows, and the number of tokens that the store had at the same commit."""
+def commonest_matches(
+    store: Store, matches: Matches, k: int | None, make: Callable[[str, str, int, float | None], T]
+) -> Iterable[T]:
+    """A list of the k commonest rows, or with no k a stream of them all. `make` gets each, and its rate per million."""
+
+    def read(connection: AnyConnection) -> Iterator[T]:
+        rows = matches.every_row(connection) if k is None else _commonest_rows(connection, matches, k)
+        tokens = count_tokens(connection)
+        return (make(context, word, count, per_million(count, tokens)) for context, word, count in rows)
+
+    if k is None:
+        return store.file.stream(read)
     with store.snapshot() as connection:
-        rows, tokens = _from_heavy_contexts(connection, matches, k), count_tokens(connection)
-        if (floor := _floor(rows, k)) >= HEAVY:
-            return rows, tokens
-        if not (middle := matches.middle(connection)):
-            return matches.in_range(connection, k, floor), tokens
-        generation = read_generation(connection)
+        return list(read(connection))
 
-    # A long scan takes seconds in a large store, so two threads share it. Each needs a connection of its own.
-    def half(**bounds: bytes) -> list[Row] | None:
-        with store.snapshot() as connection:
-            is_same_commit = read_generation(connection) == generation
-            return matches.in_range(connection, k, floor, **bounds) if is_same_commit else None
 
-    with ThreadPoolExecutor(1) as helper:
-        later = helper.submit(half, low=middle)
-        first, second = half(high=middle), later.result()
-    if first is not None and second is not None:
-        return _best_of(first + second, k), tokens
-    with store.snapshot() as connection:  # a commit came in between, so the floor may no longer hold
-        return matches.in_range(connection, k), count_tokens(connection)
+def _commonest_rows(connection: AnyConnection, matches: Matches, k: int) -> list[Row]:
+    rows = _from_heavy_contexts(connection, matches, k)
+    return rows if (floor := _floor(rows, k)) >= HEAVY else matches.in_range(connection, k, floor)
 
 
 def _from_heavy_contexts(connection: AnyConnection, matches: Matches, k: int) -> list[Row]:
@@ -67,13 +64,9 @@ def _from_heavy_contexts(connection: AnyConnection, matches: Matches, k: int) ->
     with closing(heavy):
         allowed = (row for row in heavy if matches.wanted.allows_all(row[0]))
         while chosen := [context for context, ceiling in islice(allowed, batch) if ceiling >= _floor(rows, k)]:
-            rows = _best_of(rows + read(connection, k, _floor(rows, k), chosen), k)
+            rows = sorted(rows + read(connection, k, _floor(rows, k), chosen), key=lambda row: (-row[2], row))[:k]
             batch = len(chosen) * _GROWTH
     return rows
-
-
-def _best_of(rows: list[Row], k: int) -> list[Row]:
-    return sorted(rows, key=lambda row: (-row[2], row))[:k]
 
 
 def _floor(best: list[Row], k: int) -> int:

@@ -20,8 +20,6 @@ Row = tuple[str, str, int]
 
 ANY_WORD: TokenPattern = ("", "")
 
-_CONTEXTS_TO_SHARE = 100  # a range with fewer heavy contexts is read sooner than a second thread starts
-
 
 class Matches:
     """The rows that fit a pattern and pass a filter. Rows come commonest first, and then in key order."""
@@ -53,10 +51,8 @@ class Matches:
 
     # Each of the next three gives the first k rows whose counts are at least `floor`.
 
-    def in_range(self, connection: AnyConnection, k: int, floor: int = 1, **bounds: bytes) -> list[Row]:
-        """`low` and `high` narrow the range of contexts."""
-        statement = _rows_in_range(self._shape, has_floor=floor > 1, sort=True)
-        return self._first(connection, statement, k, floor=floor, **bounds)
+    def in_range(self, connection: AnyConnection, k: int, floor: int) -> list[Row]:
+        return self._first(connection, _rows_in_range(self._shape, has_floor=floor > 1, sort=True), k, floor=floor)
 
     def in_contexts(self, connection: AnyConnection, k: int, floor: int, chosen: list[str]) -> list[Row]:
         listed = json.dumps(chosen, ensure_ascii=False)
@@ -75,14 +71,6 @@ class Matches:
     def heavy_contexts(self, connection: AnyConnection, by_total: bool) -> Generator[tuple[str, int], None, None]:
         """The contexts that fit, with their totals or else their ceilings, from the highest down to `HEAVY`."""
         return _heavy_contexts(self._shape, by_total).stream(connection, self._parameters)
-
-    def middle(self, connection: AnyConnection) -> bytes | None:
-        """A context about half way through the range, if the range is long enough for two threads to share."""
-        heavy = 0 if self.has_one_context else _HEAVY_IN_RANGE.rows(connection, self._parameters)[0][0]
-        if heavy < _CONTEXTS_TO_SHARE:
-            return None
-        ((halfway,),) = _NTH_HEAVY.rows(connection, self._parameters | {"skip": heavy // 2})
-        return halfway.encode()
 
 
 def _glob_pattern(tokens: Sequence[TokenPattern]) -> str:
@@ -162,8 +150,3 @@ def _heavy_contexts(shape: _Shape, by_total: bool) -> Precompiled:
     has_order = func.instr(context, " ") == 0 if by_total else order_of(context) == bindparam("n")
     tests = _between(context), height >= HEAVY, has_order, *_context_tests(shape, context)
     return Precompiled(select(context, height).where(*tests).order_by(height.desc()))
-
-
-_in_range = select(contexts.c.context).where(_between(contexts.c.context))
-_HEAVY_IN_RANGE = Precompiled(_in_range.with_only_columns(func.count()))
-_NTH_HEAVY = Precompiled(_in_range.order_by(contexts.c.context).limit(1).offset(bindparam("skip")))

@@ -4,6 +4,7 @@ SQLite joins each column of a page into one string, and Arrow and NumPy split it
 having the driver make Python objects for each row.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,10 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy import Connection, LargeBinary, bindparam, cast, func, select, true
+from sqlalchemy import Connection, Integer, LargeBinary, bindparam, cast, false, func, select, true
 
 from ngramdb.counting.segments import CountedNgrams
+from ngramdb.settings import END, START
 from ngramdb.store.faults import damaged, impossible_values
+from ngramdb.store.read.orders import read_orders
 from ngramdb.store.sql import AnyConnection, Expression, driver_of, unindexed
 from ngramdb.store.tables import ngrams
 from ngramdb.support.arrays import TEXT, Ints, Strings, distinct, parse_integers, strings
@@ -129,3 +132,25 @@ def _next_ranges(
     if end := far_end(_LATER_CONTEXTS):
         return [_REST_OF_CONTEXT, _LATER_CONTEXTS & (ngrams.c.context < end.context)], (end.context, "")
     return [_REST_OF_CONTEXT, _LATER_CONTEXTS], None
+
+
+def scan_counts(connection: Connection, n: int, least: int, most: int, word: str | None) -> Iterator[Page]:
+    """The rows whose counts are from `least` to `most`. With `word`, only the bigrams that hold it."""
+    where = ngrams.c.count.between(least, most)
+    if word is None:
+        return scan(connection, n, where)
+    return scan(connection, n, ((unindexed(ngrams.c.word) == word) | (unindexed(ngrams.c.context) == word)) & where)
+
+
+def rows_by_count(connection: Connection, n: int, markers: bool) -> Counter[int]:
+    """For each count at order n, how many n-grams have it. `markers` says whether to count those with one."""
+    # Nearly all rows have one of the smallest counts. Their numbers are stored, so they need no sorting.
+    rows = Counter(dict(enumerate(read_orders(connection, n)[-1].counts_of_counts, 1)))
+    is_larger, context = ngrams.c.count > len(rows), unindexed(ngrams.c.context)
+    starts = (context < f"{START}!") & (context >= START)  # only a space sorts before `!`
+    is_left_out = false() if markers else (unindexed(ngrams.c.word) == END) | starts
+    # A larger count adds its rows that are wanted, and a smaller one takes away those that are not.
+    change = func.sum(cast(is_larger, Integer) - cast(is_left_out, Integer))
+    changes = select(ngrams.c.count, change).where(ngrams.c.order == n, is_larger | is_left_out, ONE_START)
+    rows.update({count: by for count, by in connection.execute(changes.group_by(ngrams.c.count))})  # noqa: C416
+    return +rows

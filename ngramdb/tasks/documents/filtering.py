@@ -6,16 +6,15 @@
 """
 
 import math
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngramdb.errors import InputError, UsageError
+from ngramdb.errors import UsageError
 from ngramdb.exchange.output import output_file
 from ngramdb.models.model import Model
 from ngramdb.reading.deciding import open_text
