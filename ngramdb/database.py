@@ -123,7 +123,8 @@ class Database:
         """The store, for reading. If it is still to be created, it is now created empty."""
         if self._store.is_new:
             with self._writing() as session:
-                session.create_empty()
+                if self._store.is_new:  # or else another writer has created it meanwhile
+                    session.commit()
         return self._store
 
     def _writing(self) -> AbstractContextManager[Session]:
@@ -516,10 +517,10 @@ class Database:
     ) -> None:
         """Draw a chart as .png or .svg: `zipf`, `top`, `next` (the default with a context) or `trend`."""
         require("matplotlib", "plot")
-        from ngramdb.charts import Request, plot
+        from ngramdb.charts import plot
 
         wanted = self._filter(words_only, stopwords)
-        plot(self._existing(), file, Request(kind, order, context, k, _listed(phrases), by, wanted))
+        plot(self._existing(), file, kind, order, context, k, _listed(phrases), by, wanted)
 
     def serve(
         self, *, host: str = "127.0.0.1", port: int = 8000, allow_hosts: Sequence[str] = (), time_limit: float = 30

@@ -144,9 +144,7 @@ def _count_resumably(session: Session, jobs: list[Job], counter: FileCounter) ->
     waiting = (job for position, job in enumerate(jobs) if position not in finished)
     groups = list(batched(waiting, lambda job: job.size, budget.group_bytes))
     for group, of_group in zip(groups, counter(groups, tokenizer, budget, session.progress)):
-        shelved = checkpoints.shelf.put_all(of_group, settings.order)
-        checkpoints.save([job.key(settings) for job in group], shelved)
-        spilled += shelved
+        spilled += checkpoints.save([job.key(settings) for job in group], of_group, settings.order)
     return merge_segments(spilled, settings.order, budget)
 
 

@@ -30,7 +30,6 @@ from ngramdb.store.read.counts import (
     count_tokens,
     known_or_unknown,
 )
-from ngramdb.store.read.heaviest import commonest_matches
 from ngramdb.store.read.matching import ANY_WORD, Matches
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import Expression, Precompiled
@@ -153,7 +152,7 @@ def top(store: Store, k: int | None, order: int | None, given: Sentence | None, 
         if order and len(context) < n - 1:
             raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
         pattern = [*((token,) for token in context), ANY_WORD]
-    return commonest_matches(store, Matches(pattern, wanted, markers=True), k, Ngram)
+    return Matches(pattern, wanted, markers=True).commonest(store, k, Ngram)
 
 
 def stats(store: Store) -> dict[str, Any]:

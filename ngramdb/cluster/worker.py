@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import ngramdb.version
 from ngramdb.counting.rows import NgramArray
-from ngramdb.counting.segments import RunMaker
 from ngramdb.errors import NgramdbError
 from ngramdb.ingest import segments_of
 from ngramdb.ledger.jobs import Job
@@ -23,8 +22,8 @@ class CountedSegment(NamedTuple):
     words: Strings  # by id, sorted
     blocks: list[list[NgramArray]]  # the run of order n is at n - 1
 
-    def parts(self, most: int) -> list[RunMaker]:
-        return [lambda n: self.blocks[n - 1]]
+    def rows(self, n: int, part: slice) -> list[NgramArray]:
+        return self.blocks[n - 1][part]
 
 
 def count_assignment(jobs: Sequence[Job], settings: Settings, memory: int, version: str) -> list[CountedSegment]:

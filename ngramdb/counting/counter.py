@@ -11,8 +11,10 @@ from itertools import islice
 
 from ngramdb.counting.merging import merge_segments
 from ngramdb.counting.segments import Batch, Segment, SortedCounts, Spillable, form_segments
-from ngramdb.counting.spilled_segments import SegmentWriter
+from ngramdb.counting.spill import SpillFile
+from ngramdb.counting.spilled_segments import spill_segments
 from ngramdb.support.budget import Budget
+from ngramdb.support.threads import THREADS
 
 
 def count(batches: Iterable[Batch], order: int, budget: Budget) -> Iterator[SortedCounts]:
@@ -24,9 +26,11 @@ def add_up(segments: Iterable[Spillable], order: int, budget: Budget) -> Iterato
     """The passes of the segments. Use up each pass before asking for the next."""
     segments = iter(segments)
     first = list(islice(segments, 1))
-    if first and isinstance(first[0], Segment) and first[0].is_whole_corpus:
+    if not first:
+        return iter(())
+    if isinstance(first[0], Segment) and first[0].is_whole_corpus:
         return iter([first[0]])
-    writer = SegmentWriter(budget)
-    spilled = writer.put_all(first, order)
+    files = [SpillFile(budget.temp_dir) for _ in range(THREADS)]
+    spilled = spill_segments(first, order, files)
     del first  # the next segment needs its memory
-    return merge_segments(spilled + writer.put_all(segments, order), order, budget)
+    return merge_segments(spilled + spill_segments(segments, order, files), order, budget)

@@ -1,7 +1,6 @@
 """Gather batches until memory is full. They then form a segment, whose n-grams can be sorted and counted."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -49,10 +48,6 @@ class SortedCounts(Protocol):
         """The n-grams of order n with their counts, in blocks. They are sorted, and each stands once."""
 
 
-RunMaker = Callable[[int], Iterable[NgramArray]]
-"""Gives a run for each order n."""
-
-
 class Spillable(Protocol):
     """A segment, whether its n-grams are still to be sorted here, or were sorted on another machine."""
 
@@ -60,8 +55,8 @@ class Spillable(Protocol):
     def words(self) -> Strings:
         """By id, sorted."""
 
-    def parts(self, most: int) -> Sequence[RunMaker]:
-        """Its counts in parts that threads can work on. An n-gram may be in several."""
+    def rows(self, n: int, part: slice) -> Iterable[NgramArray]:
+        """A run of some of its counts. Threads take slices such as [0::2] and [1::2]. An n-gram may be in several."""
 
 
 def form_segments(batches: Iterable[Batch], order: int, budget: Budget) -> Iterator["Segment"]:
@@ -123,19 +118,13 @@ class Segment:
     def words(self) -> Strings:
         return self.vocabulary.words
 
-    def parts(self, most: int) -> list[RunMaker]:
-        return [partial(self._run, slice(first, None, most)) for first in range(most)]
-
-    def rows(self, n: int) -> Iterator[NgramArray]:
-        return self._run(slice(None), n)
-
-    def _run(self, which: slice, n: int) -> Iterator[NgramArray]:
-        """The counts of order n in some of the batches."""
+    def rows(self, n: int, part: slice = slice(None)) -> Iterator[NgramArray]:
+        """The counts of order n, in all the batches or in a part of them."""
         if not self._tokens:
-            ngrams = [rows for rows in self._ngrams[which] if rows.keys.shape[1] == n]
+            ngrams = [rows for rows in self._ngrams[part] if rows.keys.shape[1] == n]
             return sum_rows(ngrams, self.vocabulary.bits, presorted=True)
         # A batch starts with `order - 1` ids of context. An n-gram needs only the last `n - 1` of them.
-        windows = [sliding_window_view(ids[self.order - n :], n) for ids in self._tokens[which]]
+        windows = [sliding_window_view(ids[self.order - n :], n) for ids in self._tokens[part]]
         blocks = count_rows(windows, self.vocabulary.bits) if windows else ()
         return rebatch(self._without_padding(block) for block in blocks)
 

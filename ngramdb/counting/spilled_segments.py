@@ -1,14 +1,13 @@
 """Spill segments to disk. Each keeps its own sorted words, so that nothing in memory grows with their number."""
 
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ngramdb.counting.segments import Spillable
 from ngramdb.counting.spill import Run, SpilledWords, SpillFile
 from ngramdb.support.arrays import return_memory
-from ngramdb.support.budget import Budget
-from ngramdb.support.threads import THREADS, parallel_map
+from ngramdb.support.threads import parallel_map
 
 
 class SpilledSegment(NamedTuple):
@@ -19,24 +18,16 @@ class SpilledSegment(NamedTuple):
         return [by_order[n - 1] for by_order in self.runs if by_order[n - 1].size]
 
 
-class SegmentWriter:
-    def __init__(self, budget: Budget, open_file: Callable[[int], SpillFile] | None = None) -> None:
-        """Each thread has a file, which `open_file` opens by its number. By default the files have no names."""
-        self._file = cache(open_file or (lambda thread: SpillFile(budget.temp_dir)))
+def spill_segments(segments: Iterable[Spillable], order: int, files: Sequence[SpillFile]) -> list[SpilledSegment]:
+    """A thread for each file counts a part of each segment."""
 
-    def put_all(self, segments: Iterable[Spillable], order: int) -> list[SpilledSegment]:
-        spilled = []
-        for segment in segments:
-            spilled.append(self._put(segment, order))
-            del segment  # the next one needs its memory
-            return_memory()
-        return spilled
+    def spill(segment: Spillable, thread: int) -> list[Run]:
+        return [files[thread].write(segment.rows(n, slice(thread, None, len(files)))) for n in range(1, order + 1)]
 
-    def _put(self, segment: Spillable, order: int) -> SpilledSegment:
-        parts = segment.parts(THREADS)
-
-        def spill(thread: int) -> list[Run]:
-            return [self._file(thread).write(parts[thread](n)) for n in range(1, order + 1)]
-
-        runs = list(parallel_map(spill, range(len(parts))))
-        return SpilledSegment(self._file(0).write_words(segment.words), runs)
+    spilled = []
+    for segment in segments:
+        runs = list(parallel_map(partial(spill, segment), range(len(files))))
+        spilled.append(SpilledSegment(files[0].write_words(segment.words), runs))
+        del segment  # the next one needs its memory
+        return_memory()
+    return spilled

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ngramdb.errors import UsageError
-from ngramdb.store.read.heaviest import commonest_matches
 from ngramdb.store.read.matching import Matches
 from ngramdb.store.store import Store
 from ngramdb.tokens.patterns import parse
@@ -19,7 +18,7 @@ class Match(NamedTuple):
 
 def search(store: Store, pattern: str, k: int | None, wanted: WordFilter = EVERYTHING) -> Iterable[Match]:
     """With no k, all the matches are streamed."""
-    return commonest_matches(store, _matching(store, pattern, wanted), k, _match)
+    return _matching(store, pattern, wanted).commonest(store, k, _match)
 
 
 def count_matches(store: Store, pattern: str, wanted: WordFilter) -> int:

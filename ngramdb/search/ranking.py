@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from sqlalchemy import Connection
 
 from ngramdb.counting.vocabulary import Vocabulary
@@ -39,7 +38,7 @@ def best_ngrams(
     `ceiling` takes counts, and returns the best score that an n-gram with each of them could get.
     With no k all the rows are sorted on disk. The connection is not needed once this has returned.
     """
-    best: pa.Table | None = None
+    best: list[pa.Table] = []  # rows that were among the best when they came
     score_to_beat = -np.inf  # the k-th best score so far
 
     def scored(least: int, most: int) -> Iterator[pa.Table]:
@@ -53,13 +52,20 @@ def best_ngrams(
     if k is None:
         return _all_sorted(scored(min_count, MAX_COUNT))
 
+    def drop_losers() -> None:
+        nonlocal score_to_beat
+        table = pa.concat_tables(best).sort_by(_BEST_FIRST)
+        best[:] = [table.slice(0, min(k, len(table)))]
+        if len(table) >= k:
+            score_to_beat = table["score"][k - 1].as_py()
+
     def read(least: int, most: int) -> None:
-        nonlocal best, score_to_beat
-        for table in filter(len, scored(least, most)):
-            table = pa.concat_tables([best, table]) if best else table
-            best = table.take(pc.select_k_unstable(table, min(k, len(table)), _BEST_FIRST))
-            if len(best) == k:
-                score_to_beat = best["score"][-1].as_py()
+        for table in scored(least, most):
+            best.append(table)
+            if sum(map(len, best)) > 2 * k:  # sorting is slow, so let some losers gather first
+                drop_losers()
+        if best:
+            drop_losers()
 
     rare = np.arange(min(min_count, _COMMON), _COMMON)
     ceilings = ceiling(rare.astype(float))
@@ -72,7 +78,7 @@ def best_ngrams(
             read(int(hopeful[0]), _COMMON - 1)
     else:
         read(min_count, MAX_COUNT)
-    return best.to_pylist() if best else []
+    return best[0].to_pylist() if best else []
 
 
 def filtered_rows(

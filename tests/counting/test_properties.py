@@ -130,8 +130,7 @@ def test_files_and_single_sentences_are_tokenized_alike(store, write, squeeze, t
     words, ids = encode_sentences(lines, database.tokenizer)
     scored = groupby(words.take(ids).to_pylist(), "</s>".__eq__)
     assert [list(tokens) for is_end, tokens in scored if not is_end] == [tokens for tokens in sentences if tokens]
-    if tokenizer != "words-1":  # which takes a line break in a string for a space
-        assert table(store(lines, "added.db", tokenizer=tokenizer, lowercase=lowercase).path) == table(database.path)
+    assert table(store(lines, "added.db", tokenizer=tokenizer, lowercase=lowercase).path) == table(database.path)
 
 
 def test_adding_long_ngrams_of_many_words(store):

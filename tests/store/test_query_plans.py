@@ -8,7 +8,7 @@ import pytest
 from helpers import SAM, select
 
 from ngramdb import query
-from ngramdb.store.read import followers, heaviest, levels, lookup
+from ngramdb.store.read import followers, levels, lookup
 
 WHOLE_KEY = "SEARCH ngrams USING PRIMARY KEY (order=? AND context=? AND word=?)"
 ONE_CONTEXT = "SEARCH ngrams USING PRIMARY KEY (order=? AND context=?)"
@@ -19,7 +19,7 @@ PLANS = {
     "many totals": (lookup._totals(), ONE_CONTEXT),
     "followers": (followers._all_followers(True), ONE_CONTEXT),
     "one smoothed probability": (levels._levels((True, True, False)), WHOLE_KEY),
-    "the commonest": (heaviest._commonest(heaviest._LISTED, True), WHOLE_KEY),
+    "the commonest": (followers._commonest(False, True), ONE_CONTEXT),
 }
 
 

@@ -18,8 +18,7 @@ from ngramdb.models.live.snapshot import Snapshot
 from ngramdb.models.model import Prediction
 from ngramdb.models.smoothing import Level
 from ngramdb.settings import MAX_COUNT, UNKNOWN
-from ngramdb.store.read.followers import counts_after
-from ngramdb.store.read.heaviest import commonest
+from ngramdb.store.read.followers import commonest, counts_after
 from ngramdb.support.arrays import Ints
 
 _DEEPER = 16  # SQL sorts by raw count, so a shortlist by adjusted count is picked from this many times more rows
@@ -54,17 +53,17 @@ def predict(snapshot: Snapshot, context: tuple[str, ...], k: int, prefix: str) -
 
 
 def _shortlist(snapshot: Snapshot, context: tuple[str, ...], prefix: str, depth: int) -> _Shortlist:
-    adjusted, complete = snapshot.smoother.adjusted[len(context)], snapshot.smoother.corpus.complete
+    adjusted = snapshot.smoother.adjusted[len(context)]
 
     def read() -> _Shortlist:
         most = depth * _DEEPER if adjusted else depth + 1
-        rows = commonest(snapshot.connection, context, prefix, most, adjusted, complete)
+        rows = commonest(snapshot.connection, context, prefix, most, adjusted)
         unread = rows[-1].raw_count if len(rows) == most else 0  # an adjusted count is never above the raw one
         rows.sort(key=lambda row: -row.count_in_use)
         first_dropped = rows[depth].count_in_use if len(rows) > depth else 0
         return _Shortlist({row.word: row.count_in_use for row in rows[:depth]}, max(unread, first_dropped))
 
-    return snapshot.cache.get((_shortlist, context, prefix, depth, adjusted, complete), read)
+    return snapshot.cache.get((_shortlist, context, prefix, depth, adjusted), read)
 
 
 def _counts(snapshot: Snapshot, words: list[str], context: tuple[str, ...], shortlist: _Shortlist) -> Ints:

@@ -6,9 +6,10 @@ times, so they are precompiled.
 
 import json
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import Text, bindparam, cast, func, select
 
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column
@@ -74,3 +75,29 @@ def counts_after(
     """The counts of those words that follow the context."""
     parameters = context_parameters(context) | {"words": json.dumps(words, ensure_ascii=False)}
     return dict(_counts_after(adjusted).rows(connection, parameters))
+
+
+@cache
+def _commonest(has_prefix: bool, adjusted: bool) -> Precompiled:
+    # Choosing the rows first means that only they need an adjusted count.
+    rows = select(bindparam("context", type_=Text).label("context"), ngrams.c.word, ngrams.c.count).where(IN_CONTEXT)
+    if has_prefix:
+        rows = rows.where(ngrams.c.word >= bindparam("prefix"), ngrams.c.word < cast(bindparam("after_prefix"), Text))
+    best = rows.order_by(ngrams.c.count.desc()).limit(bindparam("most")).subquery()
+    columns = best.c.word, best.c.count, count_column(adjusted, best).label("count_in_use")
+    return Precompiled(select(*columns).order_by(best.c.count.desc(), best.c.word))
+
+
+class CommonFollower(NamedTuple):
+    word: str
+    raw_count: int
+    count_in_use: int  # adjusted, if that was asked for
+
+
+def commonest(
+    connection: AnyConnection, context: tuple[str, ...], prefix: str, most: int, adjusted: bool
+) -> list[CommonFollower]:
+    """The `most` followers that start with `prefix` and have the highest raw counts, highest first."""
+    after_prefix = prefix.encode() + b"\xff"  # no UTF-8 holds this byte
+    parameters = context_parameters(context) | {"prefix": prefix, "after_prefix": after_prefix, "most": most}
+    return list(map(CommonFollower._make, _commonest(bool(prefix), adjusted).rows(connection, parameters)))

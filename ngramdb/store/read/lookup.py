@@ -1,8 +1,9 @@
 """Look up many n-grams at once. Each is a row of ids in one vocabulary, and each answer is a row of integers."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from copy import copy
 from functools import cache
+from threading import Lock
 from typing import Self
 
 import numpy as np
@@ -58,13 +59,10 @@ def _totals() -> _Question:
 class Lookup:
     """`keys` always has the shape (rows, order). `contexts` are keys whose word is blank. What is missing gives 0."""
 
-    is_empty = False  # whether the store is known to hold nothing
-
-    def __init__(
-        self, vocabulary: Vocabulary, connection: AnyConnection, turn: AbstractContextManager[object] | None = None
-    ) -> None:
-        """`turn` is a lock to hold during each statement, if another thread uses the connection too."""
+    def __init__(self, vocabulary: Vocabulary, connection: AnyConnection | None, turn: "Lock | None" = None) -> None:
+        """With no connection, it stands for an empty store. `turn` is held if another thread uses the connection."""
         self.vocabulary, self._connection, self._turn = vocabulary, connection, turn or nullcontext()
+        self.is_empty = connection is None
 
     def using(self, vocabulary: Vocabulary) -> Self:
         """The same view of the store, for keys in another vocabulary."""
@@ -102,7 +100,9 @@ class Lookup:
     def _ask(self, question: _Question, keys: Ints) -> tuple[Ints, Ints]:
         """For each row that was found, the position of its key, and its columns."""
         parts = [np.empty((0, 1 + question.width), np.int64)]
-        for span in () if self.is_empty else statement_spans(self.vocabulary, keys, Budget.statement_rows):
+        if self._connection is None:
+            return parts[0][:, 0], parts[0][:, 1:]
+        for span in statement_spans(self.vocabulary, keys, Budget.statement_rows):
             parameters = parameters_for(self.vocabulary, keys[span])
             with self._turn:
                 (lists,) = question.rows(self._connection, parameters)
@@ -112,12 +112,3 @@ class Lookup:
                 parts[-1][:, 0] += span.start
         found = np.concatenate(parts)
         return found[:, 0], found[:, 1:]
-
-
-class EmptyLookup(Lookup):
-    """Stands for a store before its first counts, without asking SQLite."""
-
-    is_empty = True
-
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary

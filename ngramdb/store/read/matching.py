@@ -1,24 +1,38 @@
-"""Read the n-grams that fit a pattern, with no index but the table's own key. heaviest.py decides which to read."""
+"""Read the n-grams that fit a pattern, with no index but the table's own key.
+
+The commonest are found without reading a whole order. A heavy context's stored summary puts a *ceiling* on the counts
+after it, so the contexts are read from the highest ceiling down. The k-th best count so far is a *floor* that every
+answer must reach, and the reading stops at the first ceiling below it. Only if the floor stays so low that a light
+context could reach it is a scan needed.
+"""
 
 import json
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import cache
-from typing import Any, NamedTuple
+from itertools import islice
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import Select, Text, bindparam, cast, func, select
+from sqlalchemy import Select, Text, bindparam, cast, select
 
 from ngramdb.settings import END, START
-from ngramdb.store.read.counts import commonest_first, order_of
+from ngramdb.store.read.counts import commonest_first, count_tokens, order_of, per_million
 from ngramdb.store.sql import AnyConnection, Expression, Precompiled, glob, json_values, unindexed
+from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, contexts, ngrams
 from ngramdb.tokens.patterns import TokenPattern
 from ngramdb.tokens.word_filter import WordFilter
+
+T = TypeVar("T")
 
 Row = tuple[str, str, int]
 """A context, a word and a count."""
 
 ANY_WORD: TokenPattern = ("", "")
+
+_GROWTH = 4  # each statement reads this many times as many contexts as the one before
 
 
 class Matches:
@@ -26,12 +40,10 @@ class Matches:
 
     def __init__(self, tokens: Sequence[TokenPattern], wanted: WordFilter, markers: bool = False) -> None:
         """With `markers`, the only wildcard may be `ANY_WORD`, which then stands for <s> and </s> too."""
-        *context, word = self.tokens = tokens
+        *context, word = tokens
         # A word that the pattern names is never filtered out.
-        self.wanted = wanted.sparing_places(len(token) == 1 for token in tokens) if wanted else wanted
+        self._wanted = wanted.sparing_places(len(token) == 1 for token in tokens) if wanted else wanted
         wild_places = [place for place, token in enumerate(context) if len(token) > 1]
-        self.has_one_context = not wild_places
-        self.is_one_wild_word = not context and len(word) > 1
         # All matching contexts start with the text before the first wildcard, so they lie in one range of the key.
         fixed = context[: wild_places[0] + 1] if wild_places else context
         low = " ".join(token[0] for token in fixed).encode()
@@ -45,32 +57,38 @@ class Matches:
             starts = (START if other == place else "*" for other in range(len(context)))
             self._parameters[f"start_{number}"] = " ".join(starts)
 
+    def commonest(self, store: Store, k: int | None, make: Callable[[str, str, int, float | None], T]) -> Iterable[T]:
+        """A list of the first k rows, or with no k a stream of all. `make` gets each, with its rate per million."""
+
+        def read(connection: AnyConnection) -> Iterator[T]:
+            rows = self.every_row(connection) if k is None else self._best(connection, k)
+            tokens = count_tokens(connection)
+            return (make(context, word, count, per_million(count, tokens)) for context, word, count in rows)
+
+        if k is None:
+            return store.file.stream(read)
+        with store.snapshot() as connection:
+            return list(read(connection))
+
     def every_row(self, connection: AnyConnection, sort: bool = True) -> Iterator[Row]:
         rows = _rows_in_range(self._shape, has_floor=False, sort=sort).stream(connection, self._parameters | {"k": -1})
-        return (row for row in rows if self.wanted.allows_all(*row[:2])) if self.wanted else rows
+        return (row for row in rows if self._wanted.allows_all(*row[:2])) if self._wanted else rows
 
-    # Each of the next three gives the first k rows whose counts are at least `floor`.
+    def _best(self, connection: AnyConnection, k: int) -> list[Row]:
+        def read(statement: Precompiled, **more: object) -> list[Row]:
+            parameters = self._parameters | more | {"floor": floor}
+            return self._wanted.best(k, lambda n: statement.rows(connection, parameters | {"k": n}), itemgetter(0, 1))
 
-    def in_range(self, connection: AnyConnection, k: int, floor: int) -> list[Row]:
-        return self._first(connection, _rows_in_range(self._shape, has_floor=floor > 1, sort=True), k, floor=floor)
-
-    def in_contexts(self, connection: AnyConnection, k: int, floor: int, chosen: list[str]) -> list[Row]:
-        listed = json.dumps(chosen, ensure_ascii=False)
-        return self._first(connection, _rows_in_contexts(self._shape), k, floor=floor, chosen=listed)
-
-    def of_words(self, connection: AnyConnection, k: int, floor: int, chosen: list[str]) -> list[Row]:
-        listed = json.dumps(chosen, ensure_ascii=False)
-        return self._first(connection, _rows_of_words(self._shape), k, floor=floor, chosen=listed)
-
-    def _first(self, connection: AnyConnection, statement: Precompiled, k: int, **parameters: object) -> list[Row]:
-        def read(most: int) -> list[Row]:
-            return statement.rows(connection, self._parameters | parameters | {"k": most})
-
-        return self.wanted.best(k, read, lambda row: row[:2])
-
-    def heavy_contexts(self, connection: AnyConnection, by_total: bool) -> Generator[tuple[str, int], None, None]:
-        """The contexts that fit, with their totals or else their ceilings, from the highest down to `HEAVY`."""
-        return _heavy_contexts(self._shape, by_total).stream(connection, self._parameters)
+        rows: list[Row] = []
+        floor = batch = 1
+        if self._shape.wild_places:
+            with closing(_heavy_contexts(self._shape).stream(connection, self._parameters)) as heavy:
+                allowed = (row for row in heavy if self._wanted.allows_all(row[0]))
+                while chosen := [context for context, ceiling in islice(allowed, batch) if ceiling >= floor]:
+                    rows += read(_rows_in_contexts(self._shape), chosen=json.dumps(chosen, ensure_ascii=False))
+                    rows = sorted(rows, key=lambda row: (-row[2], row))[:k]
+                    floor, batch = rows[-1][2] if len(rows) == k else 1, len(chosen) * _GROWTH
+        return rows if floor >= HEAVY else read(_rows_in_range(self._shape, has_floor=floor > 1, sort=True))
 
 
 def _glob_pattern(tokens: Sequence[TokenPattern]) -> str:
@@ -115,7 +133,6 @@ def _commonest_rows(*tests: Expression) -> Select[Any]:
 
 
 _REACHES_FLOOR = ngrams.c.count >= bindparam("floor")
-_CHOSEN = json_values(bindparam("chosen"))
 
 
 @cache
@@ -130,23 +147,15 @@ def _rows_in_range(shape: _Shape, has_floor: bool, sort: bool) -> Precompiled:
 
 @cache
 def _rows_in_contexts(shape: _Shape) -> Precompiled:
-    return Precompiled(_commonest_rows(ngrams.c.context.in_(_CHOSEN), _REACHES_FLOOR, *_word_tests(shape)))
+    is_chosen = ngrams.c.context.in_(json_values(bindparam("chosen")))
+    return Precompiled(_commonest_rows(is_chosen, _REACHES_FLOOR, *_word_tests(shape)))
 
 
 @cache
-def _rows_of_words(shape: _Shape) -> Precompiled:
-    unigrams = ngrams.c.context == "", ngrams.c.word.in_(_CHOSEN)
-    return Precompiled(_commonest_rows(*unigrams, _REACHES_FLOOR, *_word_tests(shape)))
-
-
-# A ceiling is the count that one follower would have, if all the others had the least that the summary allows.
-_CEILING = contexts.c.total - contexts.c.n1 - 2 * contexts.c.n2 - 3 * contexts.c.n3plus + 3
-
-
-@cache
-def _heavy_contexts(shape: _Shape, by_total: bool) -> Precompiled:
-    context, height = contexts.c.context, contexts.c.total if by_total else _CEILING
-    # Totals are asked for only of single words, which are several times as fast to tell as any other order.
-    has_order = func.instr(context, " ") == 0 if by_total else order_of(context) == bindparam("n")
-    tests = _between(context), height >= HEAVY, has_order, *_context_tests(shape, context)
-    return Precompiled(select(context, height).where(*tests).order_by(height.desc()))
+def _heavy_contexts(shape: _Shape) -> Precompiled:
+    """The contexts that fit, with their ceilings, from the highest down to `HEAVY`."""
+    # A ceiling is the count that one follower would have, if all the others had the least that the summary allows.
+    ceiling = contexts.c.total - contexts.c.n1 - 2 * contexts.c.n2 - 3 * contexts.c.n3plus + 3
+    context = contexts.c.context
+    tests = _between(context), ceiling >= HEAVY, order_of(context) == bindparam("n"), *_context_tests(shape, context)
+    return Precompiled(select(context, ceiling).where(*tests).order_by(ceiling.desc()))

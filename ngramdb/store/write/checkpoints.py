@@ -13,13 +13,14 @@ import os
 import secrets
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+from ngramdb.counting.segments import Spillable
 from ngramdb.counting.spill import Run, SpilledWords, SpillFile, count_layout
-from ngramdb.counting.spilled_segments import SegmentWriter, SpilledSegment
+from ngramdb.counting.spilled_segments import SpilledSegment, spill_segments
 from ngramdb.errors import disk_errors
 from ngramdb.store.connect import side_file
 from ngramdb.support.budget import Budget
@@ -37,8 +38,6 @@ class Checkpoints:
             place, self._groups = _new_place(store, budget.temp_dir), []
             self._append(place)
         self._files = [SpillFile(budget.temp_dir, path) for path in _spill_files(store, place)]
-        self._saved_sizes = [file.size() for file in self._files]
-        self.shelf = SegmentWriter(budget, self._files.__getitem__)
 
     def resume(self, jobs: Sequence[str]) -> tuple[set[int], list[SpilledSegment]]:
         """The positions of the jobs that an earlier run finished, in whole groups, and their segments."""
@@ -54,14 +53,16 @@ class Checkpoints:
                 segments += map(self._segment, group["segments"])
         return finished, segments
 
-    def save(self, jobs: Sequence[str], segments: Sequence[SpilledSegment]) -> None:
-        """Record the segments that have been spilled since the last group."""
+    def save(self, jobs: Sequence[str], segments: Iterable[Spillable], order: int) -> list[SpilledSegment]:
+        """Spill the segments of a group of jobs, and record them."""
+        starts = [file.size() for file in self._files]
+        spilled = spill_segments(segments, order, self._files)
         for file in self._files:
             file.sync()  # first, so that even after a power cut the index names nothing that is missing
-        sizes = [file.size() for file in self._files]
-        spans, self._saved_sizes = list(zip(self._saved_sizes, sizes)), sizes
-        described = list(map(_described, segments))
+        spans = [(start, file.size()) for start, file in zip(starts, self._files)]
+        described = list(map(_described, spilled))
         self._append({"jobs": jobs, "segments": described, "spans": spans, "checksums": self._checksums(spans)})
+        return spilled
 
     def _checksums(self, spans: Sequence[tuple[int, int]]) -> list[int]:
         """`spans` has a range of bytes for each file."""

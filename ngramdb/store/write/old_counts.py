@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ngramdb.counting.packing import PackedKeys
 from ngramdb.store.json_keys import contexts_of
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.support.arrays import Ints, Mask
@@ -46,7 +47,7 @@ class OldCounts:
         self._new.pop(n - 2, None)
         parts = self._new.setdefault(n, [])
         if len(keys) and n * self._lookup.vocabulary.bits < 64 and sum(map(len, parts)) < self._most_remembered:
-            parts.append(self._packed(keys))
+            parts.append(PackedKeys([keys], self._lookup.vocabulary.bits).numbers)
 
     def _known_to_be_new(self, keys: Ints) -> Mask:
         parts = self._new.get(keys.shape[1])
@@ -54,10 +55,5 @@ class OldCounts:
             return np.zeros(len(keys), bool)
         if len(parts) > 1:
             parts[:] = [np.concatenate(parts)]
-        packed = self._packed(keys)
+        packed = PackedKeys([keys], self._lookup.vocabulary.bits).numbers
         return parts[0].take(parts[0].searchsorted(packed), mode="clip") == packed
-
-    def _packed(self, keys: Ints) -> Ints:
-        """Each row of ids as one integer, with the first id in the highest bits, so that they sort as the rows do."""
-        shifts = self._lookup.vocabulary.bits * np.arange(keys.shape[1], dtype=np.int64)[::-1]
-        return keys @ (1 << shifts)

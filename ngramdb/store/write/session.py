@@ -14,8 +14,8 @@ from ngramdb.store.connect import side_file
 from ngramdb.store.read.sources import Source, read_sources
 from ngramdb.store.store import Store
 from ngramdb.store.write.checkpoints import remove_checkpoints
+from ngramdb.store.write.disk import remove_new_file
 from ngramdb.store.write.lock import locked, mode_of
-from ngramdb.store.write.new_file import remove_new_file
 from ngramdb.store.write.tidy import require_space_to_scrub, tidy
 from ngramdb.store.write.transaction import Transaction
 from ngramdb.support.arrays import frugal_memory
@@ -48,17 +48,15 @@ class Session:
             self.budget = self.budget.beside_files(len(files))
             yield files
 
-    def create_empty(self) -> None:
-        """Create the store with no counts, unless another writer has created it meanwhile."""
-        if self.store.is_new:
-            with self.transaction(self.store.settings) as transaction:
-                transaction.finish()
+    def commit(self, save: Sequence[Source] = ()) -> None:
+        """Make a change that leaves the counts alone. It creates or upgrades the store, and saves these sources."""
+        with self.transaction(self.store.settings) as transaction:
+            transaction.finish(save=save)
 
     def update_sources(self, sources: Sequence[Source]) -> None:
-        """Save a change to these rows, such as a new path, that does not touch the counts."""
+        """Save a change to these rows, such as a new path."""
         if sources:
-            with self.transaction(self.store.settings) as transaction:
-                transaction.finish(save=sources)
+            self.commit(sources)
 
     @contextmanager
     def transaction(
@@ -114,8 +112,7 @@ def writing(store: Store, budget: Budget, progress: Progress) -> Iterator[Sessio
         tidy(store)
         # A command that found nothing to write has not upgraded the store.
         if not store.is_new and store.opened().description.revision != tables.NEWEST:
-            with session.transaction(store.settings) as transaction:
-                transaction.finish()
+            session.commit()
             tidy(store)
 
 

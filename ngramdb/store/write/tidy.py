@@ -17,7 +17,7 @@ from ngramdb.store.connect import BUSY_SECONDS, connect_new_file
 from ngramdb.store.faults import error_name, explained
 from ngramdb.store.sql import Precompiled, driver_of
 from ngramdb.store.store import Store
-from ngramdb.store.write.new_file import create_new_file, remove_new_file
+from ngramdb.store.write.disk import create_new_file, remove_new_file
 
 _READER_PATIENCE_MS = 5000
 _SCRUB_PENDING = Precompiled(select(tables.settings.c.scrub_pending))

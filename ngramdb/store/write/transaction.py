@@ -20,15 +20,14 @@ from ngramdb.settings import END, Settings
 from ngramdb.store import tables
 from ngramdb.store.connect import side_file
 from ngramdb.store.read.counts import count_of
-from ngramdb.store.read.lookup import EmptyLookup, Lookup
+from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import OrderStatistics, read_orders
 from ngramdb.store.read.settings import read_revision
 from ngramdb.store.read.sources import Source
 from ngramdb.store.sql import listed
 from ngramdb.store.store import Store
 from ngramdb.store.upgrade import upgrade
-from ngramdb.store.write.disk import BackgroundSync
-from ngramdb.store.write.new_file import create_new_file, put_in_place, remove_new_file
+from ngramdb.store.write.disk import BackgroundSync, create_new_file, put_in_place, remove_new_file
 from ngramdb.store.write.queue import WriteQueue
 from ngramdb.store.write.statements import Statement
 from ngramdb.support.budget import Budget
@@ -110,9 +109,8 @@ class Transaction:
         """Look up the store as it is now. A row that is written afterwards may show its old value or its new one."""
         if self._has_written:
             return Lookup(vocabulary, self.connection(), self._queue.turn)
-        if self.creates_store:
-            return EmptyLookup(vocabulary)
-        return Lookup(vocabulary, self._last_commit)  # a connection of its own, so it never waits for the writer
+        # The last commit has a connection of its own, so it never waits for the writer.
+        return Lookup(vocabulary, None if self.creates_store else self._last_commit)
 
     def submit(self, statements: Iterable[Statement]) -> None:
         self._has_written = True
