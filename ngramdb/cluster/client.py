@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from pkgutil import resolve_name
@@ -29,23 +29,18 @@ _AHEAD = 3  # assignments for each of the cluster's threads, which run or wait t
 def counting_on(cluster: Any) -> Iterator[FileCounter]:
     """`cluster` is a scheduler's address, or a `distributed.Client`, which stays open."""
     distributed = require("distributed", "cluster")
-    try:
-        client = (
-            distributed.Client(cluster, timeout=_PATIENCE, set_as_default=False)
-            if isinstance(cluster, str)
-            else cluster
-        )
-    except (OSError, ValueError) as error:
-        raise NgramdbError(
-            f"cannot reach the Dask scheduler at {cluster} ({error}). "
-            "Start `dask scheduler`, and give the address that it prints"
-        ) from error
-    try:
-        _check_versions(client)
-        yield partial(_count, client)
-    finally:
-        if client is not cluster:
-            client.close()
+    with ExitStack() as stack:
+        if isinstance(cluster, str):
+            try:
+                cluster = distributed.Client(cluster, timeout=_PATIENCE, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise NgramdbError(
+                    f"cannot reach the Dask scheduler at {cluster} ({error}). "
+                    "Start `dask scheduler`, and give the address that it prints"
+                ) from error
+            stack.callback(cluster.close)
+        _check_versions(cluster)
+        yield partial(_count, cluster)
 
 
 @contextmanager

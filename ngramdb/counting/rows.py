@@ -11,6 +11,7 @@ import numpy as np
 
 from ngramdb.counting.packing import PackedKeys, sort_with_origins
 from ngramdb.support.arrays import Ints, first_of_each
+from ngramdb.support.batching import batched
 from ngramdb.support.budget import Budget
 
 
@@ -98,11 +99,6 @@ def distinct_rows(keys: Ints, bits: int) -> tuple[Ints, Ints]:
     return packed.unpack(numbers), positions
 
 
-def position_after(keys: Ints, key: list[int]) -> int:
-    """How many of the sorted keys are at or before this one."""
-    return bisect_right(keys, key, key=np.ndarray.tolist)
-
-
 def merge(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterator[NgramArray]:
     """Merge runs into one, summing the values of equal keys. At most two blocks of each run are in memory."""
     if len(runs) == 1:
@@ -127,7 +123,7 @@ def _merge_in_rounds(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterato
         frontier = min(buffer.keys[-1].tolist() for buffer in buffers.values())
         safe = []
         for run, buffer in list(buffers.items()):
-            if cut := position_after(buffer.keys, frontier):
+            if cut := bisect_right(buffer.keys, frontier, key=np.ndarray.tolist):
                 safe.append(buffer.pick(slice(cut)))
                 buffers[run] = buffer.pick(slice(cut, None))
             # Refill a buffer before it is empty, since a short one would hold the next frontier back.
@@ -140,13 +136,5 @@ def _merge_in_rounds(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterato
 
 def rebatch(blocks: Iterable[NgramArray]) -> Iterator[NgramArray]:
     """The same rows in the same order, with small blocks joined and empty ones dropped."""
-    least_rows = Budget.block_rows // 2
-    waiting, size = [], 0
-    for block in blocks:
-        waiting.append(block)
-        size += block.size
-        if size >= least_rows:
-            yield concatenate(waiting)
-            waiting, size = [], 0
-    if size:
-        yield concatenate(waiting)
+    filled = (block for block in blocks if block.size)
+    return map(concatenate, batched(filled, lambda block: block.size, Budget.block_rows // 2))

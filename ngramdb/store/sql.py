@@ -76,12 +76,6 @@ class Precompiled:
             while rows := cursor.fetchmany(_ROWS_AT_A_TIME):
                 yield from _checked(rows, self._types, driver)
 
-    def change(self, connection: AnyConnection, parameters: Mapping[str, Any]) -> int:
-        """Run a statement that writes, and return how many rows it changed."""
-        before = driver_of(connection).total_changes
-        self.rows(connection, parameters)
-        return driver_of(connection).total_changes - before
-
 
 def stream_rows(connection: Connection, statement: Executable) -> Iterator[Any]:
     """The driver's own tuples, which come several times as fast as SQLAlchemy's rows."""

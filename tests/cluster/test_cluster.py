@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import socket
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -40,7 +39,7 @@ def assert_same_as_local(store, corpus, database):
     local = store(name="local.db", order=database.settings.order)
     local.ingest(corpus)
     assert contents(database.path) == contents("local.db")
-    ours, theirs = ([replace(source, counted_at="") for source in each.sources()] for each in (database, local))
+    ours, theirs = ([source._replace(counted_at="") for source in each.sources()] for each in (database, local))
     assert ours == theirs
 
 

@@ -149,7 +149,9 @@ os._exit(0)
 """
 
 
-@pytest.mark.parametrize("how", ["reopened", "inherited", "rows", "threads"])
+@pytest.mark.parametrize(
+    "how", ["inherited", *(pytest.param(how, marks=pytest.mark.slow) for how in ("reopened", "rows", "threads"))]
+)
 def test_a_forked_child_sees_each_commit_and_can_write(store, how):
     store(LARGER).close()
     assert python(_FORK, how).split() == ["0", "1", "3", "[]"]
@@ -171,6 +173,7 @@ def test_a_child_that_is_forked_during_a_write_is_refused(store):
     assert table("test.db") == reference.count(split([*SAM, "Sam"]), 3)
 
 
+@pytest.mark.slow
 def test_handles_and_models_go_to_spawned_workers_as_paths(store, monkeypatch):
     database = store(LARGER, progress=lambda stage, share: None)
     database.freeze("a.lm")
@@ -204,6 +207,7 @@ with ngramdb.open("test.db") as database, ThreadPoolExecutor(3) as threads:
 
 
 @pytest.mark.skipif("_sqlite3" in sys.builtin_module_names, reason="the driver is not a library of its own")
+@pytest.mark.slow
 def test_no_connection_is_used_by_two_threads_at_once(store, write):
     store(LARGER, tokenizer="whitespace").close()
     write("a.txt", as_text(more := random_sentences(2, 4000, vocabulary=3000)))

@@ -50,7 +50,9 @@ class WriteQueue:
         with self.turn:
             if not self._connection.in_transaction:  # SQLite rolled back after a fault, and would commit this alone
                 raise StoreError(f"{path}: the write failed, and nothing was changed. Check the disk")
-            if statement.rows not in (statement.sql.change(self._connection, statement.parameters), None):
+            before = self._connection.total_changes
+            statement.sql.rows(self._connection, statement.parameters)
+            if statement.rows not in (self._connection.total_changes - before, None):
                 raise StoreError(f"{path}: its statistics do not match its counts. Run `ngramdb check --repair`")
         with disk_errors(path):
             self._disk.keep_up()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from ngramdb.errors import StoreError, disk_errors
@@ -71,7 +71,8 @@ class Session:
             raise self._replaced()
         if scrub:
             require_space_to_scrub(self.store.path)
-        with Transaction(self.store, settings, self.budget, scrub, made_from, self._confirm_same_file) as transaction:
+        transaction = Transaction(self.store, settings, self.budget, scrub, made_from, self._confirm_same_file)
+        with closing(transaction):
             yield transaction
         if transaction.creates_store:
             self._identity = _identity_of(self.store)

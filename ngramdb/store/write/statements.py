@@ -5,13 +5,15 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from sqlalchemy import Integer, Table, TableClause, bindparam, cast, column, delete, func, literal_column, select, text
 from sqlalchemy.dialects.sqlite import insert
 
 from ngramdb.counting.vocabulary import Vocabulary
 from ngramdb.store.json_keys import KEYS, key_of, parameters_for, statement_spans
 from ngramdb.store.sql import Expression, Precompiled
-from ngramdb.support.arrays import Ints
+from ngramdb.support.arrays import TEXT, Ints, text_bytes
 from ngramdb.support.budget import Budget
 
 _ROOM_LEFT_BY_APPENDING = 0.13  # SQLite leaves about an eighth of each page empty
@@ -124,11 +126,4 @@ def _appending_order(values: Ints) -> list[Ints]:
 def _fixed_width(numbers: Ints) -> tuple[bytes, int]:
     """Write the numbers end to end, all with as many digits as the largest: 7, 120, 3 become (b"007120003", 3)."""
     width = len(str(numbers.max()))
-    digits = np.full((len(numbers), width), ord("0"), np.uint8)
-    rows, remaining = np.arange(len(numbers)), numbers
-    for place in reversed(range(width)):
-        higher = remaining // 10
-        digits[rows, place] = remaining - 10 * higher + ord("0")
-        longer = np.flatnonzero(higher)  # few counts have a second digit, so only those go on
-        rows, remaining = rows[longer], higher[longer]
-    return digits.tobytes(), width
+    return bytes(text_bytes(pc.ascii_lpad(pa.array(numbers).cast(TEXT), width, "0"))), width

@@ -1,6 +1,6 @@
 """Keep the statistics of smoothing in step with the counts, at a cost in proportion to the change.
 
-Each statistic depends on the `ngrams` table alone, complete or not. read/audit.py defines them again in SQL.
+Each statistic depends on the `ngrams` table alone, complete or not. changes/audit.py defines them again in SQL.
 
 - `repeats` of an n-gram g is the sum of count(v g) - 1 over the words v. So count(g) - repeats is the number of
   distinct words before g, which is Kneser-Ney's adjusted count. Most n-grams have no repeats, and no row. Those that
@@ -12,7 +12,7 @@ A change moves each adjusted count in two steps: once when its own count is writ
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -89,10 +89,10 @@ class Statistics:
     def finish(self, statements: Statements) -> None:
         """Write the three tables. Each is written in one go, since SQLite logs a page again if we return to it."""
         transaction = self._transaction
-        for pending in _sums(self._repeats):
+        for pending in chain.from_iterable(map(Tally.sums, self._repeats.values())):
             self._write_repeats(pending, statements)
         now = self._lookup if self._lookup.is_empty else transaction.lookup(self._lookup.vocabulary)
-        for pending in _sums(self._contexts):
+        for pending in chain.from_iterable(map(Tally.sums, self._contexts.values())):
             self._write_contexts(pending, now, statements)
         transaction.orders = [old.plus(change) for old, change in zip(transaction.orders, self.changes)]
 
@@ -155,8 +155,3 @@ class Statistics:
         heavy = new[:, _TOTAL] >= HEAVY
         self._transaction.submit(statements.put(tables.contexts, contexts[heavy], new[heavy]))
         self._transaction.submit(statements.delete(tables.contexts, contexts[was_stored & ~heavy]))
-
-
-def _sums(tallies: dict[int, Tally]) -> Iterator[NgramArray]:
-    for tally in tallies.values():
-        yield from tally.sums()

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, update
 
@@ -62,30 +62,27 @@ class Transaction:
         confirm_same_file: Callable[[], None],
     ) -> None:
         self.path, self.settings, self.budget, self.creates_store = store.path, settings, budget, store.is_new
-        self._store, self.scrubs, self._made_from, self._confirm_same_file = store, scrub, made_from, confirm_same_file
+        self._store, self.scrubs, self._confirm_same_file = store, scrub, confirm_same_file
         self._has_written = False
-
-    @cached_property
-    def tokenizer(self) -> Tokenizer:
-        return load_tokenizer(self.settings) if self._store.is_new else self._store.tokenizer
-
-    def __enter__(self) -> Self:
         with ExitStack() as stack:
             self._connections = ExitStack()
             if self.creates_store:
                 stack.callback(remove_new_file, self.path)
             stack.enter_context(self._connections)  # closing the writer's connection rolls back what is not committed
-            self._connection = self._begin_new_store() if self.creates_store else self._begin()
+            self._connection = self._begin_new_store(made_from) if self.creates_store else self._begin()
             self._disk = BackgroundSync(side_file(self.path, "new" if self.creates_store else "wal"))
             stack.callback(self._disk.close)
-            self.orders = self._orders_before = read_orders(self._connection, self.settings.order)
+            self.orders = self._orders_before = read_orders(self._connection, settings.order)
             self._sentences_before = count_of(self._connection, [END])
-            self._queue = WriteQueue(self._connection, self._disk, self.budget.write_queue)
+            self._queue = WriteQueue(self._connection, self._disk, budget.write_queue)
             self._cleanup = stack.pop_all()
-        return self
 
-    def __exit__(self, *details: object) -> None:
+    def close(self) -> None:
         self._queue.stop(self._cleanup.close)
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return load_tokenizer(self.settings) if self._store.is_new else self._store.tokenizer
 
     def _begin(self) -> Connection:
         connection = self._connections.enter_context(self._store.file.writer())
@@ -95,9 +92,9 @@ class Transaction:
         self._last_commit = self._connections.enter_context(self._store.snapshot())
         return connection
 
-    def _begin_new_store(self) -> Connection:
+    def _begin_new_store(self, made_from: Sequence[Path]) -> Connection:
         with disk_errors(self.path):
-            create_new_file(self.path, self._made_from)
+            create_new_file(self.path, made_from)
         connection = self._connections.enter_context(self._store.file.builder())
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         tables.create_schema(connection)
@@ -124,7 +121,9 @@ class Transaction:
     def finish(self, *, save: Sequence[Source] = (), forget: Sequence[Source] = (), order: int | None = None) -> Change:
         """Commit, with these changes to the list of sources. `order` lowers the order of a new store."""
         connection = self.connection()
-        _write_orders(connection, self.orders[:order])
+        connection.execute(delete(tables.orders))
+        orders = [{"order": n, **row._asdict()} for n, row in enumerate(self.orders[:order], 1)]
+        connection.execute(insert(tables.orders), orders)
         _write_sources(connection, save, forget)
         if self.creates_store:
             settings = asdict(replace(self.settings, order=order or self.settings.order))
@@ -135,10 +134,6 @@ class Transaction:
         sentences = count_of(connection, [END]) - self._sentences_before
         tokens = self.orders[0].total - self._orders_before[0].total - sentences
         rows = sum(now.rows - before.rows for now, before in zip(self.orders, self._orders_before))
-        self._commit(connection)
-        return Change(len(save) + len(forget), 0, sentences, tokens, rows)
-
-    def _commit(self, connection: Connection) -> None:
         with disk_errors(self.path):
             self._disk.wait()
             self._confirm_same_file()
@@ -147,11 +142,7 @@ class Transaction:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
                 self._connections.close()
                 put_in_place(self.path)
-
-
-def _write_orders(connection: Connection, orders: Sequence[OrderStatistics]) -> None:
-    connection.execute(delete(tables.orders))
-    connection.execute(insert(tables.orders), [{"order": n, **row._asdict()} for n, row in enumerate(orders, 1)])
+        return Change(len(save) + len(forget), 0, sentences, tokens, rows)
 
 
 def _write_sources(connection: Connection, save: Sequence[Source], forget: Sequence[Source]) -> None:

@@ -7,7 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice, product
-from typing import NamedTuple
 
 from ngramdb.errors import require
 from ngramdb.models.model import Model

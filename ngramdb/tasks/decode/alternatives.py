@@ -7,7 +7,6 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from ngramdb.errors import InputError
 from ngramdb.tokens.tokenizers import Tokenizer

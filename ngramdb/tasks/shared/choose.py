@@ -1,7 +1,7 @@
 """Choose among alternative words with a language model: build their lattice, and search it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
