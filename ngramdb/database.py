@@ -36,12 +36,13 @@ if TYPE_CHECKING:
     from ngramdb.store.read.sources import Source
     from ngramdb.store.write.session import Session
     from ngramdb.store.write.transaction import Change
-    from ngramdb.tasks.correct import Correction
-    from ngramdb.tasks.decode import Alternatives, Decoding
-    from ngramdb.tasks.rerank import Candidate, Ranked
+    from ngramdb.tasks.correct.corrector import Correction
+    from ngramdb.tasks.decode.alternatives import Alternatives
+    from ngramdb.tasks.decode.decoding import Decoding
+    from ngramdb.tasks.rerank.ranking import Candidate, Ranked
     from ngramdb.tasks.similar import Neighbour, Similarity
     from ngramdb.tasks.suggest import Suggestions, Surprise
-    from ngramdb.tasks.tag import Tagging
+    from ngramdb.tasks.tag.tagger import Tagging
 
 T = TypeVar("T")
 
@@ -348,7 +349,7 @@ class Database:
         self, sentences: Iterable[Sentence], *, caution: float = 0, smoothing: str | None = None
     ) -> Iterator[Correction]:
         """Correct spelling in context. Each unit of `caution` asks for ten times the evidence for a change."""
-        from ngramdb.tasks.correct import Corrector
+        from ngramdb.tasks.correct.corrector import Corrector
 
         model = self.model(smoothing)
         return self._store.cache().get((Corrector, smoothing), partial(Corrector, model)).correct(sentences, caution)
@@ -363,12 +364,9 @@ class Database:
         smoothing: str | None = None,
     ) -> Iterator[Ranked]:
         """Order candidates, best first. Each is a sentence, (sentence, outside score) or (sentence, score, group)."""
-        from ngramdb.tasks.rerank import ScoreFormula, WordClasses, rerank
+        from ngramdb.tasks.rerank.ranking import rerank
 
-        def classes() -> WordClasses:
-            return self._store.cache().get(WordClasses, partial(WordClasses, self._store))
-
-        return rerank(self.model(smoothing), classes, candidates, ScoreFormula(weight, class_weight, length_power))
+        return rerank(self.model(smoothing), candidates, weight, class_weight, length_power)
 
     def decode(
         self, lattices: Iterable[str | Iterable[Alternatives]], *, smoothing: str | None = None, pinyin: bool = False
@@ -377,13 +375,13 @@ class Database:
 
         With `pinyin`, each is a string such as `"ni hao"`, and becomes Chinese characters.
         """
-        from ngramdb.tasks.decode import decode
+        from ngramdb.tasks.decode.decoding import decode
 
         return decode(self.model(smoothing), lattices, "the text", pinyin)
 
     def tag(self, sentences: Iterable[Sentence]) -> Iterator[Tagging]:
         """Tag each word. The store must hold `word/TAG` text, under the whitespace tokenizer."""
-        from ngramdb.tasks.tag import Tagger
+        from ngramdb.tasks.tag.tagger import Tagger
 
         return self._existing().cache().get(Tagger, partial(Tagger, self._store)).tag(sentences)
 

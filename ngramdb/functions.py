@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from ngramdb.models.model import Model
     from ngramdb.store.store import Store
     from ngramdb.tasks.classify import Classification
-    from ngramdb.tasks.decode import Alternatives, Decoding
+    from ngramdb.tasks.decode.alternatives import Alternatives
+    from ngramdb.tasks.decode.decoding import Decoding
     from ngramdb.tasks.documents.filtering import Filtered
     from ngramdb.tasks.documents.scoring import DocumentScore
 
@@ -153,7 +154,7 @@ def decode(
     model: AnyModel, lattices: Iterable[str | Iterable[Alternatives]], name: str = "the text", *, pinyin: bool = False
 ) -> Iterator[Decoding]:
     """`Database.decode` for any model. `name` says in an error where the lattices came from."""
-    from ngramdb.tasks.decode import decode
+    from ngramdb.tasks.decode.decoding import decode
 
     return decode(_model(model), lattices, name, pinyin)
 

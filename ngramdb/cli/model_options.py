@@ -1,7 +1,7 @@
 """What the commands that take a model share: its options, and opening whichever kind it is."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,7 +56,9 @@ def open_model(
     if (kind := kind_of(path)) == "store":
         with ngramdb.open(path, tokenizer=tokenizer, lowercase=lowercase) as database:
             live = database.model(smoothing, order=order, k=add_k)
-            note_fallback(live)
+            with suppress(EmptyStoreError):  # whether that is an error depends on the command
+                if orders := ", ".join(map(str, live.settings().get("fallback_orders", ()))):
+                    log.info("Fallback discounts are in use at order %s: the counts give no estimate there", orders)
             yield live
         return
     if add_k != 1:
@@ -69,13 +71,3 @@ def open_model(
             )
             raise UsageError(f"{path} {cause}. Leave out --{name}, or use a store")
     yield model
-
-
-def note_fallback(model: "Model") -> None:
-    try:
-        orders = model.settings().get("fallback_orders")
-    except EmptyStoreError:  # whether that is an error depends on the command
-        return
-    if orders:
-        listed = ", ".join(map(str, orders))
-        log.info("Fallback discounts are in use at order %s: the counts give no estimate there", listed)

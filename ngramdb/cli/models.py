@@ -31,7 +31,7 @@ def score(
     reading: TextOptions,
 ) -> None:
     """The probability, and its log10, of each sentence, token or document."""
-    from ngramdb.models.model import Score, TokenScore
+    from ngramdb.models.results import Score, TokenScore
     from ngramdb.tasks.documents.scoring import DocumentScore
 
     if tokens and documents:
@@ -44,16 +44,10 @@ def score(
             rows = ngramdb.score_documents(scorer, file, keep=names, **reading)
             columns = [*DocumentScore._fields[:-1], *names]
             show(columns, ((*row[:-1], *row.fields.values()) for row in rows), as_json, as_csv)
-        elif tokens:
-            each_token = (
-                (*row, row.probability) for row in scorer.token_scores(read_lines(file, reading, scorer.tokenizer))
-            )
-            show((*TokenScore._fields, "probability"), each_token, as_json, as_csv)
         else:
-            each_sentence = (
-                (*row, row.probability) for row in scorer.scores(read_lines(file, reading, scorer.tokenizer))
-            )
-            show((*Score._fields, "probability"), each_sentence, as_json, as_csv)
+            kind, method = (TokenScore, scorer.token_scores) if tokens else (Score, scorer.scores)
+            scores = method(read_lines(file, reading, scorer.tokenizer))
+            show((*kind._fields, "probability"), ((*row, row.probability) for row in scores), as_json, as_csv)
 
 
 @command(GROUP, "perplexity corpus.db held-out.txt")

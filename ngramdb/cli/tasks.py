@@ -39,7 +39,7 @@ def correct(
     reading: TextOptions,
 ) -> None:
     """Correct spelling and Chinese homophones in context, keeping case, spacing and punctuation."""
-    from ngramdb.tasks.correct import Correction
+    from ngramdb.tasks.correct.corrector import Correction
 
     with ngramdb.open(db) as database:
         rows = database.correct(read_lines(file, reading, database.tokenizer), caution=caution, smoothing=smoothing)
@@ -71,7 +71,7 @@ def rerank(
     """Order candidate sentences, the most fluent first."""
     from ngramdb.reading.files import named_file
     from ngramdb.tasks.columns import read_candidates
-    from ngramdb.tasks.rerank import Ranked
+    from ngramdb.tasks.rerank.ranking import Ranked
 
     scored = weight is not None
     is_plain = reading["format"] in (None, "text", "tsv") and reading["sentences"] in (None, "line")
@@ -108,7 +108,7 @@ def decode(
 ) -> None:
     """The best sentence through alternatives, with optional weights: I {sea|see:2} you."""
     from ngramdb.reading.files import named_file
-    from ngramdb.tasks.decode import Decoding
+    from ngramdb.tasks.decode.decoding import Decoding
 
     with open_model(model, **modelling) as scorer:
         rows = ngramdb.decode(

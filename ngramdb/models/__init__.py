@@ -1,6 +1,6 @@
 """Language models.
 
-`model` says what every model offers, and `loading` opens whichever kind is at a path. The kinds are:
+`model` says what every model offers, `results` what it answers, and `loading` opens whichever kind is at a path:
 
     live/       a store, smoothed as it is read, by the formulas in `smoothing`
     arpa/       an ARPA file, held in memory

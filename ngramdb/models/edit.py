@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ngramdb.counting.vocabulary import unite_sorted
-from ngramdb.errors import UsageError
 from ngramdb.models.backoff import MISSING, BackoffModel, Layer, paths_of, spans
 from ngramdb.settings import IMPOSSIBLE, START
 from ngramdb.support.arrays import Floats, Ints, Mask, as_mask, group_sums, strings
@@ -21,11 +20,6 @@ LEAST_LEFT = 1e-6  # Below this, what a context leaves for other words is lost i
 
 def require_memory(ngrams: int, name: str, budget: Budget) -> None:
     budget.require_for_model((BackoffModel.BYTES_PER_NGRAM + _BYTES_TO_EDIT) * ngrams, name)
-
-
-def refuse_thresholds(prune: Sequence[int]) -> None:
-    if prune:
-        raise UsageError("--prune goes by counts, which only a store has. Give --max-ngrams")
 
 
 class Editor:

@@ -10,7 +10,6 @@ The file has three parts:
 
 import json
 import mmap
-import os
 import struct
 from dataclasses import asdict, replace
 from functools import partial
@@ -27,7 +26,6 @@ from ngramdb.models.letter_case import Case
 from ngramdb.models.tables.filling import Hashed, fill, table_bytes
 from ngramdb.models.tables.layout import lay_out
 from ngramdb.settings import FROZEN_BITS, FROZEN_MAGIC, AnyPath, Settings
-from ngramdb.store.engine import is_database
 from ngramdb.support.arrays import Ints
 from ngramdb.tokens.tokenizers import Tokenizer, load_tokenizer
 
@@ -54,12 +52,9 @@ def write_frozen(model: BackoffModel, text: Settings, case: Case | None, bits: i
 
 class FrozenModel(HashedModel):
     def __init__(self, path: AnyPath) -> None:
-        if is_database(os.fspath(path)):
-            raise InputError(f"{path}: this is a store, not a frozen model. Open it with `ngramdb.open`")
-        content = _map(path)
-        magic, version, header_size, checksum = _PREAMBLE.unpack(content[: _PREAMBLE.size].ljust(_PREAMBLE.size))
-        if magic != FROZEN_MAGIC:
-            raise InputError(f"{path}: this is not a frozen model. Make one with `ngramdb freeze`")
+        with open(path, "rb") as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        _, version, header_size, checksum = _PREAMBLE.unpack(content[: _PREAMBLE.size].ljust(_PREAMBLE.size))
         if not 1 <= version <= _VERSION:
             raise InputError(
                 f"{path}: it is damaged, or from a newer release (format {version}). Freeze the store again"
@@ -71,15 +66,15 @@ class FrozenModel(HashedModel):
             data = np.frombuffer(content, np.uint8, offset=_PREAMBLE.size + header_size)
             data, tables = _from_format_1(data, header["edges"]) if version == 1 else (data, _layout(header, len(data)))
             text = Settings(**{"rules": 1} | header["text"])
-            self._settings, self._has_unknown = dict(header["model"]), header["has_unknown"]
+            super().__init__(path, tables["size"].tolist(), dict(header["model"]), header["has_unknown"])
             self._case: Case | None = header.get("case")
         except (ValueError, LookupError, TypeError, OverflowError) as error:
             raise InputError(f"{path}: the frozen model is damaged ({error}). Freeze the store again") from None
         data.flags.writeable = False
-        self.path, self._data, self._tables, self._tokenizer = Path(path).absolute(), data, tables, load_tokenizer(text)
+        self._mapped, self._tokenizer = (data, tables), load_tokenizer(text)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FrozenModel, (self.path,)
+    def _tables(self) -> tuple[Ints, Any]:
+        return self._mapped
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -91,7 +86,7 @@ class FrozenModel(HashedModel):
     def _keeps_no_words(self, *arguments: object, **options: object) -> NoReturn:
         raise ModelError(f"{self.name}: a frozen model cannot list words. Use the store or ARPA file that it came from")
 
-    likeliest = _draw = as_backoff = _keeps_no_words
+    likeliest = _distributions = as_backoff = _keeps_no_words
 
 
 def _layout(header: dict[str, Any], size: int) -> Any:
@@ -116,12 +111,3 @@ def _from_format_1(data: Ints, edges: list[int]) -> tuple[Ints, Any]:
 
     pieces = (piece for table, slots in zip(tables, by_order) for piece in fill(table, partial(read, slots), len(data)))
     return np.concatenate(list(pieces)), tables
-
-
-def _map(path: AnyPath) -> Any:
-    """The file's bytes, mapped into memory. An empty file cannot be mapped, so it gives empty bytes."""
-    try:
-        with open(path, "rb") as file:
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.peek() else b""
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Name a file that `ngramdb freeze` wrote") from error

@@ -1,16 +1,20 @@
 """A model that scores with hash tables, whether they are mapped from a frozen file or were made in memory."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ngramdb.models.model import Connect, Evaluation, Model, Scored, Total
+from ngramdb.models.loading import load
+from ngramdb.models.model import Model
+from ngramdb.models.results import Evaluation, Scored, Total
 from ngramdb.models.tables import scoring
 from ngramdb.models.tables.compiling import specialized
 from ngramdb.models.tables.hashing import START_HASH, UNKNOWN_HASH, hash_words
+from ngramdb.settings import AnyPath
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Floats, Ints, Mask, Strings
@@ -19,26 +23,31 @@ from ngramdb.tokens.tokenizers import Sentence
 
 
 class HashedModel(Model):
-    """A subclass sets the attributes below."""
-
     batch_characters = 2**17
+    _given: tuple[str | None, bool | None] = None, None  # the tokenizer and the case that it was loaded with
 
-    path: Path
-    _data: Ints  # the tables' bytes; read-only, as a mapped file is, or Numba would compile each kernel a second time
-    _tables: Any  # their layout
-    _settings: dict[str, Any]
-    _has_unknown: bool  # whether <unk> was counted
+    def __init__(self, path: AnyPath, sizes: list[int], settings: dict[str, Any], has_unknown: bool) -> None:
+        """`sizes` has the number of n-grams of each order, and `has_unknown` says whether <unk> was counted."""
+        self.path, self._sizes, self._settings, self._has_unknown = Path(path).absolute(), sizes, settings, has_unknown
+        self._cache = Cache()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, (self.path, *self._given)
+
+    @abstractmethod
+    def _tables(self) -> tuple[Ints, Any]:
+        """Their bytes and their layout. The bytes are read-only, or Numba would compile each kernel a second time."""
 
     @property
     def origins(self) -> list[Store | Path]:
         return [self.path]
 
     def size(self) -> int:
-        return int(self._tables["size"].sum())
+        return sum(self._sizes)
 
     @property
     def order(self) -> int:
-        return len(self._tables)
+        return len(self._sizes)
 
     def settings(self) -> dict[str, Any]:
         return dict(self._settings)
@@ -46,19 +55,12 @@ class HashedModel(Model):
     def cache(self) -> Cache:
         return self._cache
 
-    @cached_property
-    def _cache(self) -> Cache:
-        return Cache()
-
-    def reading_from(self, connect: Connect) -> Self:
-        return self
-
     def evaluate_words(self, words: str, given: int) -> Total:
         return self._score_words(words.encode(), given)
 
     @cached_property
     def _score_words(self) -> Callable[[bytes, int], Total]:
-        return partial(specialized(scoring.score_words, self._data, self._tables, b"", 0), self._data, self._tables)
+        return partial(specialized(scoring.score_words, *self._tables(), b"", 0), *self._tables())
 
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
         keys = keys[:, -self.order :]
@@ -79,7 +81,7 @@ class HashedModel(Model):
         )
 
     def _evaluate_run(self, hashes: Ints, starts: Mask, wanted: Ints | slice) -> Evaluation:
-        log10, lengths = scoring.score_run(self._data, self._tables, hashes, starts)
+        log10, lengths = scoring.score_run(*self._tables(), hashes, starts)
         return self._evaluation(log10[wanted], lengths[wanted], hashes[wanted] == UNKNOWN_HASH)
 
     def _evaluation(self, log10: Floats, lengths: Ints, unknown: Mask) -> Evaluation:
@@ -91,5 +93,5 @@ class HashedModel(Model):
         if not self.tokenizer.splits_at_spaces:  # it is then faster to tokenize the whole batch at once
             return super().score_batch(sentences)
         text = "\n".join(map(self.tokenizer.padded, sentences)).encode()
-        log10, lengths, unknown, ends, starts = scoring.score_lines(self._data, self._tables, text, len(sentences))
+        log10, lengths, unknown, ends, starts = scoring.score_lines(*self._tables(), text, len(sentences))
         return Scored(self._evaluation(log10, lengths, unknown), ends, starts)

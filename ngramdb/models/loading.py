@@ -59,14 +59,16 @@ def load(
         store = Store(path, tokenizer=tokenizer, lowercase=lowercase)
         store.opened()  # fail now if this is no store
         return LiveModel(store)
+    tokenizer = tokenizer and canonical_name(tokenizer)
     if kind == "arpa":
-        from ngramdb.models.arpa.model import load_arpa
+        from ngramdb.models.arpa.model import ArpaModel
+        from ngramdb.models.arpa.reader import read_arpa
 
-        return load_arpa(path, tokenizer and canonical_name(tokenizer), lowercase, budget)
+        return ArpaModel(path, read_arpa(path, budget), tokenizer, lowercase)
     from ngramdb.models.frozen import FrozenModel
 
     frozen = FrozenModel(path)
-    for setting, wanted in (("tokenizer", tokenizer and canonical_name(tokenizer)), ("lowercase", lowercase)):
+    for setting, wanted in (("tokenizer", tokenizer), ("lowercase", lowercase)):
         if wanted is not None and not frozen.tokenizer.settings.has(setting, wanted):
             fixed = getattr(frozen.tokenizer.settings, setting)
             raise UsageError(f"{path} was frozen with the {setting} {fixed}, not {wanted}. Leave the option out")

@@ -16,11 +16,12 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, UsageError
-from ngramdb.models import edit, mix
+from ngramdb.models import mix
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.letter_case import Case, is_suspicious, require_same_case
-from ngramdb.models.model import Connect, Evaluation, Model, Prediction, Total, context_of, total_of
-from ngramdb.models.sample import Draw
+from ngramdb.models.model import Connect, Model, context_of
+from ngramdb.models.results import Evaluation, Prediction, Total, total_of
+from ngramdb.models.sample import Distributions
 from ngramdb.settings import Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
@@ -169,18 +170,15 @@ class Mixture(Model):
                 return best
             depth *= 4
 
-    def _draw(self, temperature: float) -> Draw:
+    def _distributions(self) -> Distributions:
         raise ModelError("a mixture cannot generate from all its words. Give `top_k`, or export it as an ARPA file")
 
-    def as_backoff(
-        self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False
-    ) -> BackoffModel:
-        edit.refuse_thresholds(prune)
+    def _whole_backoff(self, budget: Budget) -> BackoffModel:
         budget.require_for_model(mix.BYTES_PER_NGRAM * self.size(), self.name)
         with self.at_one_commit() as held:
             mixed = mix.mix_backoffs([part.as_backoff(budget) for part in held.parts], held.weights)
         mixed.settings = self.settings() | mixed.settings | {"order": mixed.order}
-        return mixed if words is None else edit.with_only(mixed, words)
+        return mixed
 
     def tuned(self, batches: Iterable[TokenIds], name: str) -> "Mixture":
         """The same parts, with the weights that give this text the lowest perplexity.
@@ -197,9 +195,7 @@ class Mixture(Model):
             raise InputError(f"{name} holds no sentences to tune the weights on")
         weights = np.ones(len(self.parts))
         weights[has_counts] = len(parts) * _best_weights(probabilities)
-        tuned = copy(self)
-        tuned.weights, tuned._cache = (weights / weights.sum()).tolist(), None
-        return tuned
+        return Mixture(self.parts, weights.tolist())
 
     def _probabilities_by(self, parts: list[Model], batches: Iterable[TokenIds], name: str) -> Iterator[Floats]:
         tokens = 0

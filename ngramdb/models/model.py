@@ -1,21 +1,31 @@
 """What every model offers. Each kind says how probable n-grams are, what may come next, and how it is written."""
 
 import math
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sqlalchemy import Connection
 
-from ngramdb.errors import EmptyStoreError, InputError, ModelError, at_least
+from ngramdb.errors import EmptyStoreError, InputError, ModelError, UsageError, at_least
+from ngramdb.models import edit
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.letter_case import Case, case_of, is_suspicious, require_same_case
-from ngramdb.models.sample import Draw, among_the_best
+from ngramdb.models.results import (
+    Evaluation,
+    Perplexity,
+    Prediction,
+    Score,
+    Scored,
+    TokenScore,
+    Total,
+    power_of_ten,
+)
+from ngramdb.models.sample import Distributions, among_all, among_the_best
 from ngramdb.query import last
 from ngramdb.reading.deciding import open_text
 from ngramdb.reading.options import ReadOptions
@@ -57,116 +67,12 @@ class Certainty(IntEnum):
     RECORDED = 3  # with a fingerprint
 
 
-def power_of_ten(log10: float) -> float:
-    """Python's `**` raises an error where the result is too large for a float."""
-    return math.inf if log10 > sys.float_info.max_10_exp else 10**log10
-
-
-class Evaluation(NamedTuple):
-    """What a model says of some n-grams. Each array has the shape (n-grams,)."""
-
-    log10: Floats  # of the probability of the last word, given those before it
-    length: Ints  # of the longest counted n-gram that ends it; 0 if even its word is new
-    unknown: Mask  # whether the last word is outside the vocabulary
-
-
-Total = tuple[float, int, int, int]
-"""What a model says of some words in a row: their log10 probability, their number, how many are unknown, and the length
-of the last one's match. It is a plain tuple, since making a named one takes as long as scoring a word."""
-
-
-class Score(NamedTuple):
-    text: str
-    log10_prob: float
-    tokens: int  # with the </s>
-    unknown: int
-
-    @property
-    def probability(self) -> float:
-        """It is 0 below about 1e-308, as for a long text."""
-        return power_of_ten(self.log10_prob)
-
-
-class TokenScore(NamedTuple):
-    sentence: int  # from 1
-    word: str
-    log10_prob: float
-    length: int
-    unknown: bool
-
-    @property
-    def probability(self) -> float:
-        return power_of_ten(self.log10_prob)
-
-
-class Perplexity(NamedTuple):
-    perplexity: float
-    perplexity_known: float  # leaving out unknown words
-    tokens: int
-    unknown: int
-    zero_probability: int  # how many tokens have probability 0; one is enough to make the perplexity infinite
-    log10_prob: float
-    settings: dict[str, Any]
-
-
-class Prediction(NamedTuple):
-    word: str
-    probability: float
-
-
-class Scored(NamedTuple):
-    """A batch of texts. `evaluation` and `ends` have an entry for each token and each </s>, in order."""
-
-    evaluation: Evaluation
-    ends: Mask  # which are </s>
-    starts: Ints  # shape (texts,), like the sums below: the position of each text's first token
-
-    @property
-    def log10(self) -> Floats:
-        return self._sums(self.evaluation.log10)
-
-    @property
-    def tokens(self) -> Ints:
-        return np.diff(self.starts, append=len(self.ends))
-
-    @property
-    def unknown(self) -> Ints:
-        return self._sums(self.evaluation.unknown)
-
-    def counted(self, n: int) -> tuple[Ints, Ints]:
-        """Of each text's n-grams without markers: how many the model has counted, and how many there are."""
-        places = np.arange(len(self.ends), dtype=np.int32)
-
-        def has_n_words_since(breaks: Mask) -> Mask:
-            return places - np.maximum.accumulate(np.where(breaks, places, -1)) >= n
-
-        is_counted = has_n_words_since(self.ends | self.evaluation.unknown) & (self.evaluation.length == n)
-        return self._sums(is_counted), self._sums(has_n_words_since(self.ends))
-
-    def _sums(self, values: Floats | Mask) -> Any:
-        return np.add.reduceat(values, self.starts, dtype=np.result_type(values, np.int64))
-
-
 def context_of(tokens: Sequence[str], order: int) -> tuple[str, ...]:
     """What a model of this order sees of a sentence's opening tokens."""
     history = list(last([START, *tokens], order - 1))
     while END in history:
         history = [START, *history[history.index(END) + 1 :]]
     return tuple(history[1:] if history[:2] == [START, START] else history)
-
-
-def total_of(
-    words: list[str], given: int, order: int, evaluate: Callable[[list[str], str], tuple[float, int, bool]]
-) -> Total:
-    """`Model.evaluate_words`, a word at a time. `evaluate` takes a context and a word, and gives the word's
-    probability, the length of its match, and whether it is unknown."""
-    log10, tokens, unknown, length = 0.0, 0, 0, 0
-    for place in range(given, len(words)):
-        if words[place] != START:
-            probability, length, is_unknown = evaluate(words[max(place + 1 - order, 0) : place], words[place])
-            log10 += math.log10(probability) if probability else -math.inf
-            tokens, unknown = tokens + 1, unknown + is_unknown
-    return log10, tokens, unknown, length
 
 
 def probability_by(evaluate_words: Callable[[str, int], Total], context: list[str], target: list[str]) -> float:
@@ -231,10 +137,13 @@ class Model(ABC):
         """`predict`, for ready tokens and exactly this prefix."""
 
     @abstractmethod
-    def _draw(self, temperature: float) -> Draw:
-        """How to draw a next word from the whole vocabulary."""
+    def _distributions(self) -> Distributions:
+        """The probabilities of all the next words. It is asked only of a model that is held at one commit."""
 
-    @abstractmethod
+    def _whole_backoff(self, budget: Budget) -> BackoffModel:
+        """For `as_backoff`, unless a kind replaces that."""
+        raise NotImplementedError
+
     def as_backoff(
         self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False
     ) -> BackoffModel:
@@ -242,10 +151,16 @@ class Model(ABC):
 
         `may_spill` says that the caller only reads the entries in order, so that they need not all be in memory.
         """
+        if prune:
+            raise UsageError("--prune goes by counts, which only a store has. Give --max-ngrams")
+        if words is None:
+            return self._whole_backoff(budget)
+        edit.require_memory(self.size(), self.name, budget)
+        return edit.with_only(self._whole_backoff(budget), words)
 
-    @abstractmethod
     def reading_from(self, connect: Connect) -> Self:
         """The same model, but reading any store through the connection that `connect` gives for it."""
+        return self
 
     @contextmanager
     def at_one_commit(self) -> Iterator[Self]:
@@ -421,7 +336,7 @@ class Model(ABC):
             if best := 1 if temperature == 0 else top_k:
                 draw = among_the_best(lambda tokens: model.likeliest(tokens, best, ""), temperature)
             else:
-                draw = model._draw(temperature)
+                draw = among_all(model._distributions(), temperature)
             for _ in range(n):
                 tokens = list(opening)
                 while len(tokens) < len(opening) + max_tokens and (word := draw(tokens, random)) and word != END:

@@ -1,7 +1,7 @@
 """Draw a next word at random, from the likeliest words or from all."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -49,6 +49,17 @@ class Distribution:
         probabilities[listed] = self.probabilities[self.ids.searchsorted(ids[listed])]
         return probabilities
 
+    def of_all(self) -> Floats:
+        """A new array with the probability of each word, by id."""
+        probabilities = self.backoff * self.shorter.of_all() if self.shorter else np.empty(len(self.ids))
+        probabilities[self.ids] = self.probabilities
+        return probabilities
+
+
+class Distributions(NamedTuple):
+    words: Sequence[str]  # sorted; a word's id is its position
+    after: Callable[[Sequence[str]], Distribution]  # given a sentence's opening tokens
+
 
 class Urn(NamedTuple):
     """Chooses a position, in proportion to its probability raised to a power."""
@@ -79,8 +90,8 @@ def among_the_best(best: Callable[[Sequence[str]], Sequence[tuple[str, float]]],
     return draw
 
 
-def among_all(words: Sequence[str], after: Callable[[Sequence[str]], Distribution], temperature: float) -> Draw:
-    """Draw from the whole vocabulary, without working out each word's probability. `words` are sorted, by id.
+def among_all(distributions: Distributions, temperature: float) -> Draw:
+    """Draw from the whole vocabulary, without working out each word's probability.
 
     1. Choose the context or a shorter one, by the total weight of the words that it lists.
     2. Choose one of those words.
@@ -88,18 +99,13 @@ def among_all(words: Sequence[str], after: Callable[[Sequence[str]], Distributio
 
     This is rejection sampling, and is exact. An interpolated model needs fewer tries on average than it has orders.
     """
-    power, urns = 1 / temperature, Cache()
-    places = {marker: bisect_left(words, marker) for marker in (START, UNKNOWN)}
-    never = [place for marker, place in places.items() if marker in words[place : place + 1]]
+    (words, after), power, urns = distributions, 1 / temperature, Cache()
+    is_drawn = np.ones(len(words), bool)
+    for marker in (START, UNKNOWN):
+        is_drawn[bisect_left(words, marker) : bisect_right(words, marker)] = False
 
-    def urn_of(ids: Ints, probabilities: Floats) -> Urn:
-        allowed = probabilities.copy()
-        for id_ in never:
-            allowed[ids == id_] = 0
-        return Urn.of(allowed, power)
-
-    def urn_after(distribution: Distribution) -> Urn:
-        return urns.get(distribution, lambda: urn_of(distribution.ids, distribution.probabilities))
+    def urn_after(listed: Distribution) -> Urn:
+        return urns.get(listed, lambda: Urn.of(listed.probabilities * is_drawn[listed.ids], power))
 
     def draw(tokens: Sequence[str], random: np.random.Generator) -> str | None:
         chain, log_weights, log_backoff = [after(tokens)], [], 0.0  # from the longest context to the shortest
@@ -118,7 +124,6 @@ def among_all(words: Sequence[str], after: Callable[[Sequence[str]], Distributio
             if not any(longer.lists(id_) for longer in chain[:level]):
                 return words[id_[0]]
         # Under stupid backoff, at a low temperature, a word's weight can be far below that in a shorter context.
-        every_id = np.arange(len(words))
-        return words[urn_of(every_id, chain[0].of(every_id)).pick(random)]
+        return words[Urn.of(chain[0].of_all() * is_drawn, power).pick(random)]
 
     return draw

@@ -25,7 +25,7 @@ from ngramdb.tokens.spacing import HAN
 from ngramdb.tokens.token_ids import LINE_END_ID, START_ID, encode_sentences, sentence_batches
 from ngramdb.tokens.tokenizers import Sentence
 
-# These were chosen on splits of the training parts of the sets in docs/performance.md.
+# These were chosen with the sets of docs/performance.md in view.
 _PRIOR = 1  # added to each count, and to what is expected
 # Among many labels, one wins by luck alone more often. So for each label beyond two, this share of the n-gram's count
 # in all the stores is added too.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ngramdb.reading.delimited import Dialect, Quoting, Row, read_rows
 from ngramdb.reading.files import File
-from ngramdb.tasks.rerank import Candidate
+from ngramdb.tasks.rerank.ranking import Candidate
 from ngramdb.tokens.markers import WORD
 
 # People type these files, so quotes are usually text. Only a spreadsheet would quote every cell of a row.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ngramdb.errors import ModelError
 from ngramdb.models.live.model import LiveModel
-from ngramdb.models.model import Prediction
+from ngramdb.models.results import Prediction
 from ngramdb.query import last
 from ngramdb.settings import END
 from ngramdb.store.store import Store

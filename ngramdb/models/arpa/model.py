@@ -5,23 +5,21 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
 from ngramdb.errors import InputError, ModelError, UsageError
-from ngramdb.models import edit
-from ngramdb.models.arpa.reader import ArpaFile, read_arpa
+from ngramdb.models.arpa.reader import ArpaFile
 from ngramdb.models.arpa.sort import renamed
 from ngramdb.models.backoff import MISSING, BackoffModel, paths_of
 from ngramdb.models.hashed import HashedModel
-from ngramdb.models.model import Certainty, Model, Prediction, context_of
-from ngramdb.models.sample import Context, Distribution, Draw, among_all
+from ngramdb.models.model import Certainty, Model, context_of
+from ngramdb.models.results import Prediction
+from ngramdb.models.sample import Context, Distribution, Distributions
 from ngramdb.models.tables.filling import tables_in_memory
 from ngramdb.settings import START, UNKNOWN, AnyPath, Settings
-from ngramdb.store.cache import Cache
 from ngramdb.support.arrays import Ints, Mask, Strings, as_mask, strings
 from ngramdb.support.budget import Budget
 from ngramdb.tokens.tokenizers import Tokenizer, canonical_name, load_tokenizer
@@ -30,25 +28,20 @@ _AFTER_EVERY_LETTER = "\U0010ffff"
 _STRAY_CONTROLS = 0.001  # the probability that control characters may have by accident, as in text from the web
 
 
-def load_arpa(
-    path: AnyPath, tokenizer: str | None, lowercase: bool | None, budget: Budget | None = None
-) -> "ArpaModel":
-    return ArpaModel(Path(path).absolute(), read_arpa(path, budget), tokenizer, lowercase)
-
-
 class ArpaModel(HashedModel):
-    def __init__(self, path: Path, file: ArpaFile, tokenizer: str | None, lowercase: bool | None) -> None:
+    def __init__(self, path: AnyPath, file: ArpaFile, tokenizer: str | None, lowercase: bool | None) -> None:
         """What the caller says of the text comes before what the file says."""
-        self.path, self._given, self._backoff, self._has_unknown = path, (tokenizer, lowercase), file.backoff, True
+        self._given, self._backoff = (tokenizer, lowercase), file.backoff
         named = Certainty.NAMED_IN_FILE if file.tokenizer else Certainty.GUESSED
         self.certainty = Certainty.GIVEN if tokenizer else named
-        self._settings = {
+        settings = {
             "smoothing": "unknown",
-            "order": self.order,
+            "order": file.backoff.order,
             "tokenizer": tokenizer or file.tokenizer or "whitespace",
             "lowercase": file.lowercase if lowercase is None else lowercase,
             "vocabulary": len(file.backoff.words) - 1,
         }
+        super().__init__(path, file.backoff.sizes, settings, has_unknown=True)
         if lowercase and not file.lowercase:
             folded = self._splitter.normalize(" ".join(file.backoff.words.to_pylist())).split(" ")
             self._backoff = renamed(file.backoff, strings(folded))
@@ -56,8 +49,9 @@ class ArpaModel(HashedModel):
         # Only scoring needs the hash tables, so they are made at its first use, by one thread.
         self._lock, self._hashed = threading.Lock(), cache(partial(tables_in_memory, self._backoff))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return load_arpa, (self.path, *self._given)
+    def _tables(self) -> tuple[Ints, Any]:
+        with self._lock:
+            return self._hashed()
 
     @cached_property
     def _splitter(self) -> Tokenizer:
@@ -99,43 +93,43 @@ class ArpaModel(HashedModel):
     def knows(self, words: Strings) -> Mask:
         return as_mask(pc.and_(pc.is_in(words, self._backoff.words), pc.not_equal(words, UNKNOWN)))
 
-    @property
-    def order(self) -> int:
-        return self._backoff.order
-
-    def size(self) -> int:
-        return sum(self._backoff.sizes)
-
-    def as_backoff(
-        self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False
-    ) -> BackoffModel:
-        edit.refuse_thresholds(prune)
-        backoff = replace(self._backoff, settings=self.settings())
-        if words is None:
-            return backoff
-        edit.require_memory(self.size(), self.name, budget)
-        return edit.with_only(backoff, words)
+    def _whole_backoff(self, budget: Budget) -> BackoffModel:
+        return replace(self._backoff, settings=self.settings())
 
     @cached_property
-    def _data(self) -> Ints:  # type: ignore[override]
-        with self._lock:
-            return self._hashed()[0]
+    def _words(self) -> list[str]:
+        return self._backoff.words.to_pylist()
 
-    @cached_property
-    def _tables(self) -> Any:
-        with self._lock:
-            return self._hashed()[1]
+    def _id_of(self, word: str) -> int:
+        place = bisect_left(self._words, word)
+        return place if word in self._words[place : place + 1] else self._id_of(UNKNOWN)
 
-    @cached_property
-    def _distributions(self) -> "_Distributions":
-        return _Distributions(self._backoff)
+    def _distributions(self) -> Distributions:
+        return Distributions(self._words, lambda tokens: self._after(context_of(tokens, self.order)))
+
+    def _after(self, context: Context) -> Distribution:
+        return self._cache.get((Distribution, context), partial(self._read_after, context))
+
+    def _read_after(self, context: Context) -> Distribution:
+        layer, span, backoff = self._backoff.layers[len(context)], slice(None), 1.0
+        if context:
+            position = self._backoff.find(np.array([list(map(self._id_of, context))]))
+            span = slice(*layer.paths.searchsorted(paths_of(np.append(position, position + 1), np.zeros(2, np.int64))))
+            if position[0] != MISSING:
+                backoff = 10 ** float(self._backoff.layers[len(context) - 1].backoffs[position[0]])
+        followers = layer._replace(paths=layer.paths[span])
+        probabilities = 10 ** layer.log10[span].astype(float)
+        return Distribution(followers.words, probabilities, backoff, self._after(context[1:]) if context else None)
 
     def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
-        return self._distributions.likeliest(context_of(tokens, self.order), k, prefix)
-
-    def _draw(self, temperature: float) -> Draw:
-        listed = self._distributions
-        return among_all(listed.words, lambda tokens: listed.after(context_of(tokens, self.order)), temperature)
+        first, stop = (bisect_left(self._words, edge) for edge in (prefix, prefix + _AFTER_EVERY_LETTER))
+        probabilities = self._after(context_of(tokens, self.order)).of_all()
+        probabilities[[self._id_of(START), self._id_of(UNKNOWN)]] = 0
+        matching = probabilities[first:stop]
+        least = np.partition(matching, -k)[-k] if k < len(matching) else 0
+        ids = first + np.flatnonzero((matching >= least) & (matching > 0))
+        best = ids[np.argsort(-probabilities[ids], kind="stable")[:k]]
+        return [Prediction(self._words[id_], float(probabilities[id_])) for id_ in best]
 
 
 def _is_tokenizer(name: str) -> bool:
@@ -143,41 +137,3 @@ def _is_tokenizer(name: str) -> bool:
         return bool(canonical_name(name))
     except UsageError:
         return False
-
-
-class _Distributions:
-    def __init__(self, model: BackoffModel) -> None:
-        self._model, self.words = model, model.words.to_pylist()
-        self._start, self._unknown = (bisect_left(self.words, marker) for marker in (START, UNKNOWN))
-        self._cache = Cache()
-
-    def after(self, context: Context) -> Distribution:
-        return self._cache.get(context, partial(self._read, context))
-
-    def _id_of(self, word: str) -> int:
-        place = bisect_left(self.words, word)
-        return place if word in self.words[place : place + 1] else self._unknown
-
-    def _read(self, context: Context) -> Distribution:
-        layer, span, backoff = self._model.layers[len(context)], slice(None), 1.0
-        if context:
-            position = self._model.find(np.array([list(map(self._id_of, context))]))
-            span = slice(*layer.paths.searchsorted(paths_of(np.append(position, position + 1), np.zeros(2, np.int64))))
-            if position[0] != MISSING:
-                backoff = 10 ** float(self._model.layers[len(context) - 1].backoffs[position[0]])
-        followers = layer._replace(paths=layer.paths[span])
-        probabilities = 10 ** layer.log10[span].astype(float)
-        return Distribution(followers.words, probabilities, backoff, self.after(context[1:]) if context else None)
-
-    def likeliest(self, context: Context, k: int, prefix: str) -> list[Prediction]:
-        """A word that follows no end of the context has a fixed share of its own probability. So of those words, only
-        the likeliest can be among the best."""
-        first, stop = (bisect_left(self.words, edge) for edge in (prefix, prefix + _AFTER_EVERY_LETTER))
-        seen = np.concatenate([np.zeros(0, int), *(self.after(context[start:]).ids for start in range(len(context)))])
-        seen = seen[(first <= seen) & (seen < stop)]
-        unigrams, most = self.after(()).probabilities[first:stop], k + len(seen) + 2  # two more, for <s> and <unk>
-        common = np.argpartition(-unigrams, most)[:most] if most < len(unigrams) else np.arange(len(unigrams))
-        ids = np.setdiff1d(np.append(seen, first + common), [self._start, self._unknown])
-        probabilities = self.after(context).of(ids)
-        best = np.argsort(-probabilities, kind="stable")[:k]
-        return [Prediction(self.words[ids[row]], float(probabilities[row])) for row in best if probabilities[row] > 0]

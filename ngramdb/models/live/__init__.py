@@ -1,1 +1,1 @@
-"""A store's model. `model` follows the store, and asks a `snapshot` of one commit to score, `predict` or `draw`."""
+"""A store's model. `model` follows the store, and asks a `snapshot` of one commit for scores and next words."""

@@ -10,11 +10,12 @@ from typing import Any, Self
 from ngramdb.errors import EmptyStoreError, ModelError, UsageError
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.estimate import estimate
-from ngramdb.models.live.draw import draw_from
+from ngramdb.models.live.distributions import distributions_of
 from ngramdb.models.live.predict import predict
 from ngramdb.models.live.snapshot import Snapshot
-from ngramdb.models.model import Connect, Evaluation, Model, Prediction, Score, Total, probability_by
-from ngramdb.models.sample import Draw
+from ngramdb.models.model import Connect, Model, probability_by
+from ngramdb.models.results import Evaluation, Prediction, Score, Total
+from ngramdb.models.sample import Distributions
 from ngramdb.models.smoothing import SMOOTHERS, Corpus, KneserNey, Smoother, WittenBell, smoother_named
 from ngramdb.query import order_or_default
 from ngramdb.settings import END, UNKNOWN, log
@@ -156,9 +157,9 @@ class LiveModel(Model):
         with self.snapshot() as snapshot:
             return predict(snapshot, snapshot.context(tokens), k, prefix)
 
-    def _draw(self, temperature: float) -> Draw:
-        assert self._held  # `generate` holds one commit for all its draws
-        return draw_from(self._held, temperature)
+    def _distributions(self) -> Distributions:
+        assert self._held
+        return distributions_of(self._held)
 
     def as_backoff(
         self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ngramdb.models.live.snapshot import Snapshot
-from ngramdb.models.model import Prediction
+from ngramdb.models.results import Prediction
 from ngramdb.models.smoothing import Level
 from ngramdb.settings import MAX_COUNT, UNKNOWN
 from ngramdb.store.read.followers import commonest, counts_after

@@ -8,7 +8,8 @@ import numpy as np
 
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.counting.vocabulary import Vocabulary
-from ngramdb.models.model import Evaluation, Total, context_of, total_of
+from ngramdb.models.model import context_of
+from ngramdb.models.results import Evaluation, Total, total_of
 from ngramdb.models.smoothing import Level, Smoother
 from ngramdb.settings import START, UNKNOWN
 from ngramdb.store.cache import Cache

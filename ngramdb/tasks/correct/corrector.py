@@ -4,7 +4,7 @@ In each batch of lines, wrong Chinese homophones are mended first. Then it goes 
 
 1. Split each line into words and the gaps between them. Each is a position, whose first arc is what was typed.
 2. Ask the dictionary for each word's respellings.
-3. Drop the respellings that fit badly between their neighbours.
+3. Drop the respellings that fit badly between their neighbours. That saves time, and fewer right words are changed.
 4. Search for the best sentence through those that remain.
 """
 

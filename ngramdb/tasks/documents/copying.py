@@ -54,9 +54,8 @@ def _copy_lines(file: File, choices: Choices, stream: IO[bytes]) -> None:
     mark = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else mark
     stream.write(mark)  # it belongs to the file, and not to the first record
 
-    def lines() -> Generator[
-        str, None, None
-    ]:  # Only the reading is inside `open`, which blames every error on the input.
+    def lines() -> Generator[str, None, None]:
+        """Only the reading is inside `open`, which blames every error on the input."""
         with file.open() as content:
             content.read(len(mark))
             text = io.TextIOWrapper(content, codec, newline="")

@@ -1,7 +1,7 @@
 """Choose among alternative words with a language model: build their lattice, and search it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from ngramdb.models.model import Model
 from ngramdb.settings import END, IMPOSSIBLE, START
-from ngramdb.support.arrays import Floats, Ints, as_mask, distinct, strings
+from ngramdb.support.arrays import Floats, Ints, Strings, as_mask, distinct, strings
 from ngramdb.tasks.shared.ragged import edges_of
 from ngramdb.tasks.shared.viterbi import Beam, Lattice, search
 
@@ -47,11 +47,10 @@ def choose(
             positions += _one_token_each([_with_starts(arc, starts) if END in arc.tokens else arc for arc in arcs])
         positions += ([HiddenArc("", [start])] for start in starts)
         edges.append(len(positions))
-    arcs = list(chain.from_iterable(positions))
-    _, tokens, weights, spans = zip(*arcs)
-    words, ids = distinct(strings(list(chain.from_iterable(tokens))))
+    # The spaces between words have no tokens. They are left out of the search, since they would double its steps.
+    is_searched = np.array([len(arcs) != 1 or bool(arcs[0].tokens or arcs[0].weight) for arcs in positions])
+    words, lattice = _as_lattice(list(compress(positions, is_searched)))
     is_unscored, words = as_mask(pc.starts_with(words, UNSCORED)), pc.utf8_ltrim(words, UNSCORED)
-    arc_counts, token_counts = (np.fromiter(map(len, each), np.int64) for each in (positions, tokens))
 
     def scorer(ngrams: Ints) -> tuple[Floats, Ints]:
         is_used = np.bincount(ngrams.ravel(), minlength=len(words)) > 0  # A call takes time for each word it is given.
@@ -62,11 +61,26 @@ def choose(
         return np.where(is_unscored[ngrams[:, -1]], 0, log10), lengths
 
     with model.at_one_commit() as held:
-        lattice = Lattice(arc_counts, np.array(spans), np.array(weights, float), token_counts, ids)
         taken, scores = search(lattice, scorer, model.order, beam)
-    paths = np.split(taken, taken.searchsorted(edges_of(arc_counts)[edges[1:-1]]))
-    for path, score in zip(paths, np.add.reduceat(scores, edges[:-1]).tolist()):
-        yield [arcs[at] for at in path.tolist() if not isinstance(arcs[at], HiddenArc)], score
+    arcs, arc_counts = list(chain.from_iterable(positions)), list(map(len, positions))
+    is_taken = ~is_searched.repeat(arc_counts)
+    is_taken[np.flatnonzero(~is_taken)[taken]] = True
+    sums = np.add.reduceat(scores, edges_of(is_searched)[edges[:-1]])
+    for (first, stop), score in zip(pairwise(edges_of(arc_counts)[edges].tolist()), sums.tolist()):
+        yield [arc for arc in compress(arcs[first:stop], is_taken[first:stop]) if not isinstance(arc, HiddenArc)], score
+
+
+def _as_lattice(positions: list[Position]) -> tuple[Strings, Lattice]:
+    """The distinct words, and a lattice whose tokens are indexes into them."""
+    arcs = list(chain.from_iterable(positions))
+    words, tokens = distinct(strings([token for arc in arcs for token in arc.tokens]))
+    return words, Lattice(
+        arc_counts=np.array(list(map(len, positions))),
+        spans=np.array([arc.span for arc in arcs]),
+        weights=np.array([arc.weight for arc in arcs], float),
+        token_counts=np.array([len(arc.tokens) for arc in arcs]),
+        tokens=tokens,
+    )
 
 
 def _with_starts(arc: Arc, starts: list[str]) -> Arc:
