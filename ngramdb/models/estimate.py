@@ -18,9 +18,8 @@ from ngramdb.counting.spill import SpillFile
 from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.errors import ModelError, UsageError
 from ngramdb.models.backoff import MISSING, BackoffModel, Layer, paths_of
-from ngramdb.models.interpolation import Interpolation, Numbers
 from ngramdb.models.live.snapshot import Snapshot
-from ngramdb.models.smoothing import Level, Smoother
+from ngramdb.models.smoothing import Interpolation, Level, Numbers, Smoother
 from ngramdb.settings import END, START
 from ngramdb.store.read.counts import count_column
 from ngramdb.store.read.followers import summarize

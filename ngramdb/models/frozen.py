@@ -52,8 +52,11 @@ def write_frozen(model: BackoffModel, text: Settings, case: Case | None, bits: i
 
 class FrozenModel(HashedModel):
     def __init__(self, path: AnyPath) -> None:
-        with open(path, "rb") as file:
-            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        try:
+            with open(path, "rb") as file:
+                content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except OSError as error:
+            raise InputError(f"{path}: it cannot be mapped ({error.strerror}). Copy it to a local disk") from error
         _, version, header_size, checksum = _PREAMBLE.unpack(content[: _PREAMBLE.size].ljust(_PREAMBLE.size))
         if not 1 <= version <= _VERSION:
             raise InputError(

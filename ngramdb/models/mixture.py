@@ -51,7 +51,8 @@ class Mixture(Model):
         for part in self.parts:
             part.require_probabilities("cannot be mixed")
         weights = [1] * len(self.parts) if weights is None else list(weights)
-        if len(weights) != len(self.parts) or not all(map(_is_weight, weights)) or not 0 < sum(weights) < math.inf:
+        are_weights = all(isinstance(weight, Real) and not weight < 0 for weight in weights)
+        if len(weights) != len(self.parts) or not are_weights or not 0 < sum(weights) < math.inf:
             raise UsageError(f"give a weight for each of the {len(self.parts)} models, none negative, as in 0.7,0.3")
         self.weights = [float(weight / sum(weights)) for weight in weights]
 
@@ -220,10 +221,6 @@ def _best_weights(probabilities: Floats) -> Floats:
             break
     # Even a part that this text has no use for keeps a little, or the words that only it knows would be impossible.
     return np.maximum(weights, _SETTLED)
-
-
-def _is_weight(value: object) -> bool:
-    return isinstance(value, Real) and not value < 0
 
 
 def _probabilities(log10: Floats, unknown: Any) -> Floats:

@@ -1,6 +1,9 @@
-"""The smoothing methods. Each only says how to weigh an n-gram against its shorter context: see interpolation.py.
+"""The smoothing methods. Each mixes what it saw after a context h with its estimate for h without its first word, h':
 
-`Smoother.fold` applies that step at each order in turn, starting from the same `floor` for every word.
+    p(w | h) = own + backoff * p(w | h')
+
+A method only gives those two terms. `Smoother.fold` applies the step at each order in turn, starting from the same
+`floor` for every word. All of it works on plain numbers and on NumPy arrays alike.
 """
 
 from collections.abc import Iterable, Sequence
@@ -8,9 +11,45 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ngramdb.errors import UsageError
-from ngramdb.models.interpolation import Interpolation, Numbers, divided, share, witten_bell
 from ngramdb.store.read.orders import OrderStatistics
 from ngramdb.support.arrays import Ints, Mask
+
+Numbers = Any  # a number, or an array of them
+
+
+class Interpolation(NamedTuple):
+    """The two terms of the step, for one n-gram or for each of many."""
+
+    own: Numbers  # the probability that the n-gram earns by its own count
+    backoff: Numbers  # the weight that its context leaves to the shorter context
+
+    def over(self, shorter: Numbers) -> Numbers:
+        """Return p(w | h), given p(w | h')."""
+        return self.own + self.backoff * shorter
+
+
+def share(part: Numbers, whole: Numbers) -> Numbers:
+    """Return part / whole. Where the whole is 0 the part must be 0 too, and so is the result."""
+    return part / (whole + (whole == 0))
+
+
+def divided(own: Numbers, passed_on: Numbers, whole: Numbers) -> Interpolation:
+    """The step in which these are parts of a context's count. An unseen context passes straight on."""
+    unseen = whole == 0
+    return Interpolation(own / (whole + unseen), (passed_on + unseen) / (whole + unseen))
+
+
+def witten_bell(
+    count: Numbers, total: Numbers, followers: Numbers, novelty: float = 1, missing: Numbers = 0
+) -> Interpolation:
+    """Witten and Bell 1991: the more distinct words follow a context, the likelier a new one is.
+
+    `count` is the n-gram's, `total` sums the counts after its context, and `followers` is how many distinct words
+    those are. Each of them adds `novelty` to the weight of the shorter context. So does each `missing` occurrence of
+    the context, whose follower is not known.
+    """
+    reserved = novelty * followers + missing
+    return divided(count, reserved, total + reserved)
 
 
 @dataclass(slots=True)

@@ -6,6 +6,8 @@ import gzip
 import io
 import json
 import os
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -131,6 +133,24 @@ def test_the_best_share_is_exact_with_many_ties(store, write, squeeze, share):
         assert Path("b.txt").read_text().splitlines() == [lines[row] for row in best]
     ngramdb.filter(model, "a.txt", "b.txt", max_perplexity=20)
     assert Path("b.txt").read_text().splitlines() == [line for line, entropy in zip(lines, own) if 10**entropy <= 20]
+
+
+_MEASURED_SCORING = """
+import ngramdb
+(row,) = ngramdb.score_documents("test.db", "a.txt")
+print(row.tokens, next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
+def test_a_line_of_15_megabytes_is_scored_in_bounded_memory(store, write):
+    store(G)
+    write("a.txt", "the cat sat " * 1_250_000)
+    printed = subprocess.run([sys.executable, "-c", _MEASURED_SCORING], check=True, capture_output=True).stdout
+    tokens, kilobytes = map(int, printed.split())
+    assert tokens == 3_750_001
+    assert kilobytes / 1024 <= 500
 
 
 def test_filter_in_a_pipeline(model, cli):

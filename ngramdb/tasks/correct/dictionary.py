@@ -85,8 +85,8 @@ class Dictionary:
         keep_bonus = np.where(counts, _KEEP_KNOWN, _KEEP_NEW + _SPELLING_WEIGHT * self._spelling.log10(rows))
 
         # From here on, each array has a value for each pair of a typed word and a known word near it.
-        typed, meant = pairs = self._slips.near(rows, edits)
-        costs = self._slips.costs(rows, pairs)
+        typed, meant = self._slips.near(rows, edits)
+        costs = self._slips.costs(rows[typed], meant)
         meant_counts = self._word_counts[meant]
         odds = -costs - keep_bonus[typed] - _RARITY_PENALTY / meant_counts
         # The ratio of the two words' counts is a cheap estimate of what the language model will add.

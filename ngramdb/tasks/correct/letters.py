@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ngramdb.models.interpolation import witten_bell
+from ngramdb.models.smoothing import witten_bell
 from ngramdb.support.arrays import Floats, Ints, Mask, group_sums
 from ngramdb.tasks.shared.ragged import edges_of
 

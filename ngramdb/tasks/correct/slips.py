@@ -7,7 +7,6 @@ No cost depends on a particular letter or keyboard, so they serve any alphabet. 
 import unicodedata
 from collections.abc import Iterator
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 
@@ -32,26 +31,11 @@ _HASH_FACTORS = np.random.default_rng(0).integers(2**62, size=_PREFIX)
 _BLOCK_PAIRS = 2**14
 
 
-class WordPairs(NamedTuple):
-    """Pairs of row numbers, sorted by the first and then by the second."""
+def _deletions(rows: Ints, most: int) -> tuple[Ints, Ints]:
+    """Delete up to `most` letters from each word's prefix, in every way: with one, `cat` gives cat, at, ct and ca.
 
-    typed: Ints
-    meant: Ints
-
-
-class _Deletions(NamedTuple):
-    """What is left of words when letters are deleted: for `cat` and one deletion, `cat`, `at`, `ct` and `ca`."""
-
-    hashes: Ints  # of each remainder
-    words: Ints  # the row that it came from
-
-    def sorted_by_hash(self) -> "_Deletions":
-        by_hash = self.hashes.argsort()
-        return _Deletions(self.hashes[by_hash], self.words[by_hash])
-
-
-def _deletions(rows: Ints, most: int) -> _Deletions:
-    """Delete up to `most` letters from each word's prefix, in every possible way."""
+    Return the sorted hashes of those remainders, and the row that each came from.
+    """
     lengths = lengths_of(rows)
     hashes, words = [], []
     for count in range(most + 1):
@@ -60,7 +44,8 @@ def _deletions(rows: Ints, most: int) -> _Deletions:
             kept = [column for column in range(_PREFIX) if column not in deleted]
             hashes.append(rows[:, kept][long_enough] @ _HASH_FACTORS[: len(kept)])
             words.append(long_enough)
-    return _Deletions(np.concatenate(hashes), np.concatenate(words))
+    by_hash = (all_hashes := np.concatenate(hashes)).argsort()
+    return all_hashes[by_hash], np.concatenate(words)[by_hash]
 
 
 class SlipModel:
@@ -69,31 +54,29 @@ class SlipModel:
     def __init__(self, rows: Ints, alphabet: Alphabet) -> None:
         """`rows` are the known words, which may have been meant."""
         self._rows, self._lengths = rows, lengths_of(rows)
-        self._indexes = {edits: _deletions(rows, edits).sorted_by_hash() for edits in range(1, _MOST_EDITS + 1)}
+        self._indexes = {edits: _deletions(rows, edits) for edits in range(1, _MOST_EDITS + 1)}
         unaccented = np.array([unicodedata.normalize("NFD", letter)[:1] for letter in alphabet.letters])
         replaced = _REPLACED - _LIKENESS_DISCOUNT * likeness(rows, alphabet)
         self._replace_costs = np.where(unaccented == unaccented[:, None], _ACCENT, replaced)  # by pair of letters
         np.fill_diagonal(self._replace_costs, 0)
         self._leave_out_costs = np.where(unaccented == "'", _ACCENT, _LEFT_OUT)  # by letter
 
-    def near(self, typed_rows: Ints, edits: int) -> WordPairs:
+    def near(self, typed_rows: Ints, edits: int) -> tuple[Ints, Ints]:
         """Pair each typed word with all the known words within so many edits of it, and with some that are further.
 
         Two words that are that close become the same when at most that many letters are deleted from each. So it is
-        enough to match their deletions, as Garbe's SymSpell does.
+        enough to match their deletions, as Garbe's SymSpell does. The result is the pairs' two row numbers.
         """
-        index, wanted = self._indexes[edits], _deletions(typed_rows, edits)
-        first, stop = index.hashes.searchsorted(wanted.hashes), index.hashes.searchsorted(wanted.hashes, "right")
-        in_wanted, in_index = spread(first, stop)
+        (hashes, known), (wanted, typed) = self._indexes[edits], _deletions(typed_rows, edits)
+        in_wanted, in_index = spread(hashes.searchsorted(wanted), hashes.searchsorted(wanted, "right"))
         # A pair can match through several deletions. Packing it into one number makes the repeats easy to drop.
-        packed = np.sort(wanted.words[in_wanted] * len(self._rows) + index.words[in_index])
+        packed = np.sort(typed[in_wanted] * len(self._rows) + known[in_index])
         typed, meant = np.divmod(packed[first_of_each(packed)], len(self._rows))
         close = abs(lengths_of(typed_rows)[typed] - self._lengths[meant]) <= edits
-        return WordPairs(typed[close], meant[close])
+        return typed[close], meant[close]
 
-    def costs(self, typed_rows: Ints, pairs: WordPairs) -> Floats:
-        """Return the cost of the cheapest slip that explains each pair."""
-        typed, meant = typed_rows[pairs.typed], pairs.meant
+    def costs(self, typed: Ints, meant: Ints) -> Floats:
+        """The cost of the cheapest slip that explains each pair of a typed row and a known word's number."""
         costs = np.zeros(len(meant))
         for block, typed_length, meant_length in _blocks_by_length(lengths_of(typed), self._lengths[meant]):
             costs[block] = self._edit_costs(typed[block, :typed_length].T, self._rows[meant[block], :meant_length].T)

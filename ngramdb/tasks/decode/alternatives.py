@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from ngramdb.errors import InputError
+from ngramdb.tasks.shared.choose import Arc, Position
 from ngramdb.tokens.tokenizers import Tokenizer
 
 Alternatives = str | Iterable[str] | Mapping[str, float]
@@ -35,8 +36,8 @@ _JOINT_CHARACTERS = 8  # Where two positions meet, this much of each is enough t
 _MOST_CACHED_TEXTS = 2**16
 
 
-Position = list[tuple[str, float]]
-"""Each text, with the white space before it, and its log10 weight."""
+_Texts = list[tuple[str, float]]
+"""One position: each text, with the white space before it, and its log10 weight."""
 
 
 class PositionReader:
@@ -52,7 +53,7 @@ class PositionReader:
 
     def positions(self, lattice: str | Iterable[Alternatives]) -> list[Position]:
         """Read one sentence. Positions that share a token are merged, so that `c{a|o}t` becomes `{cat|cot}`."""
-        positions: list[Position] = []
+        positions: list[_Texts] = []
         for position in _from_text(lattice.strip()) if isinstance(lattice, str) else _from_list(lattice):
             if positions and self._share_a_token(positions[-1], position):
                 before = positions.pop()
@@ -60,9 +61,9 @@ class PositionReader:
                 position = [(first + second, weight + more) for first, weight in before for second, more in position]
             _check_size(len(position))
             positions.append(position)
-        return positions
+        return [[Arc(text, self.tokens(text), weight) for text, weight in position] for position in positions]
 
-    def _share_a_token(self, before: Position, after: Position) -> bool:
+    def _share_a_token(self, before: _Texts, after: _Texts) -> bool:
         """Say whether texts of the two positions give other tokens when they are joined than when they are apart."""
         starts = [text[:_JOINT_CHARACTERS] for text, _ in after if text and not text[0].isspace()]
         ends = [text[-_JOINT_CHARACTERS:] for text, _ in before if text]
@@ -80,7 +81,7 @@ def _check_size(alternatives: int) -> None:
         )
 
 
-def _from_text(line: str) -> Iterator[Position]:
+def _from_text(line: str) -> Iterator[_Texts]:
     for part in _PART.finditer(line):
         space, choice, plain = part.groups()
         if plain:
@@ -99,7 +100,7 @@ def _read_alternative(space: str, text: str) -> tuple[str, float]:
     return _weighted(space, plain, float(weight[1]) if weight else 1)
 
 
-def _from_list(positions: Iterable[Alternatives]) -> Iterator[Position]:
+def _from_list(positions: Iterable[Alternatives]) -> Iterator[_Texts]:
     for number, position in enumerate(positions):
         texts = [position] if isinstance(position, str) else position
         weights = texts if isinstance(texts, Mapping) else dict.fromkeys(texts, 1.0)

@@ -1,6 +1,6 @@
 """Read sentences that have alternatives, and choose the likeliest wording of each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import starmap
 from typing import NamedTuple
 
@@ -8,8 +8,8 @@ from ngramdb.errors import InputError
 from ngramdb.models.model import Model
 from ngramdb.support.batching import batched
 from ngramdb.tasks.chinese.pinyin import decode_pinyin
-from ngramdb.tasks.decode.alternatives import Alternatives, Position, PositionReader
-from ngramdb.tasks.shared.choose import SENTENCE_END, Arc, choose
+from ngramdb.tasks.decode.alternatives import Alternatives, PositionReader
+from ngramdb.tasks.shared.choose import SENTENCE_END, Position, choose
 from ngramdb.tokens.spacing import has_space_between
 from ngramdb.tokens.tokenizers import Tokenizer
 
@@ -31,12 +31,15 @@ def decode(
         return
     reader = PositionReader(model.tokenizer)
 
-    def as_arcs(positions: list[Position]) -> list[Sequence[Arc]]:
-        arcs = ([Arc(text, reader.tokens(text), weight) for text, weight in position] for position in positions)
-        return [*arcs, SENTENCE_END]
+    def read(number: int, lattice: str | Iterable[Alternatives]) -> list[Position]:
+        try:
+            return [*reader.positions(lattice), SENTENCE_END]
+        except InputError as error:
+            raise InputError(f"{source}, sentence {number}: {error}") from None
 
-    for batch in batched(_read(reader, lattices, source), _search_size, _BATCH_SIZE):
-        for arcs, score in choose(model, map(as_arcs, batch)):
+    sentences = starmap(read, enumerate([lattices] if isinstance(lattices, str) else lattices, 1))
+    for batch in batched(sentences, _search_size, _BATCH_SIZE):
+        for arcs, score in choose(model, batch):
             yield Decoding(_as_written((arc.text for arc in arcs), model.tokenizer), score)
 
 
@@ -49,16 +52,6 @@ def _as_written(texts: Iterable[str], tokenizer: Tokenizer) -> str:
     return written.strip()
 
 
-def _read(
-    reader: PositionReader, lattices: Iterable[str | Iterable[Alternatives]], source: str
-) -> Iterator[list[Position]]:
-    for number, lattice in enumerate([lattices] if isinstance(lattices, str) else lattices, 1):
-        try:
-            yield reader.positions(lattice)
-        except InputError as error:
-            raise InputError(f"{source}, sentence {number}: {error}") from None
-
-
 def _search_size(positions: list[Position]) -> int:
     """Estimate the paths to weigh in a sentence. A trigram search tries the alternatives of three positions at once."""
-    return sum(len(position) ** 3 + _PATHS_PER_CHARACTER * len(position[0][0]) for position in positions)
+    return sum(len(position) ** 3 + _PATHS_PER_CHARACTER * len(position[0].text) for position in positions)

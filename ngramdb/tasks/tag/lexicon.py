@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ngramdb.errors import ModelError
-from ngramdb.models.interpolation import witten_bell
+from ngramdb.models.smoothing import witten_bell
 from ngramdb.settings import END, START
 from ngramdb.support.arrays import Floats, Ints, Mask, Strings, distinct, group_sums, strings
 from ngramdb.tasks.shared.ragged import edges_of, spread

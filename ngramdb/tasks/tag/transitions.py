@@ -3,7 +3,7 @@
 import numpy as np
 
 from ngramdb.counting.rows import NgramArray
-from ngramdb.models.interpolation import Interpolation, witten_bell
+from ngramdb.models.smoothing import Interpolation, witten_bell
 from ngramdb.support.arrays import Floats, Ints, group_sums
 from ngramdb.tasks.tag.lexicon import START_STATE
 
