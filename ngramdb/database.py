@@ -28,11 +28,11 @@ if TYPE_CHECKING:
     from ngramdb.kept.trend import Point
     from ngramdb.models.live.model import LiveModel
     from ngramdb.query import Answer, Followers, Ngram
+    from ngramdb.search.adhoc import Parameters, Result
     from ngramdb.search.collocations import Collocation
     from ngramdb.search.hints import Interpretation
     from ngramdb.search.keywords import Keyword
     from ngramdb.search.patterns import Match
-    from ngramdb.store.read.adhoc import Parameters, Result
     from ngramdb.store.read.sources import Source
     from ngramdb.store.write.session import Session
     from ngramdb.store.write.transaction import Change
@@ -285,7 +285,7 @@ class Database:
 
     def sql(self, statement: str, parameters: Parameters = ()) -> Result:
         """Run one statement that only reads."""
-        from ngramdb.store.read import adhoc
+        from ngramdb.search import adhoc
 
         return adhoc.run(self._existing(), statement, parameters)
 

@@ -1,1 +1,1 @@
-"""Find n-grams in a store: by pattern, by association, or against another store."""
+"""Find n-grams in a store: by pattern, by association, against another store, or by SQL."""
