@@ -10,8 +10,9 @@ import typer
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.options import AsCsv, AsJson, Db, Encoding, Memory, TempDir, TextOptions, command, reads_text
-from ngramdb.cli.output import show
+from ngramdb.cli.app import Shared, command
+from ngramdb.cli.options import Budget, Db, Encoding, OpenStore, Reading
+from ngramdb.cli.output import Show
 from ngramdb.errors import UsageError
 from ngramdb.settings import Progress, log
 
@@ -21,13 +22,23 @@ if TYPE_CHECKING:
 GROUP = "Build a store"
 
 Sources = Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders, or - for standard input.")]
-Order = Annotated[int | None, Option(help="A new store's longest n-gram, from 1 to 16.")]
-Tokenizer = Annotated[
-    str | None, Option(help="A new store's tokenizer: words, whitespace, chars, icu, jieba, hf:NAME or words-1.")
-]
-Lowercase = Annotated[bool | None, Option("--lowercase/--no-lowercase", help="Whether a new store folds case.")]
 Exclude = Annotated[list[str] | None, Option(help="A path or glob to leave out. Repeat it for more.")]
 Again = Annotated[bool, Option("--again", help="Count even what the store has already counted.")]
+
+
+def _new_store(
+    order: Annotated[int | None, Option(help="A new store's longest n-gram, from 1 to 16.")] = None,
+    tokenizer: Annotated[
+        str | None, Option(help="A new store's tokenizer: words, whitespace, chars, icu, jieba, hf:NAME or words-1.")
+    ] = None,
+    lowercase: Annotated[
+        bool | None, Option("--lowercase/--no-lowercase", help="Whether a new store folds case.")
+    ] = None,
+) -> dict[str, Any]:
+    return locals()
+
+
+NewStore = Annotated[dict[str, Any], Shared(_new_store)]
 
 
 @contextmanager
@@ -60,46 +71,37 @@ def _number(count: int, noun: str) -> str:
 
 
 @command(GROUP, "ingest corpus.db books/ --order 4 --lowercase")
-@reads_text
 def ingest(
     db: Db,
     sources: Sources,
-    order: Order = None,
-    tokenizer: Tokenizer = None,
-    lowercase: Lowercase = None,
+    reading: Reading,
+    budget: Budget,
+    settings: NewStore,
     exclude: Exclude = None,
     again: Again = False,
-    memory: Memory = "1G",
-    temp_dir: TempDir = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Count on this Dask scheduler's workers.")] = None,
     keep_text: Annotated[bool, Option("--keep-text", help="Make a new store keep its text, for concordances.")] = False,
     keep: Annotated[
         list[str] | None, Option(help="A field to keep with each record's text. Repeat it for more.")
     ] = None,
-    *,
-    reading: TextOptions,
 ) -> None:
     """Count text into a store, creating it if need be."""
 
     def action(database: ngramdb.Database) -> "Change":
         return database.ingest(sources, **reading, exclude=exclude or (), again=again, cluster=cluster, keep=keep or ())
 
-    settings = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
-    _change(
-        db, "Counted", action, create=True, keep_text=keep_text or None, memory=memory, temp_dir=temp_dir, **settings
-    )
+    _change(db, "Counted", action, create=True, keep_text=keep_text or None, **budget, **settings)
 
 
 @command(GROUP, "remove corpus.db private.txt")
 def remove(
     db: Db,
     sources: Sources,
+    budget: Budget,
     field: Annotated[str | None, Option(help="Which field, if the file was counted by several.")] = None,
     column: Annotated[int | None, Option(help="Likewise, which column of a table with no header.")] = None,
     exclude: Exclude = None,
     scrub: Annotated[bool, Option(help="Rewrite the file, so that its bytes keep no trace of the text.")] = True,
-    memory: Memory = "1G",
-    temp_dir: TempDir = None,
 ) -> None:
     """Subtract files that were counted. Unless the store keeps its text, they must still have that content."""
     from ngramdb.reading.fields import column_field
@@ -111,44 +113,33 @@ def remove(
     def action(database: ngramdb.Database) -> "Change":
         return database.remove(sources, field=field, exclude=exclude or (), scrub=scrub)
 
-    _change(db, "Removed", action, memory=memory, temp_dir=temp_dir)
+    _change(db, "Removed", action, **budget)
 
 
 @command(GROUP, "merge all.db news.db books.db")
 def merge(
     db: Db,
     others: Annotated[list[str], Argument(metavar="OTHER...", help="The stores to add.")],
+    budget: Budget,
     again: Again = False,
-    memory: Memory = "1G",
-    temp_dir: TempDir = None,
 ) -> None:
     """Add other stores to a store, creating it if need be."""
-    _change(
-        db,
-        "Merged",
-        lambda database: database.merge(others, again=again),
-        create=True,
-        memory=memory,
-        temp_dir=temp_dir,
-    )
+    _change(db, "Merged", lambda database: database.merge(others, again=again), create=True, **budget)
 
 
 @command(GROUP, "import corpus.db corpus.counts.gz", "import")
 def import_counts(
     db: Db,
     sources: Sources,
+    budget: Budget,
+    settings: NewStore,
     format: Annotated[
         str | None, Option(help="counts, csv, parquet, web1t, google-books or uniq. By default, by name.")
     ] = None,
-    order: Order = None,
-    tokenizer: Tokenizer = None,
-    lowercase: Lowercase = None,
     encoding: Encoding = "utf-8",
     exclude: Exclude = None,
     again: Again = False,
     skip_bad_words: Annotated[bool, Option("--skip-bad-words", help="Skip rows whose words cannot be tokens.")] = False,
-    memory: Memory = "1G",
-    temp_dir: TempDir = None,
 ) -> None:
     """Add files of counts to a store, creating it if need be."""
 
@@ -157,33 +148,27 @@ def import_counts(
             sources, format=format, encoding=encoding, exclude=exclude or (), again=again, skip_bad_words=skip_bad_words
         )
 
-    settings = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
-    _change(db, "Imported", action, create=True, memory=memory, temp_dir=temp_dir, **settings)
+    _change(db, "Imported", action, create=True, **budget, **settings)
 
 
 @command(GROUP, "sources corpus.db")
-def sources(db: Db, as_json: AsJson = False, as_csv: AsCsv = False) -> None:
+def sources(database: OpenStore, show: Show) -> None:
     """List what has been counted."""
     columns = ["path", "kind", "format", "bytes", "counted_at"]
-    if as_json or as_csv:
+    if not show.is_table:
         columns += ["digest", "encoding", "field", "sentences", "language", "dialect"]
-    with ngramdb.open(db) as database:
-        show(columns, ([getattr(row, name) for name in columns] for row in database.sources()), as_json, as_csv)
+    show(columns, ([getattr(row, name) for name in columns] for row in database.sources()))
 
 
 @command(GROUP, "check corpus.db")
 def check(
-    db: Db,
+    database: OpenStore,
+    show: Show,
     repair: Annotated[bool, Option("--repair", help="First rebuild all that is derived from the counts.")] = False,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
 ) -> None:
     """Audit a store. The exit status is 1 if anything is wrong."""
-    with ngramdb.open(db) as database:
-        problems = database.check(repair=repair)
-    show(
-        ["ok", "finding"], [(False, problem) for problem in problems] or [(True, "the store is sound")], as_json, as_csv
-    )
+    problems = database.check(repair=repair)
+    show(["ok", "finding"], [(False, problem) for problem in problems] or [(True, "the store is sound")])
     if problems:
-        log.error("error: %s did not pass the check", db)
+        log.error("error: %s did not pass the check", database.path)
         raise typer.Exit(1)

@@ -5,123 +5,104 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.options import All, AsCsv, AsJson, Db, ListOptions, Memory, command, filters_words
-from ngramdb.cli.output import RowLimit, row_limit, show
+from ngramdb.cli.app import command
+from ngramdb.cli.options import Db, Filters, Memory, OpenStore, RowLimit
+from ngramdb.cli.output import Show
 
 GROUP = "Look at a corpus"
 
 
 @command(GROUP, 'search corpus.db "as * as"')
-@filters_words
 def search(
-    db: Db,
+    database: OpenStore,
     pattern: Annotated[
         list[str],
         Argument(metavar="PATTERN", help=r"In quotes. * is any word, un* and *ing match within one, \* is a star."),
     ],
-    k: RowLimit = None,
-    show_all: All = False,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
-    *,
-    filters: ListOptions,
+    k: RowLimit,
+    filters: Filters,
+    show: Show,
 ) -> None:
     """The commonest n-grams that match a pattern."""
     from ngramdb.search.patterns import Match
 
-    with ngramdb.open(db) as database:
-        rows = database.search(" ".join(pattern), row_limit(k, show_all), **filters)
-        show(Match._fields, rows, as_json, as_csv)
+    rows = database.search(" ".join(pattern), k, **filters)
+    show(Match._fields, rows)
 
 
 @command(GROUP, "collocations corpus.db tea --measure logdice")
-@filters_words
 def collocations(
     db: Db,
+    k: RowLimit,
+    filters: Filters,
+    show: Show,
     word: Annotated[str | None, Argument(metavar="[WORD]", help="Show only the pairs that hold this word.")] = None,
     measure: Annotated[str, Option(help="log-likelihood, pmi, t-score or logdice.")] = "log-likelihood",
     min_count: Annotated[
         int | None, Option(help="Leave out rarer pairs. By default 5 for pmi and logdice, else 1.")
     ] = None,
     window: Annotated[int | None, Option(help="Count the words within so many of WORD. It needs kept text.")] = None,
-    k: RowLimit = None,
     memory: Memory = "1G",
-    show_all: All = False,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
-    *,
-    filters: ListOptions,
 ) -> None:
     """Pairs of words that go together."""
     from ngramdb.search.collocations import Collocation
 
     with ngramdb.open(db, memory=memory) as database:
-        most = row_limit(k, show_all)
-        rows = database.collocations(word, measure=measure, min_count=min_count, k=most, window=window, **filters)
-        show(Collocation._fields, rows, as_json, as_csv)
+        rows = database.collocations(word, measure=measure, min_count=min_count, k=k, window=window, **filters)
+        show(Collocation._fields, rows)
 
 
 @command(GROUP, "compare austen.db dickens.db --order 2")
-@filters_words
 def compare(
-    db: Db,
+    database: OpenStore,
     other: Annotated[str, Argument(metavar="OTHER", help="The store to set it against.")],
+    k: RowLimit,
+    filters: Filters,
+    show: Show,
     order: Annotated[int, Option(help="The n-grams' length.")] = 1,
     min_count: Annotated[int, Option(help="Leave out n-grams that are rarer in the store they are typical of.")] = 1,
-    k: Annotated[int | None, Option("-k", help="How many rows to show for each store. By default, 20.")] = None,
-    show_all: All = False,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
-    *,
-    filters: ListOptions,
 ) -> None:
     """The n-grams most typical of each of two stores."""
     from ngramdb.search.keywords import Keyword
 
-    with ngramdb.open(db) as database:
-        rows = database.compare(other, order=order, min_count=min_count, k=row_limit(k, show_all), **filters)
-        show(Keyword._fields, rows, as_json, as_csv)
+    rows = database.compare(other, order=order, min_count=min_count, k=k, **filters)
+    show(Keyword._fields, rows)
 
 
 @command(GROUP, 'concordance corpus.db "a great deal of *" --sort right')
 def concordance(
-    db: Db,
+    database: OpenStore,
     phrase: Annotated[list[str], Argument(metavar="PHRASE", help="Of any length, with the wildcards of `search`.")],
+    k: RowLimit,
+    show: Show,
     sort: Annotated[str | None, Option(help="By the words to the left or right. By default, as in the text.")] = None,
     width: Annotated[int, Option(help="How many characters to show on each side.")] = 40,
-    k: RowLimit = None,
-    show_all: All = False,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
 ) -> None:
     """A phrase in its contexts. The store must keep its text."""
     from ngramdb.kept.concordance import Line
 
-    with ngramdb.open(db) as database:
-        lines = database.concordance(" ".join(phrase), row_limit(k, show_all), sort=sort, width=width)
-        show(Line._fields, lines, as_json, as_csv, to_the_right=["left"])
+    lines = database.concordance(" ".join(phrase), k, sort=sort, width=width)
+    show(Line._fields, lines, to_the_right=["left"])
 
 
 @command(GROUP, 'trend corpus.db "civil war" slavery --by year')
 def trend(
-    db: Db,
+    database: OpenStore,
     phrases: Annotated[list[str], Argument(metavar="PHRASE...", help="Put each that has several words in quotes.")],
+    show: Show,
     by: Annotated[str, Option(help="A kept field, or file, or folder.")] = "file",
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
 ) -> None:
     """How common phrases are for each year, author or file. The store must keep its text."""
     from ngramdb.kept.trend import Point
 
-    with ngramdb.open(db) as database:
-        show(Point._fields, database.trend(phrases, by), as_json, as_csv)
+    show(Point._fields, database.trend(phrases, by))
 
 
 @command(GROUP, 'plot corpus.db next.png --context "of the"')
-@filters_words
 def plot(
-    db: Db,
+    database: OpenStore,
     file: Annotated[str, Argument(metavar="FILE", help="The chart: a .png or .svg file.")],
+    filters: Filters,
     phrases: Annotated[list[str] | None, Argument(metavar="[PHRASE]...", help="The phrases of a trend.")] = None,
     kind: Annotated[
         str | None, Option(help="zipf (default): rank and frequency. top: the commonest. next: see --context. trend.")
@@ -130,17 +111,14 @@ def plot(
     context: Annotated[str | None, Option(help="Chart the words that follow these.")] = None,
     k: Annotated[int, Option("-k", help="How many bars to draw.")] = 20,
     by: Annotated[str | None, Option(help="For a trend: a kept field, or file, or folder.")] = None,
-    *,
-    filters: ListOptions,
 ) -> None:
     """Draw a chart."""
-    with ngramdb.open(db) as database:
-        database.plot(file, phrases or (), kind=kind, order=order, context=context, k=k, by=by, **filters)
+    database.plot(file, phrases or (), kind=kind, order=order, context=context, k=k, by=by, **filters)
 
 
 @command(GROUP, "serve corpus.db --port 8000")
 def serve(
-    db: Db,
+    database: OpenStore,
     host: Annotated[str, Option(help="The address to listen on. Whoever reaches it can read the store.")] = "127.0.0.1",
     port: Annotated[int, Option(help="The port; 0 takes any that is free.")] = 8000,
     allow_host: Annotated[list[str] | None, Option(help="Another name that browsers may call this server by.")] = None,
@@ -149,5 +127,4 @@ def serve(
     ] = 30,
 ) -> None:
     """Explore a store in a web browser."""
-    with ngramdb.open(db) as database:
-        database.serve(host=host, port=port, allow_hosts=allow_host or (), time_limit=time_limit)
+    database.serve(host=host, port=port, allow_hosts=allow_host or (), time_limit=time_limit)

@@ -2,14 +2,12 @@
 
 import logging
 import sys
-from collections import Counter
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from ngramdb.cli import changes, counts, explore, model_files, models, tasks  # noqa: F401 (each adds its commands)
-from ngramdb.cli.options import app
+from ngramdb.cli.app import app
 from ngramdb.cli.output import printable
 from ngramdb.errors import NgramdbError, UsageError
 from ngramdb.settings import log
@@ -19,20 +17,6 @@ from ngramdb.version import __version__
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print(printable(record.getMessage()), file=sys.stderr, flush=True)
-
-
-class _Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Refuse an option that takes one value and is given twice, since only the last would count."""
-        _, _, given = self.make_parser(ctx).parse_args(list(args))
-        for option, times in Counter[Any](given).items():
-            if times > 1 and not option.multiple and not option.is_flag:
-                raise UsageError(f"{option.opts[0]} takes one value, and was given {times} times. Keep one")
-        return super().parse_args(ctx, args)
-
-
-for _command in app.registered_commands:
-    _command.cls = _Command
 
 
 def _version(wanted: bool) -> None:

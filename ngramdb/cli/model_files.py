@@ -6,9 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.model_options import ArpaLowercase, ArpaTokenizer, ListingModel, ModelOptions, open_model, takes_model
-from ngramdb.cli.options import AsCsv, AsJson, Memory, TempDir, TextOptions, command, numbers, reads_text
-from ngramdb.cli.output import show
+from ngramdb.cli.app import Shared, command
+from ngramdb.cli.model_options import ArpaLowercase, ArpaTokenizer, ListingModel, Modelling, open_model
+from ngramdb.cli.options import Budget, Memory, Reading, numbers
+from ngramdb.cli.output import Show
 from ngramdb.errors import UsageError
 from ngramdb.models.loading import kind_of
 
@@ -20,8 +21,11 @@ MaxNgrams = Annotated[int | None, Option(help="Keep only so many n-grams: those 
 Bits = Annotated[int, Option(help="8 quantizes a frozen model, which makes it about two thirds the size.")]
 
 
-def _thresholds(text: str | None) -> list[int]:
-    return numbers(text, int, "Write a threshold for each order, as in --prune 0,0,1")
+def _cuts(prune: Prune = None, vocab: Vocab = None, max_ngrams: MaxNgrams = None) -> dict[str, Any]:
+    return locals() | {"prune": numbers(prune, int, "Write a threshold for each order, as in --prune 0,0,1")}
+
+
+Cuts = Annotated[dict[str, Any], Shared(_cuts)]
 
 
 def _is_arpa(file: str, format: str | None = None) -> bool:
@@ -31,64 +35,53 @@ def _is_arpa(file: str, format: str | None = None) -> bool:
 
 
 @command(GROUP, "freeze corpus.db corpus.lm")
-@takes_model
 def freeze(
     model: ListingModel,
     file: Annotated[str, Argument(metavar="FILE", help="Where to write the model.")],
-    prune: Prune = None,
-    vocab: Vocab = None,
-    max_ngrams: MaxNgrams = None,
+    modelling: Modelling,
+    budget: Budget,
+    cuts: Cuts,
     bits: Bits = 32,
-    memory: Memory = "1G",
-    temp_dir: TempDir = None,
-    *,
-    modelling: ModelOptions,
 ) -> None:
     """Write a read-only model for fast scoring."""
-    cuts: dict[str, Any] = {"prune": _thresholds(prune), "vocab": vocab, "max_ngrams": max_ngrams}
-    with open_model(model, **modelling, memory=memory) as opened:
-        ngramdb.freeze(opened, file, **cuts, bits=bits, memory=memory, temp_dir=temp_dir)
+    with open_model(model, **modelling, memory=budget["memory"]) as opened:
+        ngramdb.freeze(opened, file, **cuts, bits=bits, **budget)
 
 
 @command(GROUP, "export corpus.db model.arpa --max-ngrams 1000000")
-@takes_model
 def export(
     model: ListingModel,
     file: Annotated[str, Argument(metavar="FILE", help="A .counts, .csv, .parquet or .arpa file, perhaps .gz; or -.")],
+    modelling: Modelling,
+    budget: Budget,
+    cuts: Cuts,
     format: Annotated[str | None, Option(help="counts, csv, parquet or arpa. By default, by suffix.")] = None,
     min_order: Annotated[int, Option(help="Leave out the counts of shorter n-grams.")] = 1,
     min_count: Annotated[int, Option(help="Leave out smaller counts.")] = 1,
-    prune: Prune = None,
-    vocab: Vocab = None,
-    max_ngrams: MaxNgrams = None,
-    memory: Memory = "1G",
-    temp_dir: TempDir = None,
-    *,
-    modelling: ModelOptions,
 ) -> None:
     """Write the counts, or an ARPA model for other tools."""
-    cuts: dict[str, Any] = {"prune": _thresholds(prune), "vocab": vocab, "max_ngrams": max_ngrams}
     if modelling["add_k"] != 1:
         raise UsageError("add-k smoothing cannot be written to a file. Leave out --add-k")
     if kind_of(model) == "store":
         text = {name: modelling[name] for name in ("tokenizer", "lowercase")}
         order, smoothing = modelling["order"], modelling["smoothing"]
-        with ngramdb.open(model, **text, memory=memory, temp_dir=temp_dir) as database:
+        with ngramdb.open(model, **text, **budget) as database:
             database.export(
                 file, format=format, order=order, min_order=min_order, min_count=min_count, smoothing=smoothing, **cuts
             )
         return
     if not _is_arpa(file, format) or min_order != 1 or min_count != 1:
         raise UsageError(f"{model} holds no counts, so it can only be written as a model. Name a .arpa file")
-    with open_model(model, **modelling, memory=memory) as opened:
-        ngramdb.export(opened, file, **cuts, memory=memory, temp_dir=temp_dir)
+    with open_model(model, **modelling, memory=budget["memory"]) as opened:
+        ngramdb.export(opened, file, **cuts, **budget)
 
 
 @command(GROUP, "mix mixed.arpa general.arpa mine.db --tune held-out.txt")
-@reads_text
 def mix(
     out: Annotated[str, Argument(metavar="OUT", help="A .arpa file, perhaps .gz. Any other name is a frozen model.")],
     models: Annotated[list[str], Argument(metavar="MODEL...", help="Two or more stores or ARPA files.")],
+    reading: Reading,
+    show: Show,
     weights: Annotated[str | None, Option(help="One for each model, as in 0.7,0.3. By default, all are equal.")] = None,
     tune: Annotated[
         str | None, Option(help="Find the weights that best fit this text, which no model has seen.")
@@ -99,10 +92,6 @@ def mix(
     tokenizer: ArpaTokenizer = None,
     lowercase: ArpaLowercase = None,
     memory: Memory = "1G",
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
-    *,
-    reading: TextOptions,
 ) -> None:
     """Interpolate models into one."""
     given = numbers(weights, float, "Write a weight for each model, as in --weights 0.7,0.3") or None
@@ -119,4 +108,4 @@ def mix(
             ngramdb.export(mixture, out, **cuts)
         else:
             ngramdb.freeze(mixture, out, **cuts, bits=bits)
-    show(("model", "weight"), zip(models, mixture.weights), as_json, as_csv)
+    show(("model", "weight"), zip(models, mixture.weights))

@@ -1,14 +1,15 @@
 """What the commands that take a model share: its options, and opening whichever kind it is."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import ngramdb
-from ngramdb.cli.options import AddK, ModelOrder, ModelSmoothing, shares_options
+from ngramdb.cli.app import Shared
+from ngramdb.cli.options import AddK, ModelOrder, ModelSmoothing
 from ngramdb.errors import EmptyStoreError, UsageError
 from ngramdb.models.loading import kind_of, load
 from ngramdb.settings import log
@@ -26,21 +27,25 @@ ArpaLowercase = Annotated[
     bool | None, Option("--lowercase/--no-lowercase", help="Whether to fold the case of an ARPA file and its text.")
 ]
 
-ModelOptions = dict[str, Any]
-"""The values of the options below."""
 
-
-def _model_options(
+def _modelling(
     smoothing: ModelSmoothing = None,
     order: ModelOrder = None,
     add_k: AddK = 1,
     tokenizer: ArpaTokenizer = None,
     lowercase: ArpaLowercase = None,
-) -> None:
-    """Its parameters are the options of every command that takes a model."""
+) -> dict[str, Any]:
+    return locals()
 
 
-takes_model = shares_options(_model_options, "modelling")
+Modelling = Annotated[dict[str, Any], Shared(_modelling)]
+
+
+def _model(path: AnyModel, modelling: Modelling) -> AbstractContextManager["Model"]:
+    return open_model(path, **modelling)
+
+
+OpenModel = Annotated["Model", Shared(_model)]
 
 
 @contextmanager

@@ -1,56 +1,43 @@
-"""Arguments and options that several commands share, so that each has one name and one meaning."""
+"""Arguments and options that several commands share, so that each has one name and one meaning.
 
-import inspect
+A group that gives a dictionary has its values under the names that the API has for them.
+"""
+
 from collections.abc import Callable, Iterator
-from functools import wraps
 from typing import Annotated, Any, TypeVar
 
-import typer
 from typer import Argument, Option
 
+import ngramdb
+from ngramdb.cli.app import Shared
 from ngramdb.errors import UsageError
 from ngramdb.tokens.tokenizers import Tokenizer
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
-
-app = typer.Typer(
-    name="ngramdb", add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="rich"
-)
-
-
-def command(group: str, example: str, name: str | None = None) -> Callable[[F], F]:
-    return app.command(name, rich_help_panel=group, epilog=f"Example: ngramdb {example}")
-
 
 Db = Annotated[str, Argument(metavar="DB", help="The store.")]
 InputFile = Annotated[str, Argument(metavar="[FILE]", help="Text, a sentence a line; - is standard input.")]
-
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
-AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]
-TopK = Annotated[int, Option("-k", help="How many rows to show.")]
-
 Encoding = Annotated[str, Option(help="The text's encoding, if not UTF-8 or marked UTF-16: latin-1, gbk, ...")]
 Memory = Annotated[str, Option(help="The most memory that the whole process may use.")]
 TempDir = Annotated[str | None, Option(help="Where to spill. By default, the folder of what is written.")]
-
-Smoothing = Annotated[str, Option(help="kneser-ney, witten-bell, add-k, laplace, stupid-backoff or mle.")]
+_SMOOTHINGS = "witten-bell, add-k, laplace, stupid-backoff or mle."
+Smoothing = Annotated[str, Option(help=f"kneser-ney, {_SMOOTHINGS}")]
 ModelSmoothing = Annotated[
-    str | None,
-    Option(
-        help="A store's: kneser-ney (the default, unless counts are cut off), witten-bell, add-k, laplace, "
-        "stupid-backoff or mle."
-    ),
+    str | None, Option(help=f"A store's: kneser-ney (the default, unless counts are cut off), {_SMOOTHINGS}")
 ]
 ModelOrder = Annotated[int | None, Option("--order", help="Use orders up to this one. By default, all.")]
 AddK = Annotated[float, Option("--add-k", help="What add-k smoothing adds to each count.")]
 
 
-TextOptions = dict[str, Any]
-"""The values of the options below, under the names that the API has for them."""
+def _store(db: Db) -> ngramdb.Database:
+    return ngramdb.open(db)
 
 
-def _text_options(
+def _budget(memory: Memory = "1G", temp_dir: TempDir = None) -> dict[str, Any]:
+    return locals()
+
+
+def _reading(
     format: Annotated[
         str | None,
         Option(help="text, jsonl, json, csv, tsv, parquet, html, xml, srt, vtt or conllu. By default, by suffix."),
@@ -65,50 +52,34 @@ def _text_options(
         ),
     ] = None,
     language: Annotated[str, Option(help="The language whose rules split prose.")] = "en",
-) -> None:
-    """Its parameters are the options of every command that reads text."""
+) -> dict[str, Any]:
+    return locals()
 
 
-def shares_options(template: Callable[..., None], name: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """A decorator. It gives a command the template's options, in place of its parameter `name`, which gets them all."""
-    shared = inspect.signature(template).parameters
-
-    def decorate(function: Callable[..., None]) -> Callable[..., None]:
-        @wraps(function)
-        def with_options(**arguments: Any) -> None:
-            values = {option: arguments.pop(option) for option in shared}
-            function(**arguments, **{name: values})
-
-        own = [parameter for parameter in inspect.signature(function).parameters.values() if parameter.name != name]
-        parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
-        # Typer finds a command's options in these two.
-        with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return with_options
-
-    return decorate
-
-
-reads_text = shares_options(_text_options, "reading")
-
-
-ListOptions = dict[str, Any]
-"""The values of the options below, under the names that the API has for them."""
-
-All = Annotated[bool, Option("--all", help="Show every row, however many there are.")]
-
-
-def _filter_options(
+def _filters(
     words_only: Annotated[bool, Option("--words-only", help="Leave out n-grams with markers or punctuation.")] = False,
     stopwords: Annotated[str | None, Option(help="Leave out n-grams with any word that this file lists.")] = None,
-) -> None:
-    """Its parameters are the options of every command that lists n-grams."""
+) -> dict[str, Any]:
+    return locals()
 
 
-filters_words = shares_options(_filter_options, "filters")
+def _row_limit(
+    k: Annotated[int | None, Option("-k", help="How many rows to show. By default, 20.")] = None,
+    show_all: Annotated[bool, Option("--all", help="Show every row, however many there are.")] = False,
+) -> int | None:
+    if show_all and k is not None:
+        raise UsageError("choose -k or --all, not both")
+    return 20 if k is None and not show_all else k
 
 
-def read_lines(name: str, reading: TextOptions, tokenizer: Tokenizer) -> Iterator[str]:
+OpenStore = Annotated[ngramdb.Database, Shared(_store)]
+Budget = Annotated[dict[str, Any], Shared(_budget)]
+Reading = Annotated[dict[str, Any], Shared(_reading)]
+Filters = Annotated[dict[str, Any], Shared(_filters)]
+RowLimit = Annotated[int | None, Shared(_row_limit)]
+
+
+def read_lines(name: str, reading: Reading, tokenizer: Tokenizer) -> Iterator[str]:
     """The sentences of an input file, in any form that `ingest` reads."""
     from ngramdb.reading.deciding import open_text
     from ngramdb.reading.options import ReadOptions

@@ -6,15 +6,15 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Annotated, Any
 
 from typer import Option
 
+from ngramdb.cli.app import Shared
 from ngramdb.errors import UsageError
 from ngramdb.support.spreadsheets import guarded
-
-RowLimit = Annotated[int | None, Option("-k", help="How many rows to show. By default, 20.")]
 
 _ROWS_TO_MEASURE = 1000
 _WIDEST_PADDING = 100
@@ -26,33 +26,34 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def row_limit(k: int | None, show_all: bool) -> int | None:
-    """How many rows `-k` and `--all` ask for. None is all of them."""
-    if show_all and k is not None:
-        raise UsageError("choose -k or --all, not both")
-    return 20 if k is None and not show_all else k
+@dataclass
+class Printer:
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object a line.")] = False
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False
+
+    def __post_init__(self) -> None:
+        if self.as_json and self.as_csv:
+            raise UsageError("choose --json or --csv, not both")
+        self.is_table = not (self.as_json or self.as_csv)
+
+    def __call__(self, columns: Sequence[str], rows: Iterable[Sequence[Any]], to_the_right: Sequence[str] = ()) -> None:
+        """`to_the_right` names columns of text that a table aligns as it does numbers."""
+        rows = iter(rows)
+        rows = chain(list(islice(rows, 1)), rows)  # fail before printing a header
+        if self.is_table:
+            _table(columns, rows, to_the_right)
+        else:
+            (_json if self.as_json else _csv)(columns, rows)
+
+    def record(self, record: dict[str, Any]) -> None:
+        """One row with many columns, which people read better down the page."""
+        if self.is_table:
+            _table((), [(name, _cell(value)) for name, value in record.items()])
+        else:
+            self(list(record), [list(record.values())])
 
 
-def show(
-    columns: Sequence[str], rows: Iterable[Sequence[Any]], as_json: bool, as_csv: bool, to_the_right: Sequence[str] = ()
-) -> None:
-    """`to_the_right` names columns of text that a table aligns as it does numbers."""
-    if as_json and as_csv:
-        raise UsageError("choose --json or --csv, not both")
-    rows = iter(rows)
-    rows = chain(list(islice(rows, 1)), rows)  # fail before printing a header
-    if as_json or as_csv:
-        (_json if as_json else _csv)(columns, rows)
-    else:
-        _table(columns, rows, to_the_right)
-
-
-def show_record(record: dict[str, Any], as_json: bool, as_csv: bool) -> None:
-    """One row with many columns, which people read better down the page."""
-    if as_json or as_csv:
-        show(list(record), [list(record.values())], as_json, as_csv)
-    else:
-        _table((), [(name, _cell(value)) for name, value in record.items()])
+Show = Annotated[Printer, Shared(Printer)]
 
 
 def _plain(value: Any) -> Any:
