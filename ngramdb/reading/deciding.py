@@ -32,13 +32,13 @@ def decide(file: File, options: ReadOptions, settings: Settings | None = None) -
     if options.column and format not in TABLES:
         raise file.error(f"it is read as {format}, which has no numbered columns. Leave out --column, or give --format")
 
-    head = file.head()
+    first = file.first_bytes()
     if options.format != "text":
-        file.refuse_by_signature(head, format)
-    file = replace(file, encoding=_encoding(head, format, options.encoding), may_be_unfinished=True)
+        file.refuse_by_signature(first, format)
+    file = replace(file, encoding=_encoding(first, format, options.encoding), may_be_unfinished=True)
     if format != "parquet" and options.format != "text":
-        not_text.refuse_binary_data(file, head)
-    start = "" if format == "parquet" else "".join(replace(file, content=head, rest=None, start=0, on_read=None).text())
+        not_text.refuse_binary_data(file, first)
+    start = "" if format == "parquet" else "".join(replace(file, content=first, rest=None, start=0, on_read=None).text())
 
     if format == "parquet":
         not_text.refuse_export(file, parquet_schema(file).names, field)
@@ -58,12 +58,12 @@ def decide(file: File, options: ReadOptions, settings: Settings | None = None) -
     return with_dialect(file, reading) if "\n" in start else reading  # half a header would give a wrong dialect
 
 
-def _encoding(head: bytes, format: str, asked: str) -> str:
+def _encoding(first: bytes, format: str, asked: str) -> str:
     """HTML and XML name their own encoding. But a page that was saved again as UTF-8 often still names its old one."""
     if format not in ("html", "xml") or asked != "utf-8":
         return asked
-    is_clearly_utf8 = not head.decode(errors="ignore").isascii() and not_text.is_utf8(head)
-    return asked if is_clearly_utf8 else declared_encoding(head) or asked
+    is_clearly_utf8 = not first.decode(errors="ignore").isascii() and not_text.is_utf8(first)
+    return asked if is_clearly_utf8 else declared_encoding(first) or asked
 
 
 def _note_wrapping(file: File, wrapped: set[str]) -> None:

@@ -21,7 +21,7 @@ from ngramdb.support.temporary import temporary_copy
 
 STDIN = "-"
 MAX_RECORD = 16_000_000  # characters in one record of a table, or one line to score
-_HEAD_BYTES = 2**16
+_FIRST_BYTES = 2**16
 
 # What follows the suffix of a file's format: that of a compression, or the number or date that rotating a log adds.
 _AFTER_FORMAT = re.compile("(?:" + "|".join([*map(re.escape, COMPRESSIONS), r"[._-]\d[\d:t]*+(?:(?<=\d\d)z)?"]) + ")+$")
@@ -59,7 +59,7 @@ class File:
     spool: IO[bytes] | None = None  # a temporary copy of a pipe or of standard input, so that it can be read again
     temp_dir: AnyPath | None = None  # for any such copy; by default the system's
     content: bytes | None = None  # all of a small file, kept because opening it costs more than reading it
-    rest: IO[bytes] | None = None  # of a stream whose head is kept as `content`; it can be read only once
+    rest: IO[bytes] | None = None  # of a stream whose first bytes are kept as `content`; it can be read only once
     may_be_unfinished: bool = False  # whether to overlook half a character at the end
     on_read: Callable[[int], None] | None = None  # called with the size of each block, to report progress
     # The advice if it is not in `encoding`. That option holds for every file of a command, and would misread others.
@@ -101,16 +101,16 @@ class File:
                 yield replace(self, path=STDIN, spool=spool)
         else:
             with self.open() as stream:
-                head = self._read(stream, _HEAD_BYTES)
-                yield replace(self, content=head, rest=stream if len(head) == _HEAD_BYTES else None)
+                first = self._read(stream, _FIRST_BYTES)
+                yield replace(self, content=first, rest=stream if len(first) == _FIRST_BYTES else None)
 
     def decompressed_copy(self, temp_dir: AnyPath | None) -> AbstractContextManager[IO[bytes]]:
         return temporary_copy((block for _, block in self.blocks()), temp_dir)
 
-    def head(self) -> bytes:
+    def first_bytes(self) -> bytes:
         """Enough of the content's start to tell what kind of file this is."""
         with self.open() as stream:
-            return self._read(stream, _HEAD_BYTES if self.stop is None else min(_HEAD_BYTES, self.stop))
+            return self._read(stream, _FIRST_BYTES if self.stop is None else min(_FIRST_BYTES, self.stop))
 
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """The content up to `stop`, in blocks of bytes, each with its offset.
@@ -198,9 +198,9 @@ class File:
         unfinished: list[str] = []  # the parts of a line whose end has not come yet
         unfinished_length = 0
         for text in self.text() if pieces is None else pieces:
-            head, newline, tail = text.rpartition("\n")
+            finished, newline, tail = text.rpartition("\n")
             if newline:
-                yield "".join([*unfinished, head])
+                yield "".join([*unfinished, finished])
                 unfinished, unfinished_length = [], 0
             unfinished.append(tail)
             unfinished_length += len(tail)
