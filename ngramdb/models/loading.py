@@ -35,7 +35,7 @@ def kind_of(path: AnyPath) -> Kind:
     if not (os.path.isfile(path) and os.path.getsize(path) and os.access(path, os.R_OK)):
         is_pipe = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
         return "arpa" if is_named_arpa or is_pipe else "store"
-    head = named_file(path).head()
+    head = named_file(path).first_bytes()
     if head.startswith(KENLM_MAGIC):
         raise InputError(f"{path}: this is a binary file of KenLM's own. Use the ARPA file that it was built from")
     if head.startswith(FROZEN_MAGIC):

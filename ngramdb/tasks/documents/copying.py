@@ -48,7 +48,7 @@ def copy_records(file: File, reading: Reading, choices: Choices, stream: IO[byte
 
 def _copy_lines(file: File, choices: Choices, stream: IO[bytes]) -> None:
     """Lines keep their bytes and their ends. Latin-1 does that for any encoding in which a line ends as in ASCII."""
-    head, name = file.head(), codecs.lookup(file.encoding).name
+    head, name = file.first_bytes(), codecs.lookup(file.encoding).name
     codec = name if name.startswith("utf-32") else _UTF16_MARKS.get(head[:2], name if "utf-16" in name else "latin-1")
     mark = head[:2] if head[:2] in _UTF16_MARKS and codec.startswith("utf-16") else b""
     mark = codecs.BOM_UTF8 if head.startswith(codecs.BOM_UTF8) else mark
