@@ -149,7 +149,9 @@ def test_each_option_is_explained_beside_its_command(name):
 
 
 def test_the_manual_shows_no_command_with_an_option_that_it_lacks():
-    for name, arguments in re.findall(rf"(?:`|ngramdb )({'|'.join(COMMANDS)}) (?:[A-Z]|\w+\.)([^`\n|]*)", "".join(MANUAL)):
+    for name, arguments in re.findall(
+        rf"(?:`|ngramdb )({'|'.join(COMMANDS)}) (?:[A-Z]|\w+\.)([^`\n|]*)", "".join(MANUAL)
+    ):
         assert set(FLAG.findall(arguments)) <= set().union(*flags_of(name), {"--help"}), (name, arguments)
 
 

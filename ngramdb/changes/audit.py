@@ -29,7 +29,7 @@ from sqlalchemy import (
 
 from ngramdb.errors import StoreError
 from ngramdb.kept.audit import text_faults
-from ngramdb.kept.sentences import refresh_index
+from ngramdb.kept.tables import refresh_index
 from ngramdb.settings import END, START
 from ngramdb.store import tables
 from ngramdb.store.checksums import Checksums

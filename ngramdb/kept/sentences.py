@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, inspect, select
+from sqlalchemy import Connection, Select, bindparam, select
 
 from ngramdb.errors import ModelError
 from ngramdb.kept.tables import documents, sentence_index, sentences
@@ -69,16 +69,6 @@ def matching(connection: Connection, query: str, *tests: Expression) -> Generato
     rows = CrossJoin(sentence_index, sentences, sentences.c.id == sentence_index.c.rowid)
     found = select(sentences).select_from(rows).where(sentence_index.c.sentence_index.op("MATCH")(query), *tests)
     return _read(connection, found.order_by(sentence_index.c.rowid))
-
-
-def refresh_index(connection: Connection) -> None:
-    """Call this before `PRAGMA integrity_check`, in the same transaction.
-
-    A connection remembers which parts the index had at its last search. That check trusts the list, however old it is,
-    and reports the parts that have since been merged as damage. Any search renews the list.
-    """
-    if inspect(connection).has_table(sentence_index.name):
-        list(matching(connection, phrase_query([])))
 
 
 def phrase_query(tokens: Sequence[str]) -> str:

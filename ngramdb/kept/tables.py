@@ -2,7 +2,7 @@
 
 import string
 
-from sqlalchemy import Column, Connection, Index, Integer, MetaData, Table, Text, column, table
+from sqlalchemy import Column, Connection, Index, Integer, MetaData, Table, Text, column, inspect, select, table
 
 from ngramdb.store.tables import required
 
@@ -50,3 +50,13 @@ def create_text_tables(connection: Connection) -> None:
     metadata.create_all(connection, checkfirst=False)
     for definition in _DEFINITIONS:
         connection.exec_driver_sql(definition)
+
+
+def refresh_index(connection: Connection) -> None:
+    """Call this before `PRAGMA integrity_check`, in the same transaction.
+
+    A connection remembers which parts the index had at its last search. That check trusts the list, however old it is,
+    and reports the parts that have since been merged as damage. Any search renews the list.
+    """
+    if inspect(connection).has_table(sentence_index.name):
+        connection.execute(select(sentence_index.c.rowid).where(sentence_index.c.sentence_index.match('""'))).all()

@@ -38,7 +38,9 @@ def decide(file: File, options: ReadOptions, settings: Settings | None = None) -
     file = replace(file, encoding=_encoding(first, format, options.encoding), may_be_unfinished=True)
     if format != "parquet" and options.format != "text":
         not_text.refuse_binary_data(file, first)
-    start = "" if format == "parquet" else "".join(replace(file, content=first, rest=None, start=0, on_read=None).text())
+    start = (
+        "" if format == "parquet" else "".join(replace(file, content=first, rest=None, start=0, on_read=None).text())
+    )
 
     if format == "parquet":
         not_text.refuse_export(file, parquet_schema(file).names, field)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from ngramdb.errors import InputError
-from ngramdb.kept.sentences import refresh_index
+from ngramdb.kept.tables import refresh_index
 from ngramdb.store.faults import error_name, explain
 from ngramdb.store.sql import driver_of
 from ngramdb.store.store import Store
