@@ -49,10 +49,11 @@ class Distribution:
         probabilities[listed] = self.probabilities[self.ids.searchsorted(ids[listed])]
         return probabilities
 
-    def of_all(self) -> Floats:
-        """A new array with the probability of each word, by id."""
-        probabilities = self.backoff * self.shorter.of_all() if self.shorter else np.empty(len(self.ids))
-        probabilities[self.ids] = self.probabilities
+    def of_range(self, first: int, stop: int) -> Floats:
+        """A new array with the probabilities of the ids from `first` up to `stop`. It is much faster than `of`."""
+        probabilities = self.backoff * self.shorter.of_range(first, stop) if self.shorter else np.empty(stop - first)
+        listed = slice(*self.ids.searchsorted([first, stop]))
+        probabilities[self.ids[listed] - first] = self.probabilities[listed]
         return probabilities
 
 
@@ -124,6 +125,6 @@ def among_all(distributions: Distributions, temperature: float) -> Draw:
             if not any(longer.lists(id_) for longer in chain[:level]):
                 return words[id_[0]]
         # Under stupid backoff, at a low temperature, a word's weight can be far below that in a shorter context.
-        return words[Urn.of(chain[0].of_all() * is_drawn, power).pick(random)]
+        return words[Urn.of(chain[0].of_range(0, len(words)) * is_drawn, power).pick(random)]
 
     return draw

@@ -102,7 +102,7 @@ class ArpaModel(HashedModel):
 
     def _id_of(self, word: str) -> int:
         place = bisect_left(self._words, word)
-        return place if word in self._words[place : place + 1] else self._id_of(UNKNOWN)
+        return place if word in self._words[place : place + 1] else bisect_left(self._words, UNKNOWN)
 
     def _distributions(self) -> Distributions:
         return Distributions(self._words, lambda tokens: self._after(context_of(tokens, self.order)))
@@ -123,13 +123,13 @@ class ArpaModel(HashedModel):
 
     def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
         first, stop = (bisect_left(self._words, edge) for edge in (prefix, prefix + _AFTER_EVERY_LETTER))
-        probabilities = self._after(context_of(tokens, self.order)).of_all()
-        probabilities[[self._id_of(START), self._id_of(UNKNOWN)]] = 0
-        matching = probabilities[first:stop]
-        least = np.partition(matching, -k)[-k] if k < len(matching) else 0
-        ids = first + np.flatnonzero((matching >= least) & (matching > 0))
-        best = ids[np.argsort(-probabilities[ids], kind="stable")[:k]]
-        return [Prediction(self._words[id_], float(probabilities[id_])) for id_ in best]
+        probabilities = self._after(context_of(tokens, self.order)).of_range(first, stop)
+        most = k + 2  # <s> and <unk> may be among them
+        least = np.partition(probabilities, -most)[-most] if most < len(probabilities) else 0
+        rows = np.flatnonzero((probabilities >= least) & (probabilities > 0))
+        rows = rows[np.argsort(-probabilities[rows], kind="stable")[:most]]
+        best = (Prediction(self._words[first + row], float(probabilities[row])) for row in rows)
+        return [prediction for prediction in best if prediction.word not in (START, UNKNOWN)][:k]
 
 
 def _is_tokenizer(name: str) -> bool:
