@@ -25,7 +25,7 @@ from ngramdb.models.results import (
     Total,
     power_of_ten,
 )
-from ngramdb.models.sample import Distributions, among_all, among_the_best
+from ngramdb.models.sample import Distributions, Draw, among_all, among_the_best
 from ngramdb.query import last
 from ngramdb.reading.deciding import open_text
 from ngramdb.reading.options import ReadOptions
@@ -139,6 +139,9 @@ class Model(ABC):
     @abstractmethod
     def _distributions(self) -> Distributions:
         """The probabilities of all the next words. It is asked only of a model that is held at one commit."""
+
+    def _draw(self, temperature: float) -> Draw:
+        return among_all(self._distributions(), temperature)
 
     def _whole_backoff(self, budget: Budget) -> BackoffModel:
         """For `as_backoff`, unless a kind replaces that."""
@@ -336,7 +339,7 @@ class Model(ABC):
             if best := 1 if temperature == 0 else top_k:
                 draw = among_the_best(lambda tokens: model.likeliest(tokens, best, ""), temperature)
             else:
-                draw = among_all(model._distributions(), temperature)
+                draw = model._draw(temperature)
             for _ in range(n):
                 tokens = list(opening)
                 while len(tokens) < len(opening) + max_tokens and (word := draw(tokens, random)) and word != END:

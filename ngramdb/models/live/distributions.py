@@ -1,5 +1,6 @@
 """The probabilities of all the next words in a store's model. A word's id is its place among the unigrams."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from ngramdb.errors import ModelError
 from ngramdb.models.live.snapshot import Snapshot
-from ngramdb.models.sample import Context, Distribution, Distributions
+from ngramdb.models.sample import Context, Distribution, Distributions, Draw, Urn
+from ngramdb.models.smoothing import Level
 from ngramdb.store.cache import Cache
 
 
@@ -33,3 +35,28 @@ def distributions_of(snapshot: Snapshot) -> Distributions:
         return Distribution(listed, probabilities, smoother.weights(level).backoff, shorter)
 
     return Distributions(words, lambda tokens: after(snapshot.context(tokens), longest=True))
+
+
+def by_shares(snapshot: Snapshot) -> Draw:
+    """Draw as `among_all` does at a temperature of 1, but several times as fast, by reading fewer followers.
+
+    Each context keeps part of the probability for its own followers, and its summary tells how much it passes on to the
+    shorter one. So only the followers of the context that keeps the draw need to be read.
+    """
+    smoother, urns = snapshot.smoother, Cache()
+
+    def followers(context: Context, level: Level) -> tuple[list[str], Urn]:
+        words, counts = snapshot.followers(context)
+        return words, Urn.of(smoother.weights(level.with_counts(counts)).own, 1)
+
+    def draw(tokens: Sequence[str], random: np.random.Generator) -> str | None:
+        context = snapshot.context(tokens)
+        for start, level in enumerate(reversed(snapshot.levels(context))):
+            if random.random() >= smoother.weights(level).backoff:
+                words, urn = urns.get((context[start:], start == 0), partial(followers, context[start:], level))
+                return words[urn.pick(random)] if words else None
+        words, _ = snapshot.followers(())  # every word has the same floor, and so has <unk>, which is never drawn
+        place = int(random.integers(smoother.corpus.vocabulary))
+        return words[place] if place < len(words) else draw(tokens, random)
+
+    return draw

@@ -10,12 +10,12 @@ from typing import Any, Self
 from ngramdb.errors import EmptyStoreError, ModelError, UsageError
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.estimate import estimate
-from ngramdb.models.live.distributions import distributions_of
+from ngramdb.models.live.distributions import by_shares, distributions_of
 from ngramdb.models.live.predict import predict
 from ngramdb.models.live.snapshot import Snapshot
 from ngramdb.models.model import Connect, Model, probability_by
 from ngramdb.models.results import Evaluation, Prediction, Score, Total
-from ngramdb.models.sample import Distributions
+from ngramdb.models.sample import Distributions, Draw
 from ngramdb.models.smoothing import SMOOTHERS, Corpus, KneserNey, Smoother, WittenBell, smoother_named
 from ngramdb.query import order_or_default
 from ngramdb.settings import END, UNKNOWN, log
@@ -160,6 +160,12 @@ class LiveModel(Model):
     def _distributions(self) -> Distributions:
         assert self._held
         return distributions_of(self._held)
+
+    def _draw(self, temperature: float) -> Draw:
+        assert self._held
+        smoother, corpus = self._held.smoother, self._held.smoother.corpus
+        shares_sum_to_one = (smoother.interpolates or (smoother.proper and corpus.complete)) and not corpus.has_unknown
+        return by_shares(self._held) if temperature == 1 and shares_sum_to_one else super()._draw(temperature)
 
     def as_backoff(
         self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False

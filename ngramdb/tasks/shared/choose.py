@@ -11,7 +11,7 @@ from ngramdb.models.model import Model
 from ngramdb.settings import END, IMPOSSIBLE, START
 from ngramdb.support.arrays import Floats, Ints, Strings, as_mask, distinct, strings
 from ngramdb.tasks.shared.ragged import edges_of
-from ngramdb.tasks.shared.viterbi import Beam, Lattice, search
+from ngramdb.tasks.shared.viterbi import Beam, Lattice, prefetched, search
 
 UNSCORED = " "
 """A token that starts with this is only context for the next ones. No real token holds a space."""
@@ -61,7 +61,7 @@ def choose(
         return np.where(is_unscored[ngrams[:, -1]], 0, log10), lengths
 
     with model.at_one_commit() as held:
-        taken, scores = search(lattice, scorer, model.order, beam)
+        taken, scores = search(lattice, prefetched(lattice, scorer, model.order), model.order, beam)
     arcs, arc_counts = list(chain.from_iterable(positions)), list(map(len, positions))
     is_taken = ~is_searched.repeat(arc_counts)
     is_taken[np.flatnonzero(~is_taken)[taken]] = True

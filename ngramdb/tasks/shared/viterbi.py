@@ -22,6 +22,7 @@ from ngramdb.support.arrays import Floats, Ints, group_sums
 from ngramdb.tasks.shared.ragged import edges_of, group_maxima, spread, top_of_each
 
 MAX_PATHS = 4_000_000  # through one position
+_NGRAMS_A_CALL = 50
 
 Scorer = Callable[[Ints], tuple[Floats, Ints]]
 """Takes tokens in the shape (n-grams, order). For each n-gram it gives the log10 probability of its last token, and
@@ -96,6 +97,31 @@ def search(lattice: Lattice, scorer: Scorer, order: int, beam: Beam | None = Non
             paths = _Paths(*map(np.concatenate, zip(paths, waiting)))
         survivors += len(is_finished)
     return _traced_back(*map(np.concatenate, (winners, last_arcs, parents))), scores
+
+
+def prefetched(lattice: Lattice, scorer: Scorer, order: int) -> Scorer:
+    """Score in one call every n-gram that a path can hold, if they are few. A call costs as much as dozens of them.
+
+    That is done only where each arc is one token at one position. An n-gram then takes any arc at each of its places.
+    """
+    counts, first_arcs = lattice.arc_counts, edges_of(lattice.arc_counts)
+    ngrams_at = np.prod([np.roll(counts, back) for back in range(order)], axis=0, dtype=float)
+    steps = np.diff(piece_starts(lattice, order), append=len(counts)).max()
+    if (lattice.spans != 1).any() or (lattice.token_counts != 1).any() or ngrams_at.sum() > _NGRAMS_A_CALL * steps:
+        return scorer
+    ends, ngrams = np.arange(len(counts), dtype=np.int64), np.zeros((len(counts), 0), np.int64)
+    for back in range(order):
+        positions = (ends - back) % len(counts)
+        rows, arcs = spread(first_arcs[positions], first_arcs[positions + 1])
+        ends, ngrams = ends[rows], np.column_stack([lattice.tokens[arcs], ngrams[rows]])
+    row_of = {ngram: row for row, ngram in enumerate(map(tuple, ngrams.tolist()))}
+    log10, relevant = scorer(ngrams)
+
+    def look_up(wanted: Ints) -> tuple[Floats, Ints]:
+        rows = [row_of[tuple(ngram)] for ngram in wanted.tolist()]
+        return log10[rows], relevant[rows]
+
+    return look_up
 
 
 def piece_starts(lattice: Lattice, order: int) -> Ints:
