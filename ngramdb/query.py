@@ -14,7 +14,7 @@ Smoothed probabilities are built on the same counts, in `models/`. Nothing here 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Float, cast, func, select
+from sqlalchemy import Float, case, cast, func, literal_column, select
 
 from ngramdb.errors import UsageError
 from ngramdb.kept.tables import documents
@@ -69,8 +69,13 @@ _counts = (
     .offset(0)  # this stops SQLite from running each look-up a second time for the ratio
     .subquery()
 )
-_MLE = Precompiled(select(_counts, _ratio(_counts.c.count, _counts.c.context_count)))
-_UNKNOWN_ROW = Precompiled(select(ngrams.c.count).filter_by(order=1, context="", word=UNKNOWN))
+_unknown_row = select(ngrams.c.count).filter_by(order=1, context=literal_column("''"), word=literal_column("'<unk>'"))
+_MLE = Precompiled(
+    select(
+        _counts, _ratio(_counts.c.count, _counts.c.context_count), case((_counts.c.count == 0, _unknown_row.exists()))
+    )
+)
+"""Its last column says, of an n-gram that was never seen, whether the store has counted <unk>."""
 
 
 def probability(store: Store, word: Sentence, given: Sentence, order: int | None) -> Answer:
@@ -81,9 +86,15 @@ def probability(store: Store, word: Sentence, given: Sentence, order: int | None
     before, target = opened.tokenizer.question(word, given)
     context = last(before, n - 1)
 
+    if len(target) == 1 and target[0] != START:  # the usual question, which one statement can nearly always answer
+        parameters = context_count_parameters(context, word=target[0])
+        ((count, context_count, ratio, has_unknown),) = opened.file.look_up(lambda quick: _MLE.rows(quick, parameters))
+        if not has_unknown:
+            return Answer(" ".join(context), target[0], count, context_count, ratio)
+
     def ask(connection: DriverConnection) -> Answer:
         answer = _chain_rule(connection, context, target, n, longest)
-        if not answer.probability and _UNKNOWN_ROW.rows(connection, {}):
+        if not answer.probability and count_of(connection, [UNKNOWN]):
             # The text had <unk> in it, so that stands for every new word, as it does in a model.
             known_context, known_target = (known_or_unknown(connection, words) for words in (context, target))
             return _chain_rule(connection, known_context, known_target, n, longest)
@@ -96,11 +107,11 @@ def _chain_rule(
     connection: DriverConnection, context: Sequence[str], target: Sequence[str], n: int, longest: int
 ) -> Answer:
     """A word can be several tokens. Then P(a b | context) is P(a | context) * P(b | context a)."""
-    count, context_count, product = _MLE.rows(connection, context_count_parameters(context, word=target[0]))[0]
+    count, context_count, product, _ = _MLE.rows(connection, context_count_parameters(context, word=target[0]))[0]
     for position in range(1, len(target)):
         if product:
             history = last([*context, *target[:position]], n - 1)
-            _, _, factor = _MLE.rows(connection, context_count_parameters(history, word=target[position]))[0]
+            _, _, factor, _ = _MLE.rows(connection, context_count_parameters(history, word=target[position]))[0]
             product = None if factor is None else product * factor
     if len(target) > 1 or target[0] == START:  # the row that was read is not the whole n-gram's
         whole = [*context, *target]

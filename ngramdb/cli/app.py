@@ -7,6 +7,7 @@ that returns. A context manager, such as an open store, is entered first, and la
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
+from copy import copy
 from inspect import Parameter, Signature, signature
 from typing import Any, NamedTuple
 
@@ -39,6 +40,14 @@ def command(group: str, example: str, name: str | None = None) -> Callable[[Call
         app.command(name or function.__name__, cls=_Command, rich_help_panel=group, **texts)(run)
 
     return register
+
+
+def app_for(arguments: list[str]) -> typer.Typer:
+    """The app with only the command that is asked for, since Typer would spend longer on the others than on a query."""
+    chosen = copy(app)
+    named = [each for each in app.registered_commands if [each.name] == arguments[:1]]
+    chosen.registered_commands = named or app.registered_commands
+    return chosen
 
 
 def _provider(parameter: Parameter) -> Callable[..., Any] | None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ngramdb.cli import changes, counts, explore, model_files, models, tasks  # noqa: F401 (each adds its commands)
-from ngramdb.cli.app import app
+from ngramdb.cli.app import app, app_for
 from ngramdb.cli.output import printable
 from ngramdb.errors import NgramdbError, UsageError
 from ngramdb.settings import log
@@ -40,7 +40,7 @@ def main(arguments: list[str] | None = None) -> None:
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="ngramdb")
+        app_for(sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="ngramdb")
     except (NgramdbError, OSError) as error:
         log.error("error: %s", error)
         sys.exit(2 if isinstance(error, UsageError) else 1)

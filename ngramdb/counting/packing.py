@@ -35,7 +35,7 @@ class PackedKeys:
         packed_columns = self._first_prefix_length()
         self._append(tables, range(packed_columns))
         while packed_columns < self._width:
-            prefixes = self._prefixes[packed_columns] = self._replace_by_ranks()
+            prefixes = self._prefixes[packed_columns] = self.replace_by_ranks()
             stop = min(packed_columns + self._ids_beside_rank(len(prefixes)), self._width)
             self._append(tables, range(packed_columns, stop))
             packed_columns = stop
@@ -62,7 +62,7 @@ class PackedKeys:
                 numbers |= table[:, column]
             start += len(table)
 
-    def _replace_by_ranks(self) -> Ints:
+    def replace_by_ranks(self) -> Ints:
         """Replace each number by its rank. Return the distinct numbers, sorted, so that a rank is an index to them."""
         origins, ordered = sort_with_origins(self.numbers)
         is_new = first_of_each(ordered)

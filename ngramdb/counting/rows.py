@@ -95,8 +95,8 @@ def _block_spans(ordered: Ints) -> Iterator[tuple[slice, Ints]]:
 def distinct_rows(keys: Ints, bits: int) -> tuple[Ints, Ints]:
     """The distinct keys, sorted, and the index among them of each key that was given."""
     packed = PackedKeys([keys], bits)
-    numbers, positions = np.unique(packed.numbers, return_inverse=True)
-    return packed.unpack(numbers), positions
+    numbers = packed.replace_by_ranks()
+    return packed.unpack(numbers), packed.numbers
 
 
 def merge(runs: Sequence[Iterator[NgramArray]], bits: int) -> Iterator[NgramArray]:

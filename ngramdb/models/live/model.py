@@ -138,11 +138,13 @@ class LiveModel(Model):
         return self._evaluate_words(self.store.opened(), words, given)
 
     def _evaluate_words(self, opened: Opened, words: str, given: int) -> Total:
-        """Starting a transaction takes longer than the question. So first try with what the last call found out."""
+        """Taking a snapshot takes longer than the question. So first try with what the last call found out."""
         last, tokens = self._last, [token for token in words.split(" ") if token]
         if last and last[1].stamp == opened.description.stamp:
+            # SQLite takes a lock for each statement, unless several share a transaction.
+            look_up = opened.file.look_up if len(tokens) <= given + 1 else opened.file.look_up_together
             try:
-                return opened.file.look_up(lambda quick: Snapshot(quick, *last).evaluate_words(tokens, given))
+                return look_up(lambda quick: Snapshot(quick, *last).evaluate_words(tokens, given))
             except OutdatedError:
                 pass
         with self.snapshot() as snapshot:

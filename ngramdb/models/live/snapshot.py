@@ -103,7 +103,7 @@ class Snapshot(NamedTuple):
         counts, context_counts = np.zeros((2, len(keys)), np.int64)
         summary, adjusted = np.zeros((len(keys), 4), np.int64), self.smoother.adjusted[n - 1]
         if len(rows):
-            ngrams, ngram_of_row = distinct_rows(keys[rows], lookup.vocabulary.bits)
+            ngrams, ngram_of_row = distinct_rows(keys.take(rows, axis=0), lookup.vocabulary.bits)
             contexts, starts_context = contexts_of(ngrams)
             context_of_row = (np.cumsum(starts_context) - 1)[ngram_of_row]
             summary[rows] = summaries(lookup, contexts, adjusted).take(context_of_row, axis=0)
