@@ -1,6 +1,7 @@
 """Every error that ngramdb raises on purpose. Each message names the cause and the way out."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -91,15 +92,22 @@ def notify_of(names: Sequence[str], what_happened: str) -> None:
         log.warning("The same goes for %s more files", f"{len(names) - _MOST_NOTICES:,}")
 
 
+def cause_of(error: OSError) -> str:
+    if sys.platform == "win32" and isinstance(error, PermissionError):  # Windows has one error for both
+        return "it is open in this or another program, and must be closed there, or you lack the permission"
+    return str(error.strerror or error)
+
+
 @contextmanager
 def disk_errors(path: object) -> Iterator[None]:
     """Explain a failure to write our own files. Keep the user's code out of this block, so its errors stay its own."""
     try:
         yield
     except OSError as error:
+        what = "permissions" if isinstance(error, PermissionError) else "free space and permissions"
         raise StoreError(
-            f"{error.filename or path}: {error.strerror or error}. Nothing is lost: check the free space and "
-            "permissions of the store's folder and of any --temp-dir, then run the command again"
+            f"{error.filename2 or error.filename or path}: {cause_of(error)}. Nothing is lost: check the {what} of the "
+            "store's folder and of any --temp-dir, then run the command again"
         ) from error
 
 

@@ -13,6 +13,7 @@ docs/architecture.md follows one sentence through them. A store that keeps its t
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import chain
 from uuid import uuid4
 
@@ -137,7 +138,7 @@ def _count_resumably(session: Session, jobs: list[Job], counter: FileCounter) ->
         segments = chain.from_iterable(counter([jobs], tokenizer, budget, session.progress))
         return add_up(segments, settings.order, budget)
 
-    checkpoints = Checkpoints(session.store.path, budget)
+    checkpoints = session.resources.enter_context(closing(Checkpoints(session.store.path, budget)))
     finished, spilled = checkpoints.resume([job.key(settings) for job in jobs])
     if finished:
         log.warning("Resuming, since an earlier run has counted %s of the files", f"{len(finished):,}")

@@ -1,4 +1,5 @@
 import io
+import os
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,6 +22,10 @@ def pytest_addoption(parser):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
         pytest.skip("it is slow: give --slow")
+    if (marker := item.get_closest_marker("posix")) and os.name != "posix":
+        pytest.skip(f"it needs POSIX: {marker.args[0]}")
+    if (marker := item.get_closest_marker("windows")) and os.name != "nt":
+        pytest.skip(f"it needs Windows: {marker.args[0]}")
 
 
 @pytest.fixture(autouse=True)
@@ -64,8 +69,9 @@ def cli(capsys, monkeypatch):
         data = stdin.encode() if isinstance(stdin, str) else stdin
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data))))
         capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["ngramdb", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
+            main()
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return cli

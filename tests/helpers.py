@@ -9,6 +9,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
 STORES = ROOT / "tests/stores"
 SAM = ["I am Sam", "Sam I am", "I do not like green eggs and ham"]
@@ -17,7 +19,11 @@ COMMAND = [sys.executable, "-m", "ngramdb"]
 AWKWARD = ["007", "1e3", "NULL", "nan", "it's", '"x"', "a\\b", "100%", "_", "=1+1", "'=2", "-", "é", "猫", "a,b", "a!"]
 
 # Root may write anywhere, so a test of permissions must run its commands without that right.
-AS_USER = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+AS_USER = ["setpriv", "--bounding-set=-dac_override"] if os.name == "posix" and os.geteuid() == 0 else []
+SYMLINKS = pytest.mark.posix("Windows lets only administrators make symbolic links")
+REPLACES_OPEN_FILE = pytest.mark.posix("Windows refuses to delete or replace a file that is open")
+# On Windows, `os.kill(pid, 9)` ends a process just as abruptly, with that status.
+KILLED = -9 if os.name == "posix" else 9
 
 
 class Outcome(NamedTuple):

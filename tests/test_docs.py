@@ -1,6 +1,7 @@
 """The docs' examples, and the help."""
 
 import doctest
+import os
 import re
 import shlex
 import subprocess
@@ -8,7 +9,7 @@ import sys
 
 import pytest
 import typer.main
-from helpers import ROOT, SAM, select
+from helpers import COMMAND, ROOT, SAM, select
 
 from ngramdb.cli.main import app
 
@@ -25,8 +26,8 @@ def blocks(page, language):
 
 @pytest.fixture(autouse=True)
 def _texts(write):
-    for name in ("scripts/sample.txt", "LICENSE"):
-        write(name, (ROOT / name).read_bytes())
+    for path in (ROOT / "scripts/sample.txt", ROOT / "LICENSE", *ROOT.glob("examples/*")):
+        write(path.relative_to(ROOT), path.read_bytes())
 
 
 def without_times(output):
@@ -35,9 +36,10 @@ def without_times(output):
 
 def run_command(command, cli):
     program, *arguments = shlex.split(command)
-    if program == "ngramdb":
+    if program == "ngramdb" and os.name == "posix":
         return cli(*arguments)
-    run = subprocess.run(command, shell=True, capture_output=True, text=True)
+    command = re.sub("^ngramdb", lambda _: subprocess.list2cmdline(COMMAND), command)  # on Windows, this goes to cmd
+    run = subprocess.run(command, shell=True, capture_output=True, encoding="utf-8")
     return run.returncode, run.stdout, run.stderr
 
 
@@ -63,6 +65,9 @@ def test_the_chinese_readme(cli):
     for block in blocks("README.zh.md", "console"):
         run_console(block, cli)
     run_python(*blocks("README.zh.md", "python"))
+    decode, correct = (run_command(command, cli)[1] for command in blocks("README.zh.md", "sh")[-1].splitlines())
+    assert "中国人民热爱和平" in decode
+    assert "这是一个好主意" in correct
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
@@ -84,6 +89,7 @@ def test_the_tutorial_from_top_to_bottom(cli):
     assert select("licence.db", "SELECT count FROM ngrams WHERE context = 'the' AND word = 'software'") == [(7,)]
 
 
+@pytest.mark.posix("the recipes are written for its shell")
 def test_the_recipes_from_top_to_bottom(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "kenlm", None)  # so that the recipe's stand-in does not outlast this test
     page = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")

@@ -19,6 +19,7 @@ from ngramdb.store.store import Store
 from ngramdb.store.write.session import Session
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import too_large, upsert
+from ngramdb.support.stamps import is_same_file
 from ngramdb.support.threads import parallel_map
 
 
@@ -66,7 +67,7 @@ def _add(session: Session, settings: Settings, parts: Sequence[_OtherStore]) -> 
 
 
 def _check_alike(store: Store, settings: Settings, other: Store) -> None:
-    if other.path.exists() and not store.is_new and other.path.samefile(store.path):
+    if not store.is_new and is_same_file(other.path, store.path):
         raise StoreError(f"{other.path}: a store cannot be merged into itself. Name the target first, then the others")
     mismatch = settings.text_mismatch(other.settings)
     if settings.order != other.settings.order:

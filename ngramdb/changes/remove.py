@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Hashable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from ngramdb.changes.imports import sum_counts
@@ -22,6 +23,7 @@ from ngramdb.store.read.sources import Source
 from ngramdb.store.write.session import Session
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
+from ngramdb.support.stamps import place_of
 
 
 def remove(session: Session, names: Sequence[str], exclude: Sequence[str], field: str | None, scrub: bool) -> Change:
@@ -33,7 +35,7 @@ def remove(session: Session, names: Sequence[str], exclude: Sequence[str], field
     by_path, to_read = _counted_at(session, names, exclude, sources) if keeps_text else ({}, names)
     with session.files(to_read, exclude) as files:
         sources.sort(key=lambda source: source.id in by_path)  # of equal sources, those that are left come first
-        jobs = _counted_as(session, files, set(names), sources, {source.path for source in by_path.values()})
+        jobs = _counted_as(session, files, set(names), sources, {place_of(each.path) for each in by_path.values()})
         removed = list((by_path | {job.source.id: job.source for job in jobs}).values())
         if not removed:
             raise UsageError("name at least one file that the store has counted")
@@ -50,13 +52,14 @@ def remove(session: Session, names: Sequence[str], exclude: Sequence[str], field
 
 
 def _counted_as(
-    session: Session, files: list[File], named: Container[str], sources: list[Source], known_paths: Container[str]
+    session: Session, files: list[File], named: Container[str], sources: list[Source], known_places: set[Hashable]
 ) -> list[Job]:
     """Each file as its source was counted. Of a file that has grown since, that is only the counted part.
 
-    The files at `known_paths` get no job, whatever they hold. They are only looked at for their twins.
+    The files at `known_places` get no job, whatever they hold. They are only looked at for their twins.
     """
-    known = [file for file in files if recorded_path(file.path) in known_paths]
+    known = [file for file in files if place_of(recorded_path(file.path)) in known_places] if known_places else []
+    known_paths = {recorded_path(file.path) for file in known}
     others = [file for file in files if recorded_path(file.path) not in known_paths]
     faults = Faults()
     digested = digest_files(others, sources, None, session.budget.small_files, faults)
@@ -99,11 +102,17 @@ def _counted_at(
     session: Session, names: Sequence[str], exclude: Sequence[str], sources: Sequence[Source]
 ) -> tuple[dict[int | None, Source], list[str]]:
     """By id, the sources that were counted at these paths or in these folders. Then the names that still have files."""
-    places = {recorded_path(real_path(name)): name for name in names if name != STDIN}
+    places = {place_of(recorded_path(real_path(name))): name for name in names if name != STDIN}
+    as_typed = set(names) - {STDIN}  # a path that was counted on another system leads nowhere on this one
+
+    @lru_cache  # neighbours have their folders in common
+    def name_of(path: str) -> str | None:
+        return path if path in as_typed else places.get(place_of(path)) if os.path.isabs(path) else None
+
     by_path, used = defaultdict(list), set()
     for source in sources:
-        for place in filter(places.__contains__, _path_and_folders(source.path)):
-            used.add(places[place])
+        for place in filter(name_of, [source.path, *map(str, Path(source.path).parents)]):
+            used.add(name_of(place))
             if not is_excluded(source.path, exclude, Path(place)):
                 by_path[source.path].append(source)
                 break
@@ -115,12 +124,6 @@ def _counted_at(
     for name in sorted(set(names) - used - set(to_read)):
         raise InputError(f"{name}: the store has counted nothing there. `ngramdb sources` lists what it has")
     return {source.id: source for versions in by_path.values() for source in _meant(versions)}, to_read
-
-
-def _path_and_folders(path: str) -> Iterator[str]:
-    yield path
-    while (folder := os.path.dirname(path)) != path:
-        yield (path := folder)
 
 
 def _meant(versions: list[Source]) -> list[Source]:

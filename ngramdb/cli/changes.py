@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import ngramdb
 from ngramdb.cli.app import Shared, command
-from ngramdb.cli.options import Budget, Db, Encoding, OpenStore, Reading
+from ngramdb.cli.options import Budget, Db, Encoding, OpenStore, Reading, files
 from ngramdb.cli.output import Show
 from ngramdb.errors import UsageError
 from ngramdb.settings import Progress, log
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 GROUP = "Build a store"
 
-Sources = Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders, or - for standard input.")]
+Sources = Annotated[list[str], files("SOURCE...", "Files, folders, or - for standard input.")]
 Exclude = Annotated[list[str] | None, Option(help="A path or glob to leave out. Repeat it for more.")]
 Again = Annotated[bool, Option("--again", help="Count even what the store has already counted.")]
 
@@ -119,7 +119,7 @@ def remove(
 @command(GROUP, "merge all.db news.db books.db")
 def merge(
     db: Db,
-    others: Annotated[list[str], Argument(metavar="OTHER...", help="The stores to add.")],
+    others: Annotated[list[str], files("OTHER...", "The stores to add.")],
     budget: Budget,
     again: Again = False,
 ) -> None:

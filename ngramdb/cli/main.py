@@ -11,6 +11,7 @@ from ngramdb.cli.app import app, app_for
 from ngramdb.cli.output import printable
 from ngramdb.errors import NgramdbError, UsageError
 from ngramdb.settings import log
+from ngramdb.support.windows import is_closed_pipe
 from ngramdb.version import __version__
 
 
@@ -34,13 +35,21 @@ def _ngramdb(
     """N-gram counts and language models in one SQLite file."""
 
 
-def main(arguments: list[str] | None = None) -> None:
-    stdout: Any = sys.stdout
-    stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+def main() -> None:
+    stream: Any
+    for stream in (sys.stdout, sys.stderr):  # the same bytes on every system
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)
     try:
-        app_for(sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="ngramdb")
+        try:
+            # Left to find them itself, Typer would expand `*`, `~` and `%NAME%` in every argument on Windows.
+            app_for(sys.argv[1:])(sys.argv[1:], prog_name="ngramdb")
+        finally:
+            sys.stdout.flush()
     except (NgramdbError, OSError) as error:
-        log.error("error: %s", error)
+        if isinstance(error, OSError) and is_closed_pipe(error):
+            sys.stdout = None  # or Python would flush it again on its way out, and report that
+        else:
+            log.error("error: %s", error)
         sys.exit(2 if isinstance(error, UsageError) else 1)

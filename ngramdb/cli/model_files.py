@@ -8,7 +8,7 @@ from typer import Argument, Option
 import ngramdb
 from ngramdb.cli.app import Shared, command
 from ngramdb.cli.model_options import ArpaLowercase, ArpaTokenizer, ListingModel, Modelling, open_model
-from ngramdb.cli.options import Budget, Memory, Reading, numbers
+from ngramdb.cli.options import Budget, Memory, Reading, files, numbers
 from ngramdb.cli.output import Show
 from ngramdb.errors import UsageError
 from ngramdb.models.loading import kind_of
@@ -79,7 +79,7 @@ def export(
 @command(GROUP, "mix mixed.arpa general.arpa mine.db --tune held-out.txt")
 def mix(
     out: Annotated[str, Argument(metavar="OUT", help="A .arpa file, perhaps .gz. Any other name is a frozen model.")],
-    models: Annotated[list[str], Argument(metavar="MODEL...", help="Two or more stores or ARPA files.")],
+    models: Annotated[list[str], files("MODEL...", "Two or more stores or ARPA files.")],
     reading: Reading,
     show: Show,
     weights: Annotated[str | None, Option(help="One for each model, as in 0.7,0.3. By default, all are equal.")] = None,

@@ -11,6 +11,7 @@ from typer import Argument, Option
 import ngramdb
 from ngramdb.cli.app import Shared
 from ngramdb.errors import UsageError
+from ngramdb.support.windows import expanded
 from ngramdb.tokens.tokenizers import Tokenizer
 
 T = TypeVar("T")
@@ -27,6 +28,11 @@ ModelSmoothing = Annotated[
 ]
 ModelOrder = Annotated[int | None, Option("--order", help="Use orders up to this one. By default, all.")]
 AddK = Annotated[float, Option("--add-k", help="What add-k smoothing adds to each count.")]
+
+
+def files(metavar: str, help: str) -> Any:
+    """An argument that lists files, in which wildcards work on every system."""
+    return Argument(metavar=metavar, help=help, callback=expanded)
 
 
 def _store(db: Db) -> ngramdb.Database:

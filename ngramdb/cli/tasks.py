@@ -8,7 +8,7 @@ from typer import Argument, Option
 import ngramdb
 from ngramdb.cli.app import command
 from ngramdb.cli.model_options import OpenModel
-from ngramdb.cli.options import Encoding, InputFile, ModelOrder, ModelSmoothing, OpenStore, Reading, read_lines
+from ngramdb.cli.options import Encoding, InputFile, ModelOrder, ModelSmoothing, OpenStore, Reading, files, read_lines
 from ngramdb.cli.output import Show
 from ngramdb.errors import UsageError
 
@@ -92,7 +92,7 @@ def decode(
 @command(GROUP, "classify disputed.txt hamilton.db madison.db")
 def classify(
     file: Annotated[str, Argument(metavar="FILE", help="A text on each line; - is standard input.")],
-    dbs: Annotated[list[str], Argument(metavar="DB...", help="A store for each label, which is its file's stem.")],
+    dbs: Annotated[list[str], files("DB...", "A store for each label, which is its file's stem.")],
     reading: Reading,
     show: Show,
     evidence: Annotated[int, Option(help="How many of the deciding n-grams to show.")] = 5,

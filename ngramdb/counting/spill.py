@@ -16,6 +16,7 @@ from ngramdb.counting.rows import NgramArray, merge, sum_rows
 from ngramdb.errors import disk_errors
 from ngramdb.support.arrays import TEXT, Ints, Strings
 from ngramdb.support.budget import Budget
+from ngramdb.support.syncing import sync_descriptor
 
 _WORDS = pa.schema([("word", TEXT)])
 _LEAST_ROWS_READ = 1024  # from one run at a time, however many runs are merged
@@ -36,7 +37,7 @@ class SpillFile:
                 path.touch(0o600)
             self.file: IO[bytes] = path.open("r+b") if path else tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         # Close it when its last run is dropped. Closing the raw file skips a flush, which a full disk would fail.
-        weakref.finalize(self, self.file.raw.close)
+        self.close = weakref.finalize(self, self.file.raw.close)
 
     def write(self, blocks: Iterable[NgramArray]) -> "Run":
         """Append the blocks of one run, as records of a fixed size."""
@@ -75,7 +76,7 @@ class SpillFile:
 
     def sync(self) -> None:
         with disk_errors(self._name):
-            os.fsync(self.file.fileno())
+            sync_descriptor(self.file.fileno())
 
 
 class SpilledWords(NamedTuple):

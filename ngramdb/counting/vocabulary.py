@@ -18,7 +18,7 @@ _ALWAYS = strings(["", START, END, UNKNOWN])  # the words that every vocabulary 
 def unite(word_lists: Sequence[Strings]) -> tuple[Strings, list[Ints]]:
     """The distinct words of all the lists, in order of first appearance, and for each list the ids of its words."""
     words, ids = distinct(pa.concat_arrays(word_lists))
-    return words, np.split(ids, np.cumsum([len(words) for words in word_lists[:-1]]))
+    return words, np.split(ids, np.cumsum([len(words) for words in word_lists[:-1]], dtype=np.int64))
 
 
 def unite_sorted(word_lists: Sequence[Strings]) -> tuple[Strings, list[Ints]]:
@@ -26,7 +26,7 @@ def unite_sorted(word_lists: Sequence[Strings]) -> tuple[Strings, list[Ints]]:
     words, unsorted_ids = unite(word_lists)
     sort_order = pc.sort_indices(words).to_numpy()
     sorted_ids = np.empty(len(words), np.int32)  # by unsorted id
-    sorted_ids[sort_order] = np.arange(len(words))
+    sorted_ids[sort_order] = np.arange(len(words), dtype=np.int64)
     return words.take(sort_order), [sorted_ids[ids] for ids in unsorted_ids]
 
 
@@ -79,7 +79,7 @@ class Vocabulary:
         Python: `a b","c","`. The comma after each context is then changed to a colon.
         """
         if keys.shape[1] == 1:
-            keys = np.column_stack([np.full(len(keys), BLANK), keys])  # a unigram's context is ""
+            keys = np.column_stack([np.full(len(keys), BLANK, np.int64), keys])  # a unigram's context is ""
         part_ids = np.array(keys, np.int32, order="C")
         part_ids[:, -2:] += len(self)
         parts = self._json_parts.take(part_ids.ravel())

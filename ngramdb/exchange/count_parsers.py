@@ -64,7 +64,7 @@ def parsers(file: File, format: str) -> Iterator[Callable[[], Parsed]]:
     if format == "parquet":
         row = 1
         for batch in parquet_batches(file, _COLUMNS):
-            yield partial(_parquet, Place(file, np.arange(row, row + len(batch))), batch)
+            yield partial(_parquet, Place(file, np.arange(row, row + len(batch), dtype=np.int64)), batch)
             row += len(batch)
     elif format != "csv":
         yield from _line_parsers(file, {"google-books": _google_books, "uniq": _uniq}.get(format, _srilm))
@@ -80,7 +80,7 @@ def _line_parsers(
 
     def parse_batch(text: str, first_line: int) -> Parsed:
         lines = pc.split_pattern(strings([text]), "\n").values
-        numbers = np.arange(first_line, first_line + len(lines))
+        numbers = np.arange(first_line, first_line + len(lines), dtype=np.int64)
         is_row = as_mask(pc.not_equal(pc.ascii_ltrim(lines, blank), "")) & (numbers > header_line)
         place, lines = Place(file, numbers[is_row]), lines.filter(is_row)
         if not len(lines):
@@ -141,7 +141,7 @@ def _google_books(place: Place, lines: Strings) -> Parsed:
         years_in_row = widths - 1
         by_year = Place(place.file, place.lines.repeat(years_in_row))
         by_year.refuse(pc.list_value_length(years).to_numpy() != 3, expected, years)
-        first_year_of_row = np.cumsum(years_in_row) - years_in_row
+        first_year_of_row = np.cumsum(years_in_row, dtype=np.int64) - years_in_row
         year_counts = _integers(by_year, pc.list_element(years, 1))
         if exact_sum(year_counts) > MAX_COUNT:  # a row's sum may wrap round, so check with Python's integers
             too_large = np.add.reduceat(year_counts.astype(object), first_year_of_row) > MAX_COUNT

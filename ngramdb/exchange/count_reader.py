@@ -108,7 +108,8 @@ class CountReader:
         batches, skipped_rows = [], 0
         for n in np.flatnonzero(np.bincount(lengths)):  # each length that occurs
             rows = np.flatnonzero(lengths == n)
-            token_positions = ends[rows, None] + np.arange(-n, 0)  # shape (rows, n): the n tokens before each end
+            # Shape (rows, n): the n tokens before each end.
+            token_positions = ends[rows, None] + np.arange(-n, 0, dtype=np.int64)
             keys = ids[token_positions]
             if is_bad.any():
                 if not self._skip_bad_words:
@@ -148,13 +149,13 @@ def _are_bad(words: Strings) -> Mask:
     lengths = pc.utf8_length(words).to_numpy()
     bad = (lengths == 0) | (lengths > MAX_TOKEN)
     if SEPARATOR.search(str(text_bytes(words), "utf-8")):  # one search of them all spares most batches the loop
-        bad |= np.array([bool(SEPARATOR.search(word)) for word in words.to_pylist()])
+        bad |= np.array([bool(SEPARATOR.search(word)) for word in words.to_pylist()], bool)
     return bad
 
 
 def _refuse_bad_words(place: Place, bad: Mask, keys: Ints, words: Strings) -> None:
     """`bad` and `keys` have shape (rows, n). `bad` is true at each word that cannot be a token."""
-    first_bad_words = words.take(keys[np.arange(len(keys)), bad.argmax(axis=1)])
+    first_bad_words = words.take(keys[np.arange(len(keys), dtype=np.int64), bad.argmax(axis=1)])
     cause = f"the word {{}} holds white space or a control character, is empty, or is over {MAX_TOKEN:,} characters"
     way_out = "Correct it, or give --skip-bad-words to import the rest"
     place.refuse(bad.any(axis=1), f"{cause}. {way_out}", first_bad_words)

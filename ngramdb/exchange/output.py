@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from xopen import xopen
 
-from ngramdb.errors import InputError
+from ngramdb.errors import InputError, cause_of
 from ngramdb.reading.compression import COMPRESSIONS
 from ngramdb.reading.files import STDIN, named_file
 from ngramdb.reading.finding import is_part_of_store
@@ -22,6 +22,8 @@ from ngramdb.store.engine import is_database
 from ngramdb.store.read.sources import Source, read_sources
 from ngramdb.store.store import Store
 from ngramdb.support.permissions import create_private
+from ngramdb.support.stamps import folded_name, is_same_file
+from ngramdb.support.windows import delete, is_closed_pipe, patiently
 
 Origins = Sequence[Store | Path]
 
@@ -46,37 +48,37 @@ def output_file(name: AnyPath, origins: Origins, also_spare: Origins = ()) -> It
 @contextmanager
 def output_path(name: AnyPath, origins: Origins, also_spare: Origins = ()) -> Iterator[Path]:
     """A temporary path that takes the place of `name` if all goes well. It holds nothing of those in `also_spare`."""
-    target = Path(os.path.realpath(name))
-    partial = target.with_name(f".{target.name}.{uuid4().hex[:8]}")
     with _write_errors(name):
         if os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name):
             yield Path(name)  # a pipe or a device cannot be replaced
             return
+        target = Path(os.path.realpath(name))
+        partial = target.parent / f".{target.name}.{uuid4().hex[:8]}"
         refuse_store(name)
         for origin in (*origins, *also_spare):
             if isinstance(origin, Store):
                 refuse_store(name, origin)
                 _refuse_source(name, origin)
-            elif target.exists() and origin.exists() and target.samefile(origin):
+            elif is_same_file(target, origin):
                 raise InputError(f"{name}: this is an input, and would be overwritten. Name another file")
         with _removed_at_the_end(partial):
             create_private(
                 partial, like=[*(each.path if isinstance(each, Store) else each for each in origins), target]
             )
             yield partial
-            os.replace(partial, target)
+            patiently(os.replace, partial, target)
 
 
 @contextmanager
 def _write_errors(name: AnyPath) -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
-        raise
     except OSError as error:
-        raise InputError(
-            f"{name}: cannot write it ({error.strerror or error}). Check the folder and its free space"
-        ) from error
+        if is_closed_pipe(error):
+            raise
+        is_refused = isinstance(error, PermissionError)
+        way_out = "Mend that, or name another file" if is_refused else "Check the folder and its free space"
+        raise InputError(f"{name}: cannot write it ({cause_of(error)}). {way_out}") from error
 
 
 @contextmanager
@@ -84,7 +86,7 @@ def _removed_at_the_end(path: Path) -> Iterator[None]:
     """Also if a signal ends the process, which would skip every `finally`. A program's own handlers stay in place."""
 
     def remove_and_die(number: int, frame: object) -> None:
-        path.unlink(missing_ok=True)
+        delete(path)
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
 
@@ -96,7 +98,7 @@ def _removed_at_the_end(path: Path) -> Iterator[None]:
             signal.signal(number, remove_and_die)
         yield
     finally:
-        path.unlink(missing_ok=True)
+        delete(path)
         for number in handled:
             signal.signal(number, signal.SIG_DFL)
 
@@ -113,8 +115,9 @@ def _refuse_source(name: AnyPath, store: Store) -> None:
         return
     with store.snapshot() as connection:
         sources = [source for source in read_sources(connection) if source.bytes]
-    path = os.path.realpath(name)
-    if any(source.path == path for source in sources) or _has_content_of_any(name, sources):
+    own_name = folded_name(os.path.realpath(name))
+    namesakes = (source.path for source in sources if folded_name(source.path) == own_name)
+    if any(is_same_file(path, name) for path in namesakes) or _has_content_of_any(name, sources):
         raise InputError(f"{name}: the store has counted this file, and it would be overwritten. Name another file")
 
 

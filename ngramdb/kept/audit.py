@@ -41,7 +41,7 @@ def text_faults(tokenizer: Tokenizer, connection: Connection, order: int) -> Ite
 
 def _measure(tokenizer: Tokenizer, order: int, rows: list[KeptSentence]) -> tuple[OrderStatistics, Counter[int]]:
     batch = encode_sentences([row.given for row in rows], tokenizer)
-    sizes = np.diff(np.cumsum(~ends_sentence(batch.ids))[batch.ids == LINE_END_ID], prepend=0)
+    sizes = np.diff(np.cumsum(~ends_sentence(batch.ids), dtype=np.int64)[batch.ids == LINE_END_ID], prepend=0)
     tokens = Counter[int]()
     for row, size in zip(rows, sizes.tolist()):
         tokens[row.document] += size

@@ -86,7 +86,7 @@ def _growing_batches(sentences: Iterator[KeptSentence], tokenizer: Tokenizer) ->
 
 def _occurrences(tokenizer: Tokenizer, pattern: Sequence[TokenPattern], sentences: list[KeptSentence]) -> Occurrences:
     words, ids = encode_sentences([sentence.given for sentence in sentences], tokenizer)
-    ids = pad(ids, np.array([START_ID]))[:-1]
+    ids = pad(ids, np.array([START_ID], np.int64))[:-1]
     starts_match = np.ones(max(len(ids) - len(pattern) + 1, 0), bool)
     for offset, token in enumerate(pattern):
         starts_match &= _fits(words, token)[ids[offset : offset + len(starts_match)]]

@@ -43,7 +43,7 @@ def trend(store: Store, phrases: Iterable[str], by: str) -> list[Point]:
         for phrase, pattern in patterns.items():
             by_document: Counter[int] = Counter()
             for found in find(connection, store.tokenizer, pattern):
-                by_document.update(np.array([each.document for each in found.sentences])[found.rows].tolist())
+                by_document.update(np.array([each.document for each in found.sentences], np.int64)[found.rows].tolist())
             counts, holding = Counter[Any](), Counter[Any]()
             for id_, key in connection.execute(
                 select(documents.c.id, column).where(documents.c.id.in_(listed(by_document)))

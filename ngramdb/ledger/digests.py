@@ -53,12 +53,12 @@ class Digested:
 
     @property
     def identity(self) -> str:
-        return self.stamp.partition(" ")[0]
+        return identity_in(self.stamp)
 
     @property
     def lasting_stamp(self) -> str:
-        """The stamp to record. Without one, the next command reads the file again."""
-        return self.stamp if self.is_settled else ""
+        """The stamp to record. If that is the identity alone, the next command reads the file again."""
+        return self.stamp if self.is_settled else self.identity
 
     @property
     def is_compressed(self) -> bool:
@@ -73,6 +73,10 @@ class Digested:
 
     def starts_with(self, size: int, digest: str) -> bool:
         return size <= self.whole.size and prefix_of(self.file, size).digest == digest
+
+
+def identity_in(stamp: str) -> str:
+    return stamp.partition(" ")[0]
 
 
 def recorded_path(path: str) -> str:
@@ -100,7 +104,8 @@ def digest_files(
 
     def digested(file: File) -> Digested:
         nonlocal memory
-        if by_stamp and (source := by_stamp.get(str(stamp_of(file.path)))) and fits(source, file, options):
+        source = by_stamp.get(str(stamp_of(file.path, thorough=True))) if by_stamp else None
+        if source and fits(source, file, options):
             return Digested(file, Prefix(source.bytes, source.digest, source.bytes), source.head, source.stamp, True)
         found = digest(file, keep_up_to=memory)
         memory -= len(found.file.content) + _KEPT_CONTENT_COST if found.file.content else 0
@@ -111,7 +116,7 @@ def digest_files(
 
 def digest(file: File, keep_up_to: int = 0) -> Digested:
     """Read the file. If it is a single block of at most `keep_up_to` bytes, the result holds on to that."""
-    stamp, only_block = None if file.path == STDIN else stamp_of(file.path), None
+    stamp, only_block = None if file.path == STDIN else stamp_of(file.path, thorough=True), None
     is_settled = bool(stamp and max(stamp.modified, stamp.changed) < time.time_ns() - _SETTLED_SECONDS * 10**9)
 
     def blocks() -> Iterator[bytes]:

@@ -51,7 +51,8 @@ class Job(NamedTuple):
 
     def confirm_unchanged(self) -> None:
         """Appending to the file meanwhile is harmless, since reading stops where the digest did."""
-        if self.file.content is not None or self.file.path == STDIN or str(stamp_of(self.file.path)) == self.stamp:
+        is_in_hand = self.file.content is not None or self.file.path == STDIN
+        if is_in_hand or str(stamp_of(self.file.path, thorough=True)) == self.stamp:
             return
         if prefix_of(self.file, self.source.bytes).digest != self.source.digest:
             raise self.file.error("it changed while it was being read. Run the command again when it is finished")

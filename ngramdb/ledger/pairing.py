@@ -14,12 +14,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ngramdb.errors import InputError
-from ngramdb.ledger.digests import Digested, Prefix, fits, prefix_of, prefixes_of
+from ngramdb.ledger.digests import Digested, Prefix, fits, identity_in, prefix_of, prefixes_of
 from ngramdb.reading.compression import COMPRESSIONS
 from ngramdb.reading.files import STDIN, File
 from ngramdb.reading.options import ReadOptions
 from ngramdb.store.read.sources import Source
-from ngramdb.support.stamps import stamp_of
+from ngramdb.support.stamps import folded_name, stamp_of
 
 _Candidates = dict[str, deque[tuple[Digested, Prefix]]]
 """By a source's digest, the files that start with that content, each with that start."""
@@ -49,6 +49,7 @@ class Pairing:
         self.files = _without_twins(files, {source.path for source in sources})
         self.at_path = {each.path: file for file in self.files for each in (file, *file.twins)}
 
+        self.at_path |= self._at_other_spellings(sources)
         loose = [source for source in sources if not self._pair_in_place(source)]
         self._waiting = [file for file in self.files if file not in self.pairs]
         self._grown_in_place = {source.id: start for source in loose if (start := self._start_in_place(source))}
@@ -61,6 +62,19 @@ class Pairing:
             for digest in f"{source.earlier_digests} {source.twins}".split():
                 if found := self._first_free(source, self._equal, digest):
                     self.earlier_versions[found[0]] = source
+
+    def _at_other_spellings(self, sources: Sequence[Source]) -> dict[str, Digested]:
+        """The sources' paths that lead to the command's files too, as in another letter case or on another drive."""
+        elsewhere = [source for source in sources if source.path not in self.at_path]
+        by_identity = {file.identity: file for file in self.files if file.stamp} if elsewhere else {}
+        names = {folded_name(file.path) for file in by_identity.values()}
+        found = {}
+        for source in elsewhere:
+            # To look at every path would be slow, and some may lie on a drive that does not answer.
+            is_likely = folded_name(source.path) in names or identity_in(source.stamp) in by_identity
+            if is_likely and (file := by_identity.get(identity_in(str(stamp_of(source.path))))):
+                found[source.path] = file
+        return found
 
     def _is_free(self, source: Source, file: Digested) -> bool:
         return not self._is_taken(file) and fits(source, file.file, self.options)
@@ -154,7 +168,7 @@ def _can_grow(source: Source) -> bool:
 
 def _is_at_its_path(source: Source) -> bool:
     """Whether the file at the source's path starts with its content."""
-    stamp = stamp_of(source.path)
+    stamp = stamp_of(source.path, thorough=True)
     if not stamp or not os.path.isfile(source.path):
         return False
     # Release 0.1.0 recorded neither stamps nor heads. Its sources go by size, or each command would read them all.

@@ -67,7 +67,8 @@ class Ledger:
         def series(path: str) -> str:
             return _ROTATION_NUMBER.sub("", without_compression(path))
 
-        rotated = {series(file.path) for file, pair in seen.pairs.items() if pair.source.path != file.path}
+        moved = (file for file, pair in seen.pairs.items() if seen.at_path.get(pair.source.path) is not file)
+        rotated = {series(file.path) for file in moved}
         replaced = defaultdict(list)
         for source in self._changed.values():
             is_oldest_log = _ROTATION_NUMBER.search(os.path.basename(source.path)) and series(source.path) in rotated

@@ -58,7 +58,7 @@ class Layer(NamedTuple):
         """The position of each n-gram, or `MISSING`, given its context's position in the layer below and its word."""
         paths = paths_of(contexts, words)
         if not len(self.paths):
-            return np.full(len(paths), MISSING)
+            return np.full(len(paths), MISSING, np.int64)
         by_path = paths.argsort()  # searching in order makes better use of the CPU's cache
         positions = np.empty(len(paths), np.int64)
         positions[by_path] = self.paths.searchsorted(paths[by_path])
@@ -104,7 +104,7 @@ class BackoffModel:
         if (n := keys.shape[1]) == 2:
             return keys[:, 0], keys[:, 1]
         starts_context = first_of_each(keys[:, :-1])
-        distinct, groups = keys[starts_context, :-1], np.cumsum(starts_context) - 1
+        distinct, groups = keys[starts_context, :-1], np.cumsum(starts_context, dtype=np.int64) - 1
         return self.find(distinct)[groups], self.layers[n - 2].find(self.find(distinct[:, 1:])[groups], keys[:, -1])
 
     def log10_of(self, keys: Ints) -> Floats:

@@ -59,14 +59,15 @@ class Editor:
 
     def keep(self, kept: Sequence[Mask]) -> None:
         """Drop the n-grams that each layer's mask leaves out. What stays must be closed."""
-        new_ids = new_positions = np.cumsum(kept[0]) - 1
+        new_ids = new_positions = np.cumsum(kept[0], dtype=np.int64) - 1
         self.model.words = self.model.words.filter(kept[0])
         for level, mask in enumerate(kept):
             paths, log10, backoffs = (column[mask] if len(column) else column for column in self.layers[level])
             old, self.suffixes[level] = Layer(paths, log10, backoffs), self.suffixes[level][mask]
             if level:
                 self.suffixes[level] = new_positions[self.suffixes[level]].astype(np.int32)
-                paths, new_positions = paths_of(new_positions[old.contexts], new_ids[old.words]), np.cumsum(mask) - 1
+                paths = paths_of(new_positions[old.contexts], new_ids[old.words])
+                new_positions = np.cumsum(mask, dtype=np.int64) - 1
             self.layers[level] = old._replace(paths=paths if level else np.arange(len(paths), dtype=np.int64))
 
     def normalize(self) -> BackoffModel:
@@ -105,8 +106,8 @@ def with_only(model: BackoffModel, words: Sequence[str]) -> BackoffModel:
 
 def _with_words(model: BackoffModel, added: Sequence[str]) -> BackoffModel:
     words, (new_ids, _) = unite_sorted([model.words, strings(added)])
-    old_ids = np.full(len(words), MISSING)
-    old_ids[new_ids] = np.arange(len(new_ids))
+    old_ids = np.full(len(words), MISSING, np.int64)
+    old_ids[new_ids] = np.arange(len(new_ids), dtype=np.int64)
     _, log10, backoffs = model.layers[0]
     rarest = log10[log10 > IMPOSSIBLE].min(initial=0)
     # A missing id is -1, which picks the value that is appended.

@@ -109,7 +109,7 @@ class _Estimator:
         counts = np.zeros((len(words), 2), np.int64)
         for page, ids in zip(pages, ids_by_page):
             counts[ids] = _counts(page)
-        is_listed = np.isin(np.arange(len(words)), listed_ids)
+        is_listed = np.isin(np.arange(len(words), dtype=np.int64), listed_ids)
         kept = (counts[:, _RAW] > thresholds[0]) & (is_listed | (only_words is None))
         kept |= is_listed & (counts[:, _RAW] == 0)  # a listed word that the corpus lacks gets a probability too
         kept[listed_ids[: len(MARKERS)]] = True
@@ -168,7 +168,8 @@ class _Estimator:
         tokens = pa.chunked_array([page.tokens() for page in pages])
         found = pc.index_in(tokens, self._model.words).fill_null(MISSING).to_numpy()
         blocks = []
-        for page, ids in zip(pages, np.split(found, np.cumsum([len(chunk) for chunk in tokens.chunks]))):
+        ends = np.cumsum([len(chunk) for chunk in tokens.chunks], dtype=np.int64)
+        for page, ids in zip(pages, np.split(found, ends)):
             rows = NgramArray(page.keys(ids), _counts(page))
             if last_context := int(np.flatnonzero(first_of_each(rows.keys[:, :-1]))[-1]):
                 self._unfinished.append(rows.pick(slice(last_context)))
@@ -183,7 +184,7 @@ class _Estimator:
         """
         (keys, counts), self._unfinished = concatenate(self._unfinished), []
         n, below = keys.shape[1], self._model.layers[-1]
-        groups = np.cumsum(first_of_each(keys[:, :-1])) - 1  # for each row, which of the distinct contexts it has
+        groups = np.cumsum(first_of_each(keys[:, :-1]), dtype=np.int64) - 1  # each row's context, numbered from 0
         contexts, suffixes = self._model.contexts_and_suffixes(keys)
         kept = (counts[:, _RAW] > self._thresholds[n - 1]) & (contexts != MISSING) & (suffixes != MISSING)
         if self._keeps_all and not kept.all():

@@ -25,7 +25,7 @@ def mix_backoffs(parts: Sequence[BackoffModel], weights: Sequence[float]) -> Bac
     words, new_ids = unite_sorted([part.words for part in parts])
     own_ids = [np.full(len(words), MISSING, np.int32) for _ in parts]  # for each part, by the mixture's ids
     for own, new in zip(own_ids, new_ids):
-        own[new] = np.arange(len(new))
+        own[new] = np.arange(len(new), dtype=np.int64)
     mixed = BackoffModel(words, [], {}, any(part.has_unknown for part in parts))
     unknown, order = pc.index(words, UNKNOWN).as_py(), max(part.order for part in parts)
 
@@ -38,7 +38,7 @@ def mix_backoffs(parts: Sequence[BackoffModel], weights: Sequence[float]) -> Bac
             keys = own[block.keys[:, -part.order :]]
             rows = np.flatnonzero(keys[:, -1] != MISSING)
             probabilities[rows] += weight * 10.0 ** part.log10_of(np.where(keys == MISSING, own[unknown], keys)[rows])
-        contexts = mixed.find(block.keys[:, :-1]) if n > 1 else np.zeros(block.size, int)
+        contexts = mixed.find(block.keys[:, :-1]) if n > 1 else np.zeros(block.size, np.int64)
         with np.errstate(divide="ignore"):
             return paths_of(contexts, block.keys[:, -1]), np.log10(probabilities).astype(np.float32)
 

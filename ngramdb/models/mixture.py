@@ -142,7 +142,7 @@ class Mixture(Model):
             weights, answers = held._ask_parts(lambda part: part.evaluate(words, keys[:, -part.order :]))
         log10, lengths, unknown = map(np.array, zip(*answers))
         with np.errstate(divide="ignore"):
-            mixed = np.log10(np.array(weights) @ _probabilities(log10, unknown))
+            mixed = np.log10(np.array(weights, float) @ _probabilities(log10, unknown))
         return Evaluation(mixed, lengths.max(axis=0), np.asarray(unknown.all(axis=0)))
 
     def evaluate_words(self, words: str, given: int) -> Total:
@@ -156,7 +156,8 @@ class Mixture(Model):
         text = " ".join([*context, word])
         weights, answers = self._ask_parts(lambda part: part.evaluate_words(text, len(context)))
         log10, _, unknown, lengths = map(np.array, zip(*answers))
-        return float(np.array(weights) @ _probabilities(log10, unknown > 0)), int(lengths.max()), bool(unknown.all())
+        probability = np.array(weights, float) @ _probabilities(log10, unknown > 0)
+        return float(probability), int(lengths.max()), bool(unknown.all())
 
     def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
         """The candidates are each part's best words. No other can beat the weighted sum of each part's last one."""
@@ -186,7 +187,7 @@ class Mixture(Model):
 
         The text says nothing of a part whose store is empty, so that keeps an equal share for when it has counts.
         """
-        has_counts = np.array([part.size() > 0 for part in self.parts])
+        has_counts = np.array([part.size() > 0 for part in self.parts], bool)
         if not has_counts.any():
             raise EmptyStoreError(f"{self.name}: there are no counts to tune the weights by. Ingest some text first")
         parts = list(compress(self.parts, has_counts))
@@ -212,7 +213,7 @@ class Mixture(Model):
 
 def _best_weights(probabilities: Floats) -> Floats:
     """By expectation-maximization. `probabilities` has the shape (parts, tokens)."""
-    weights = np.full(len(probabilities), 1 / len(probabilities))
+    weights = np.full(len(probabilities), 1 / len(probabilities), float)
     for _ in range(_MOST_TUNING_STEPS):
         # Each part's new weight is its average share in the probability of a token.
         earlier, weights = weights, weights * (probabilities @ (1 / (weights @ probabilities)))

@@ -230,7 +230,7 @@ class Model(ABC):
     def token_scores(self, sentences: Iterable[Sentence]) -> Iterator[TokenScore]:
         done = 0  # how many sentences the earlier batches held
         for (words, ids), scored in parallel_map(self._tokenize_and_score, self._batches(sentences)):
-            numbers = done + np.searchsorted(scored.starts, np.arange(len(ids)), "right")
+            numbers = done + np.searchsorted(scored.starts, np.arange(len(ids), dtype=np.int64), "right")
             values = (column.tolist() for column in scored.evaluation)
             yield from map(TokenScore, numbers.tolist(), words.take(ids).to_pylist(), *values)
             done += len(scored.starts)
@@ -243,7 +243,7 @@ class Model(ABC):
 
     def _tokenize_and_score(self, sentences: Sequence[Sentence]) -> tuple[TokenIds, Scored]:
         words, ids = tokens = encode_sentences(sentences, self.tokenizer)
-        evaluation = self._evaluate_padded(TokenIds(words, pad(ids, np.full(self.order - 1, START_ID))))
+        evaluation = self._evaluate_padded(TokenIds(words, pad(ids, np.full(self.order - 1, START_ID, np.int64))))
         return tokens, Scored(evaluation, ends_sentence(ids), np.append(0, np.flatnonzero(ids == LINE_END_ID)[:-1] + 1))
 
     def _evaluate_padded(self, tokens: TokenIds) -> Evaluation:

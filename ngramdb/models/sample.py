@@ -72,7 +72,7 @@ class Urn(NamedTuple):
     def of(cls, probabilities: Floats, power: float) -> "Urn":
         if not (largest := float(probabilities.max(initial=0))):
             return cls(probabilities, -math.inf)
-        cumulative = np.cumsum((probabilities / largest) ** power)
+        cumulative = np.cumsum((probabilities / largest) ** power, dtype=float)
         return cls(cumulative, math.log(cumulative[-1]) + power * math.log(largest))
 
     def pick(self, random: np.random.Generator) -> int:
@@ -85,7 +85,7 @@ def among_the_best(best: Callable[[Sequence[str]], Sequence[tuple[str, float]]],
     def draw(tokens: Sequence[str], random: np.random.Generator) -> str | None:
         if not (choices := best(tokens)):
             return None
-        urn = Urn.of(np.array([probability for _, probability in choices]), 1 / (temperature or 1))
+        urn = Urn.of(np.array([probability for _, probability in choices], float), 1 / (temperature or 1))
         return choices[urn.pick(random)][0]
 
     return draw

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import webencodings
 
-from ngramdb.errors import InputError, NotTextError, UsageError
+from ngramdb.errors import InputError, NotTextError, UsageError, cause_of
 from ngramdb.reading.compression import COMPRESSIONS, decompressed
 from ngramdb.reading.signatures import described, signature_name
 from ngramdb.settings import AnyPath
@@ -82,7 +82,7 @@ class File:
             with ExitStack() as stack:
                 yield stack.enter_context(decompressed(self._raw(stack), self.path))
         except OSError as error:
-            raise self.error(f"{error.strerror or error}. Check the file, or leave it out") from error
+            raise self.error(f"{cause_of(error)}. Check the file, or leave it out") from error
 
     def _raw(self, stack: ExitStack) -> Any:
         """The bytes as they are stored, perhaps compressed."""

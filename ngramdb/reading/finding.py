@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from fnmatch import fnmatchcase
+from fnmatch import fnmatch
 from pathlib import Path
+from unicodedata import normalize
 
 from ngramdb.errors import InputError
 from ngramdb.reading.files import STDIN, File
+from ngramdb.support.stamps import folded_name, place_of
 
 # A store, and the files that lie beside it.
 _STORE_SUFFIXES = ("", "-wal", "-shm", "-journal", "-lock", "-new", "-runs")
@@ -46,7 +48,9 @@ def real_path(name: str) -> str:
     An empty name, or `nosuch/..`, names nothing, although `realpath` would make the current folder of it.
     """
     path = os.path.realpath(name)
-    if not os.path.exists(name) and os.path.exists(path):
+    # Windows cancels `nosuch/..` before it looks at the disk, so look at each folder that the name steps out of.
+    left = (step.parent for step in (Path(name), *Path(name).parents) if step.name == os.pardir)
+    if os.path.exists(path) and not (os.path.exists(name) and all(map(os.path.isdir, left))):
         raise InputError(f"there is no file or folder {name!r}. Check the name")
     return path
 
@@ -57,7 +61,9 @@ def files_in(folder: str, exclude: Sequence[str], store: Path) -> list[tuple[str
 
 
 def is_part_of_store(path: str, store: Path) -> bool:
-    return path.startswith(str(store)) and path.removeprefix(str(store)) in _STORE_SUFFIXES
+    if not folded_name(path).startswith(folded_name(store)):  # which spares most files a look at the disk
+        return False
+    return place_of(path) in (place_of(f"{store}{suffix}") for suffix in _STORE_SUFFIXES)
 
 
 def _walk(folder: str, exclude: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -91,8 +97,14 @@ def _excluded(name: str, patterns: Sequence[str]) -> bool:
     """Whether any pattern names this very path, or is a glob that matches its end, as `*.md` or `old/*` may."""
     if not patterns:
         return False
-    path = Path(os.path.abspath(name)).as_posix()
-    return any(
-        os.path.abspath(pattern) == os.path.abspath(name) or fnmatchcase(path, "*/" + pattern.strip("/"))
-        for pattern in patterns
-    )
+    path = os.path.abspath(name)
+
+    def matches(pattern: str) -> bool:
+        named = os.path.abspath(pattern)
+        if folded_name(named) == folded_name(path) and place_of(named) == place_of(path):
+            return True
+        # On Windows, `fnmatch` ignores case, and takes both kinds of slash. macOS may store names decomposed.
+        end = os.path.normpath(pattern).lstrip(os.sep)
+        return fnmatch(normalize("NFC", os.sep + path), normalize("NFC", f"*{os.sep}{end}"))
+
+    return any(map(matches, patterns))

@@ -110,8 +110,8 @@ def collocates(
 
     # The observations are pairs of a token and a place in its window, so each word's total grows with the window.
     both, span = np.array([together[other] for other in others], float), 2.0 * window
-    scores = measure.score(both, np.full(len(others), span * own), span * theirs, span * tokens)
-    rows = zip(others, both.astype(int).tolist(), scores.tolist(), theirs.tolist())
+    scores = measure.score(both, np.full(len(others), span * own, float), span * theirs, span * tokens)
+    rows = zip(others, both.astype(np.int64).tolist(), scores.tolist(), theirs.tolist())
     listed = [
         Collocation(f"{token} {other}", count, score, own, its) for other, count, score, its in rows if score == score
     ]

@@ -75,7 +75,7 @@ def _typical(
 
     def keyness(counts: Floats, elsewhere: Ints | float = 0) -> Floats:
         """An n-gram scores best if the other store lacks it, so with no `elsewhere` this is also the ceiling."""
-        scores = log_likelihood(counts, counts + elsewhere, np.array(side.total), side.total + other.total)
+        scores = log_likelihood(counts, counts + elsewhere, np.array(side.total, float), side.total + other.total)
         return np.where(scores > 0, scores, np.nan)
 
     def score(vocabulary: Vocabulary, keys: Ints, counts: Ints) -> dict[str, Any]:

@@ -67,7 +67,7 @@ def best_ngrams(
         if best:
             drop_losers()
 
-    rare = np.arange(min(min_count, _COMMON), _COMMON)
+    rare = np.arange(min(min_count, _COMMON), _COMMON, dtype=np.int64)
     ceilings = ceiling(rare.astype(float))
     if word is None and len(rare) and ceilings[0] < ceilings[-1]:
         # Higher counts can score higher, so read the common n-grams first. The k-th best of them usually beats

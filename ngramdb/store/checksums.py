@@ -31,12 +31,12 @@ def _scrambled(hashes: Ints) -> Ints:
 def _hash_words(words: Strings) -> Ints:
     """A word's hash is the sum of a hash for each of its bytes, which depends on the byte and its place."""
     lengths = pc.binary_length(words).to_numpy()
-    ends = np.cumsum(lengths)
+    ends = np.cumsum(lengths, dtype=np.int64)
     starts = ends - lengths
     all_bytes = np.frombuffer(text_bytes(words), np.uint8)
-    place_in_word = np.arange(len(all_bytes)) - np.repeat(starts, lengths)
+    place_in_word = np.arange(len(all_bytes), dtype=np.int64) - np.repeat(starts, lengths)
     by_byte = _scrambled(_scrambled(_BYTE_HASHES[all_bytes] + place_in_word.view(np.uint64)))
-    sum_before = np.concatenate([np.zeros(1, np.uint64), np.cumsum(by_byte)])
+    sum_before = np.concatenate([np.zeros(1, np.uint64), np.cumsum(by_byte, dtype=np.uint64)])
     return sum_before[ends] - sum_before[starts]
 
 
@@ -49,7 +49,7 @@ class Checksums:
     @cached_property
     def _hashes(self) -> Ints:
         """By word id. They are made at first use, when the writer already has a statement to work on."""
-        ends = np.cumsum(pc.binary_length(self._words).to_numpy())
+        ends = np.cumsum(pc.binary_length(self._words).to_numpy(), dtype=np.int64)
         cuts = np.flatnonzero(np.diff(ends // _BYTES_AT_A_TIME)) + 1
         return np.concatenate([_hash_words(self._words[span]) for span in map(slice, [0, *cuts], [*cuts, len(ends)])])
 

@@ -8,8 +8,10 @@ import os
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from ngramdb.errors import StoreError
+from ngramdb.settings import AnyPath
 from ngramdb.store.faults import error_name, explained
 
 BUSY_SECONDS = 30
@@ -73,10 +75,15 @@ def connect_new_file(path: Path) -> DriverConnection:
     return _connect(path, "mode=rw", *pragmas, file=side_file(path, "new"))
 
 
+def uri_of(path: AnyPath, options: str) -> str:
+    """Even the slashes are escaped, or SQLite would take the start of a Windows network path for a URI's host."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{options}"
+
+
 def _connect(path: Path, options: str, *pragmas: str, file: Path | None = None) -> DriverConnection:
     with explained(path):
         connection = sqlite3.connect(
-            f"{(file or path).as_uri()}?{options}",
+            uri_of(file or path, options),
             uri=True,
             timeout=BUSY_SECONDS,
             isolation_level=None,  # we say BEGIN ourselves, since the driver would not before a read or a CREATE
@@ -85,7 +92,8 @@ def _connect(path: Path, options: str, *pragmas: str, file: Path | None = None) 
         )
         connection.path = path
         try:
-            for pragma in (*pragmas, "cache_size = -8000"):  # the last one reads the schema, so a bad file fails here
+            # macOS needs the first to outlast a power cut. The last reads the schema, so that a bad file fails here.
+            for pragma in ("fullfsync = ON", *pragmas, "cache_size = -8000"):
                 connection.execute(f"PRAGMA {pragma}").close()
         except BaseException:
             connection.close()

@@ -32,6 +32,7 @@ from ngramdb.store.connect import (
     connect_writer,
     has_content,
     side_file,
+    uri_of,
 )
 from ngramdb.store.faults import error_name, explain
 from ngramdb.store.read.settings import read_revision, read_settings
@@ -268,7 +269,7 @@ def is_database(path: Path | str) -> bool:
     if not os.path.isfile(path) or not os.path.getsize(path):
         return False
     try:
-        with closing(sqlite3.connect(f"{Path(path).absolute().as_uri()}?immutable=1", uri=True)) as connection:
+        with closing(sqlite3.connect(uri_of(path, "immutable=1"), uri=True)) as connection:
             connection.execute("PRAGMA schema_version").close()
     except sqlite3.Error as error:
         return error_name(error) == "SQLITE_CORRUPT"

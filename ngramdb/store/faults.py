@@ -13,7 +13,7 @@ _WAYS_OUT = {
     "SQLITE_FULL": "the disk is full. Nothing is lost: free some space and run the command again",
     "SQLITE_IOERR": "the disk failed or is full ({error}). Nothing is lost: check it and run the command again",
     "SQLITE_BUSY": "another program is writing to it. Run the command again when that has finished",
-    "SQLITE_CANTOPEN": "it cannot be opened. Check that it is a file, and its permissions",
+    "SQLITE_CANTOPEN": "it cannot be opened. Check that it is a file, its permissions, and that no program holds it",
     "SQLITE_READONLY": "it is read-only. Check the permissions of the file and its folder",
 }
 

@@ -41,7 +41,7 @@ def statement_spans(vocabulary: Vocabulary, keys: Ints, most_rows: int) -> Itera
         edges = [start, stop]
         could_be_huge = vocabulary.longest * keys[start:stop].size > 32 * _MOST_STATEMENT_BYTES
         if could_be_huge:
-            bytes_so_far = vocabulary.lengths[keys[start:stop]].sum(axis=1).cumsum()
+            bytes_so_far = vocabulary.lengths[keys[start:stop]].sum(axis=1).cumsum(dtype=np.int64)
             first_rows = np.flatnonzero(first_of_each(bytes_so_far // _MOST_STATEMENT_BYTES))
             edges = [*(start + first_rows).tolist(), stop]
         yield from map(slice, edges, edges[1:])

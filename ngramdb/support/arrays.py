@@ -103,4 +103,4 @@ def group_sums(groups: Ints, values: Floats | Ints, min_groups: int = 0) -> Floa
 
 def exact_sum(values: Ints) -> int:
     """A sum that does not wrap round at 64 bits, since the high and low halves of the values are summed apart."""
-    return (int((values >> 32).sum()) << 32) + int((values & 0xFFFFFFFF).sum())
+    return (int((values >> 32).sum(dtype=np.int64)) << 32) + int((values & 0xFFFFFFFF).sum(dtype=np.int64))

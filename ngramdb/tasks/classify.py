@@ -117,7 +117,7 @@ class Classifier:
         for n in range(1, self._order + 1):
             # Leave out </s> alone, which shows only how the text was cut up, and n-grams that start with two <s>.
             useful = (windows[:, -1] != vocabulary.end) if n == 1 else (windows[:, 1 - n] != vocabulary.start)
-            is_in_ngram = np.arange(self._order) >= self._order - n
+            is_in_ngram = np.arange(self._order, dtype=np.int64) >= self._order - n
             ngrams.append(windows[useful] * is_in_ngram)  # The other columns become 0, which is BLANK.
             ngram_texts.append(token_texts[useful])
         keys, rows = distinct_rows(np.concatenate(ngrams), vocabulary.bits)
@@ -136,7 +136,7 @@ class Classifier:
         pooled = reduce(np.add, counts, np.zeros(len(found.keys)))
         commonness = (pooled / (pooled + _HALF_COMMON_RATE * self._total))[found.ngrams]
         occurrences = 1 + (found.occurrences - 1) * commonness
-        is_word = np.array([len(word) > 1 or not HAN.match(word) for word in found.vocabulary.words.to_pylist()])
+        is_word = np.array([len(word) > 1 or not HAN.match(word) for word in found.vocabulary.words.to_pylist()], bool)
         words = np.count_nonzero(is_word[found.keys] & (found.keys != BLANK), axis=1)  # characters only make up a word
         length_weights = _LONGER_WEIGHT ** np.maximum(words - 1, 0)
         return _Known(counts, pooled, occurrences * (1 + commonness) * length_weights[found.ngrams])
@@ -156,7 +156,7 @@ class Classifier:
         winners, runners_up = best_two[found.texts].T  # for each entry
         gains = np.zeros(len(found.texts))
         for label in np.unique(best_two).tolist():
-            signs = (winners == label).astype(int) - (runners_up == label)
+            signs = (winners == label).astype(np.int64) - (runners_up == label)
             gains += signs * known.weights * self._log_ratios(known, label)[found.ngrams]
         best = top_of_each(found.texts, gains, self._evidence_size)
         best = best[gains[best] > 0]

@@ -48,7 +48,7 @@ def pad_stream(batches: Iterable[TokenIds], order: int) -> Iterator[TokenIds]:
         end_before = -1 if between_sentences else -2  # only an end just before the batch makes one at 0 empty
         empty_ends = ends[np.diff(ends, prepend=end_before) == 1]
 
-        history = np.arange(len(words), len(words) + order - 1)  # new ids, after those of the batch's own words
+        history = len(words) + np.arange(order - 1, dtype=np.int64)  # new ids, after those of the batch's own words
         words = pa.concat_arrays([words, history_words])
         padded = pad(np.delete(ids, empty_ends) if len(empty_ends) else ids, history)
 

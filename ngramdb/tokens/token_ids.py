@@ -129,7 +129,7 @@ def _with_boundaries(ids: Ints, line_counts: Sequence[int]) -> Ints:
     >>> _with_boundaries(np.array([7, 0, 0, 8, 0, 0, 0, 9, 0]), line_counts=[4, 2]).tolist()
     [7, 1, 8, 0, 9, 0]
     """
-    last_line_ends = np.flatnonzero(ids == LINE_END_ID)[np.cumsum(line_counts) - 1]
+    last_line_ends = np.flatnonzero(ids == LINE_END_ID)[np.cumsum(line_counts, dtype=np.int64) - 1]
     ids = np.where(ids == LINE_END_ID, BOUNDARY_ID, ids)
     ids[last_line_ends] = LINE_END_ID
     # The last id is a line end, so rolling it round to the front also drops a boundary at the very start.
@@ -185,7 +185,7 @@ def _tokenize_pieces(pieces: Strings, tokenizer: Tokenizer) -> tuple[Strings, In
     # Splitting at spaces leaves empty strings among the tokens. Drop them, and move the offsets to match.
     parts_by_piece = pc.split_pattern(spaced_pieces, " ")
     is_token = as_mask(pc.not_equal(parts_by_piece.values, ""))
-    tokens_before_part = np.concatenate([[0], np.cumsum(is_token)])
+    tokens_before_part = np.concatenate([[0], np.cumsum(is_token, dtype=np.int64)])
     return parts_by_piece.values.filter(is_token), tokens_before_part[parts_by_piece.offsets.to_numpy()]
 
 

@@ -3,8 +3,8 @@
 import gzip
 import json
 import os
-import signal
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -39,7 +39,8 @@ def assert_same_as_local(store, corpus, database):
     local = store(name="local.db", order=database.settings.order)
     local.ingest(corpus)
     assert contents(database.path) == contents("local.db")
-    ours, theirs = ([source._replace(counted_at="") for source in each.sources()] for each in (database, local))
+    timeless = {"counted_at": "", "stamp": ""}
+    ours, theirs = ([source._replace(**timeless) for source in each.sources()] for each in (database, local))
     assert ours == theirs
 
 
@@ -55,7 +56,7 @@ def test_the_same_store_as_one_machine(store, cluster, corpus, monkeypatch, grou
 def test_the_command_and_a_grown_file(store, cli, cluster, corpus):
     assert cli("ingest", "test.db", corpus, "--cluster", cluster.scheduler.address).status == 0
     for more in ("half a wo", "rd\n" + as_text(random_sentences(5, 3000))):
-        with open("corpus/large.txt", "a") as file:
+        with open("corpus/large.txt", "a", encoding="utf-8") as file:
             file.write(more)
         assert cli("ingest", "test.db", corpus, "--cluster", cluster.scheduler.address).status == 0
     store(name="local.db").ingest(corpus)
@@ -69,7 +70,7 @@ def test_a_worker_is_killed(store, cluster, corpus, stage):
 
     def progress(now, share):
         if now == stage and victims:
-            os.kill(victims.pop(), signal.SIGKILL)
+            os.kill(victims.pop(), 9)
 
     database = store(progress=progress)
     database.ingest(corpus, cluster=cluster)
@@ -90,6 +91,7 @@ def test_an_unreachable_scheduler(cli, corpus, monkeypatch):
         assert fails_with_nothing_written(cli, f"127.0.0.1:{reserved.getsockname()[1]}", corpus, "cannot reach")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a file that differs for each process")
 def test_files_that_workers_cannot_see(cli, cluster, corpus, monkeypatch):
     address = cluster.scheduler.address
     assert fails_with_nothing_written(cli, address, "-", "cannot read a stream")

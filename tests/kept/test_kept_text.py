@@ -277,7 +277,7 @@ def test_a_trend(speeches, cli, write):
     assert cli("trend", "test.db", "war", "--by", "secret").failed("year, who, file, folder", status=2)
     for by in ("year", "file"):
         assert cli("plot", "test.db", "a.svg", "civil war", "_$x$", "--kind", "trend", "--by", by).status == 0
-        assert all(text in Path("a.svg").read_text() for text in ("civil war", "_$x$", "Per million"))
+        assert all(text in Path("a.svg").read_text("utf-8") for text in ("civil war", "_$x$", "Per million"))
 
 
 def test_collocates_in_a_window(store):

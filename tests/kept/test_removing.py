@@ -98,3 +98,11 @@ def test_excluding_everything_is_an_error(database):
     with pytest.raises(ngramdb.UsageError, match="at least one file"):
         database.remove("a.txt", exclude="*.txt")
     assert holds("one", "two")
+
+
+@pytest.mark.parametrize("path", ["C:\\corpus\\a.txt", "/corpus/a.txt"])
+def test_a_source_from_another_system_is_removed_by_its_recorded_path(store, write, path):
+    store(keep_text=True).ingest([write("a.txt", "one"), write("b.txt", "two")])
+    select("test.db", "UPDATE sources SET path = ? WHERE path LIKE '%a.txt'", path)
+    store().remove(path)
+    assert holds("two")

@@ -158,8 +158,10 @@ def test_renamed_records_are_nothing_new(store, write, name):
     database.ingest(write("logs/a.jsonl", content))
     os.remove("logs/a.jsonl")
     write(f"logs/{name}", gzip.compress(content) if name.endswith(".gz") else content)
-    os.symlink(name, "logs/current")
-    assert database.ingest("logs").sources == database.ingest("logs/current").sources == 0
+    assert database.ingest("logs").sources == 0
+    if os.name == "posix":
+        os.symlink(name, "logs/current")
+        assert database.ingest("logs").sources == database.ingest("logs/current").sources == 0
     assert holds(["a b"])
 
 

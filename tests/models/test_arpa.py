@@ -233,7 +233,7 @@ def test_what_cannot_be_done_with_a_file(write, cli):
     assert cli("export", "a.arpa", "b.arpa", "--prune", "0,1").failed("--max-ngrams", status=2)
     assert cli("export", "a.arpa", "a.arpa", "--max-ngrams", 7).failed("is an input")
     assert cli("freeze", "a.arpa", "a.arpa").failed("would be overwritten")
-    assert (files(), Path("a.arpa").read_text()) == ({"a.arpa", "a.lm"}, ARPA)
+    assert (files(), Path("a.arpa").read_text("utf-8")) == ({"a.arpa", "a.lm"}, ARPA)
 
 
 def test_exports_that_kenlm_would_refuse_or_misread(store, cli, write):

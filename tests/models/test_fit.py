@@ -58,7 +58,7 @@ def test_options_and_stores_come_before_what_the_file_says(store, cli):
 @pytest.mark.parametrize("name", ["hf:some/model", "hf:tokenizer.json", "of-a-later-release"])
 def test_a_tokenizer_that_must_be_fetched_is_not_loaded_unasked(store, cli, name):
     store(G).export("a.arpa")
-    Path("a.arpa").write_text(Path("a.arpa").read_text().replace("tokenizer: words", f"tokenizer: {name}"))
+    Path("a.arpa").write_text(Path("a.arpa").read_text("utf-8").replace("tokenizer: words", f"tokenizer: {name}"))
     assert cli("score", "a.arpa", stdin="the cat").failed("a.arpa", name, "--tokenizer")
     with pytest.raises(ngramdb.InputError, match="--tokenizer"):
         ngramdb.load("a.arpa")

@@ -79,7 +79,7 @@ def test_fallback_discounts_are_reported(store, cli):
 def test_the_order_of_lines_does_not_matter(store, tmp_path):
     store(["d", "d", "d", "a"], "a.db").export("a.arpa")
     store(["a", "d", "d", "d"], "b.db").export("b.arpa")
-    assert (tmp_path / "a.arpa").read_text() == (tmp_path / "b.arpa").read_text()
+    assert (tmp_path / "a.arpa").read_text("utf-8") == (tmp_path / "b.arpa").read_text("utf-8")
 
 
 def test_kneser_ney_matches_kenlm(store, cli):

@@ -55,7 +55,7 @@ SAME_TEXT = {
     "mixed.txt": "{}\r{}\r\n{}".format(*LINES),
     "blank.txt": "\n \n" + CLEAN.replace("\n", " \t\n\n"),
     "nbsp.txt": CLEAN.replace(" ", "\xa0"),
-    "nul.txt": CLEAN.replace(" ", "\0", 2) + "\0" * 500,
+    "nuls.txt": CLEAN.replace(" ", "\0", 2) + "\0" * 500,
     "nfd.txt": unicodedata.normalize("NFD", CLEAN),
     "LOUD.TXT": CLEAN,
     "a.txt.gz": gzip.compress(CLEAN.encode()),
@@ -137,7 +137,7 @@ def test_a_bad_file_is_named_and_nothing_changes(store, cli, write, name):
 def test_no_encoding_makes_words_of_an_image(cli, write, encoding):
     write("a/chat.log", "\x02café\x02 \x0304noir\x0f\x07\n".encode(encoding))  # text may have a few kinds of control
     write("a/logo", IMAGE)
-    assert cli("ingest", "a.db", "a", "--encoding", encoding).failed("a/logo", "binary")
+    assert cli("ingest", "a.db", "a", "--encoding", encoding).failed(os.path.join("a", "logo"), "binary")
     assert cli("ingest", "a.db", "a", "--encoding", encoding, "--exclude", "logo").status == 0
     assert table("a.db")[1, "", "café"] == 1
 
@@ -180,13 +180,15 @@ def test_a_folder_without_its_clutter(cli, write):
     write("corpus/deep/a.txt", CLEAN)
     for name in (".DS_Store", ".git/config", "Thumbs.db", "notes.md", "old/b.txt"):
         write(f"corpus/{name}", "clutter")
-    os.symlink("..", "corpus/deep/loop")
+    if os.name == "posix":
+        os.symlink("..", "corpus/deep/loop")
     for _ in range(2):
         outcome = cli("ingest", "corpus/a.db", "corpus", "corpus/deep/a.txt", "--exclude", "*.md", "--exclude", "old")
         assert outcome.status == 0
         assert table("corpus/a.db") == EXPECTED
 
 
+@pytest.mark.posix("it makes a named pipe")
 def test_standard_input_and_pipes(cli, tmp_path):
     cli("ingest", "a.db", "-", stdin=gzip.compress(CLEAN.encode()))
     os.mkfifo("pipe")
@@ -217,7 +219,7 @@ def test_swapped_arguments_harm_nothing(store, cli, write):
     store(SAM).close()
     assert cli("ingest", write("corpus.txt", CLEAN), "test.db").failed("not an ngramdb store", "comes first")
     assert cli("ingest", "test.db", "test.db").failed("the store itself")
-    assert Path("corpus.txt").read_text() == CLEAN
+    assert Path("corpus.txt").read_text("utf-8") == CLEAN
     assert {path.name for path in Path().iterdir()} == {"corpus.txt", "test.db"}
 
 
@@ -239,6 +241,7 @@ def test_no_output_overwrites_a_store(store, cli, command, target):
     assert table("test.db") == table("other.db") == reference.count(split(SAM), 3)
 
 
+@pytest.mark.posix("Windows allows no such names")
 def test_odd_paths(cli, write):
     name = os.fsdecode(b"caf\xe9 #1?.txt")
     assert cli("ingest", "100% a?b#.db", write(name, CLEAN)).status == 0

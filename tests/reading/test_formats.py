@@ -14,7 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 import reference
-from helpers import SAM, contents, split, table
+from helpers import SAM, SYMLINKS, contents, split, table
 
 from ngramdb.errors import InputError, NotTextError
 from ngramdb.reading.deciding import decide
@@ -216,6 +216,7 @@ def test_an_empty_file_has_no_sentences(write, format):
     assert sentences(write(f"a.{format}", "")) == []
 
 
+@SYMLINKS
 def test_a_link_has_the_format_of_its_file(store, write):
     os.symlink(write("a.jsonl", JSON_LINES), "current")
     assert sentences("current") == LINES

@@ -73,7 +73,7 @@ def test_the_commands(corpus, cli):
     assert len(cli("collocations", "test.db", "--all", "--words-only", "--json").rows) > 100
     for kind in (["--kind", "top", "--order", 1], ["--context", "w0"]):
         assert cli("plot", "test.db", "a.svg", *kind, "--words-only", "--stopwords", "stop.txt").status == 0
-        assert ">w4<" in Path("a.svg").read_text() and ">w2<" not in Path("a.svg").read_text()
+        assert ">w4<" in Path("a.svg").read_text("utf-8") and ">w2<" not in Path("a.svg").read_text("utf-8")
     assert cli("top", "test.db", "--stopwords", "absent.txt").failed("absent.txt")
 
 

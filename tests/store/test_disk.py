@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import AS_USER, COMMAND, SAM, as_text, files, random_sentences, select, table
+from helpers import AS_USER, COMMAND, SAM, SYMLINKS, as_text, files, random_sentences, select, table
 
 import ngramdb
 
@@ -38,6 +38,7 @@ def test_a_store_with_two_names_can_be_read_but_not_written(store, cli):
 
 
 @pytest.mark.parametrize(("verb", "name"), OUTPUTS)
+@pytest.mark.posix("Windows has access lists in place of modes")
 def test_an_output_is_no_more_readable_than_the_store_or_the_file_that_it_replaces(store, cli, verb, name):
     store(SAM).close()
     for store_mode, old_mode, expected in [(0o600, None, 0o600), (0o644, 0o640, 0o640), (0o400, 0o644, 0o600)]:
@@ -48,7 +49,7 @@ def test_an_output_is_no_more_readable_than_the_store_or_the_file_that_it_replac
         assert mode(name) == expected
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root may choose any group")
+@pytest.mark.skipif(not AS_USER, reason="only root may choose any group")
 def test_an_output_is_shared_with_the_stores_group_and_no_other(store):
     database = store(SAM)
     os.chown("test.db", -1, 4321)
@@ -57,6 +58,7 @@ def test_an_output_is_shared_with_the_stores_group_and_no_other(store):
     assert (mode("a.csv"), os.stat("a.csv").st_gid) == (0o640, 4321)
 
 
+@pytest.mark.posix("Windows has access lists in place of modes")
 def test_a_private_store_and_all_its_side_files_stay_private(store, cli):
     Path("test.db").touch(0o600)
     modes = {}
@@ -69,6 +71,7 @@ def test_a_private_store_and_all_its_side_files_stay_private(store, cli):
 
 
 @pytest.mark.parametrize("reader", ["ngramdb", "another program"])
+@pytest.mark.posix("Windows has access lists in place of modes")
 def test_a_store_that_was_read_only_for_a_while(store, reader):
     store(SAM).close()
     os.chmod("test.db", 0o444)
@@ -97,6 +100,7 @@ assert db.count("Sam") == 3"""
     subprocess.run([*AS_USER, sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.posix("Windows has access lists in place of modes")
 def test_a_read_only_folder_with_an_empty_log(store, write):
     write("locked/a.db-wal", "")
     store(SAM).close()
@@ -108,10 +112,13 @@ def test_a_read_only_folder_with_an_empty_log(store, write):
 
 
 @pytest.mark.parametrize("command", [["export", "--format", "csv"], ["export", "--format", "arpa"], ["freeze"]])
-@pytest.mark.parametrize("target", ["a.csv", "link.lm", "moved.lm", "packed.csv.gz", "grown.lm"])
+@pytest.mark.parametrize(
+    "target", ["a.csv", pytest.param("link.lm", marks=SYMLINKS), "moved.lm", "packed.csv.gz", "grown.lm"]
+)
 def test_no_output_overwrites_counted_text(store, cli, write, command, target):
     store().ingest([write("a.csv", "text\na b\n"), write("b.txt", "c d\n"), write("grown.lm", "e\n")])
-    os.symlink("a.csv", "link.lm")
+    if target == "link.lm":
+        os.symlink("a.csv", target)
     os.rename("b.txt", "moved.lm")
     write("packed.csv.gz", gzip.compress(b"c d\n"))
     write("grown.lm", "e\nf\n")
@@ -123,7 +130,7 @@ def test_no_output_overwrites_counted_text(store, cli, write, command, target):
 def test_freeze_replaces_only_a_frozen_model(store, cli, write):
     store(SAM)
     assert cli("freeze", "test.db", write("corpus.txt", "not counted yet")).failed("not a frozen model")
-    assert Path("corpus.txt").read_text() == "not counted yet"
+    assert Path("corpus.txt").read_text("utf-8") == "not counted yet"
     assert cli("freeze", "test.db", "model").status == cli("freeze", "test.db", "model").status == 0
 
 
@@ -136,9 +143,9 @@ from ngramdb.cli.main import main
 from ngramdb.models.estimate import _Estimator
 
 def interrupt(self, pages, estimate_pages=_Estimator._estimate_pages):
-    if sys.argv[1] == "error":
+    if cause == "error":
         raise OSError(28, "No space left on device")
-    for number in sys.argv[1].split():
+    for number in cause.split():
         os.kill(os.getpid(), int(number))
         time.sleep(0.05)
     _Estimator._estimate_pages = estimate_pages
@@ -146,12 +153,14 @@ def interrupt(self, pages, estimate_pages=_Estimator._estimate_pages):
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
 Budget.page_bytes, _Estimator._estimate_pages = 2000, interrupt
-main(sys.argv[2:])
+cause = sys.argv.pop(1)
+main()
 """
 
 
 @pytest.mark.parametrize("command", [("export", "a.arpa"), ("freeze", "a.lm")])
 @pytest.mark.parametrize(("cause", "status"), [("2", 130), ("2 2", 130), ("15", -signal.SIGTERM), ("error", 1)])
+@pytest.mark.posix("it sends signals")
 def test_an_interrupted_export_leaves_the_old_file_and_no_other(store, write, command, cause, status):
     store(TEXT).close()
     verb, name = command
@@ -160,7 +169,7 @@ def test_an_interrupted_export_leaves_the_old_file_and_no_other(store, write, co
     assert outcome.returncode == status
     assert b"Traceback" not in outcome.stderr or cause == "2 2"  # a second Ctrl-C interrupts the tidying
     assert {name for name in files() if not name.startswith("test.db")} == {name}
-    assert Path(name).read_text() == "the old one"
+    assert Path(name).read_text("utf-8") == "the old one"
 
 
 def test_numbers_too_large_for_sqlite(store, cli):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import resource
 import shutil
 import signal
 import sqlite3
@@ -11,6 +10,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -45,7 +45,8 @@ if sys.argv[1] == "writing":
     transaction.Transaction.submit = submit
 else:
     session.tidy = pause
-main(sys.argv[2:])
+del sys.argv[1]
+main()
 """
 
 
@@ -92,6 +93,7 @@ def test_a_killed_first_ingest_leaves_no_store(cli, write, paused):
     assert files() == {"a.txt", "test.db"}
 
 
+@pytest.mark.posix("it sends a signal")
 def test_ctrl_c(store, write, paused):
     store(SAM).close()
     writer = paused("writing", "ingest", "test.db", write("a.txt", as_text(TEXT)))
@@ -145,8 +147,15 @@ def test_threads_share_a_database(store):
     assert database.count("a") == 21
 
 
+def limit_files_to(size):
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
 @pytest.mark.parametrize("store_name", ["test.db", "new.db"])
 @pytest.mark.parametrize("source", ["a.txt", "-"])
+@pytest.mark.posix("it limits the size of files")
 def test_a_full_disk(store, cli, write, store_name, source):
     store(SAM).close()
     text = as_text(TEXT) * 8
@@ -154,7 +163,7 @@ def test_a_full_disk(store, cli, write, store_name, source):
     limit = Path("test.db").stat().st_size + 50_000
     outcome = subprocess.run(
         [*COMMAND, "ingest", store_name, source],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        preexec_fn=partial(limit_files_to, limit),
         input=text,
         capture_output=True,
         text=True,
@@ -167,12 +176,13 @@ def test_a_full_disk(store, cli, write, store_name, source):
 
 @pytest.mark.parametrize("keep_text", [False, True])
 @pytest.mark.parametrize("lines", [300, 30_000])  # the first fit in the buffer of the file that notes them
+@pytest.mark.posix("it limits the size of files")
 def test_a_full_disk_while_sentences_are_added(store, keep_text, lines):
     store(SAM, keep_text=keep_text).close()
     program = f"import ngramdb; ngramdb.open('test.db').add(f'w{{n}} x' for n in range({lines}))"
     outcome = subprocess.run(
         [sys.executable, "-c", program],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        preexec_fn=partial(limit_files_to, 1000),
         capture_output=True,
         text=True,
     )
@@ -185,7 +195,7 @@ def test_the_db_file_alone_holds_everything_or_the_writer_says_so(store, monkeyp
     database = store(SAM)
     assert database.count("Sam") == 2
     database.add("Sam")
-    subprocess.run(["cp", "test.db", "copy.db"], check=True)
+    subprocess.run([sys.executable, "-c", "import shutil; shutil.copy('test.db', 'copy.db')"], check=True)
     assert table("copy.db")[1, "", "Sam"] == 3
     with closing(sqlite3.connect("test.db")) as reader:
         reader.executescript("BEGIN; SELECT * FROM settings")
@@ -193,6 +203,7 @@ def test_the_db_file_alone_holds_everything_or_the_writer_says_so(store, monkeyp
     assert "-wal file" in caplog.text
 
 
+@pytest.mark.posix("Windows has access lists in place of modes")
 def test_a_store_in_a_read_only_folder(store):
     store(SAM).close()
     os.mkdir("shelf")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import reference
-from helpers import COMMAND, SAM, G, as_text, files, random_sentences, split, table
+from helpers import COMMAND, REPLACES_OPEN_FILE, SAM, SYMLINKS, G, as_text, files, random_sentences, split, table
 
 import ngramdb
 
@@ -35,6 +35,7 @@ def rebuild(source, target):
     run("ingest", target, "new.txt", "--order", "2", "--lowercase", "--tokenizer", "whitespace")
 
 
+@REPLACES_OPEN_FILE
 @pytest.mark.parametrize("replace", [rebuild, os.replace, shutil.copy, shutil.copy2])
 def test_a_handle_follows_a_store_that_takes_its_place(store, write, replace):
     database = store(SAM, "a.db")
@@ -60,6 +61,7 @@ def test_a_handle_follows_a_store_that_takes_its_place(store, write, replace):
     assert table("a.db") == reference.count(split(as_text([*text, ["one", "more"]]).lower().splitlines()), 2)
 
 
+@SYMLINKS
 def test_a_handle_follows_a_link_that_is_pointed_elsewhere(store):
     store(SAM, "a.db"), store(G, "b.db")
     os.symlink("a.db", "current.db")
@@ -70,6 +72,7 @@ def test_a_handle_follows_a_link_that_is_pointed_elsewhere(store):
         assert (database.count("cat"), database.path.name) == (2, "b.db")
 
 
+@REPLACES_OPEN_FILE
 def test_settings_that_were_asked_for_still_hold_after_a_replacement(store):
     database = store(SAM, order=3)
     store(G, "other.db", order=2).close()
@@ -79,6 +82,7 @@ def test_settings_that_were_asked_for_still_hold_after_a_replacement(store):
     assert table("test.db") == reference.count(split(G), 2)
 
 
+@REPLACES_OPEN_FILE
 def test_a_deleted_store_is_not_made_again(store):
     database = store(SAM)
     os.remove("test.db")
@@ -90,6 +94,7 @@ def test_a_deleted_store_is_not_made_again(store):
 
 
 @pytest.mark.parametrize("stage", ["sentences", "Writing"])
+@REPLACES_OPEN_FILE
 def test_a_store_that_is_replaced_during_a_write_is_left_alone(store, stage):
     store(SAM).close()
     store(G, "other.db", order=2).close()
@@ -104,6 +109,7 @@ def test_a_store_that_is_replaced_during_a_write_is_left_alone(store, stage):
     assert table("test.db") == reference.count(split(G), 2)
 
 
+@REPLACES_OPEN_FILE
 def test_rows_that_were_being_read_from_a_replaced_store_end_in_an_error(store):
     database = store(LARGER)
     rows = database.sql("SELECT * FROM ngrams").rows
@@ -152,12 +158,14 @@ os._exit(0)
 @pytest.mark.parametrize(
     "how", ["inherited", *(pytest.param(how, marks=pytest.mark.slow) for how in ("reopened", "rows", "threads"))]
 )
+@pytest.mark.posix("it forks")
 def test_a_forked_child_sees_each_commit_and_can_write(store, how):
     store(LARGER).close()
     assert python(_FORK, how).split() == ["0", "1", "3", "[]"]
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+@pytest.mark.posix("it forks")
 def test_a_child_that_is_forked_during_a_write_is_refused(store):
     store(SAM).close()
     answers = []

@@ -2,7 +2,6 @@
 
 import os
 import random
-import signal
 import stat
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import reference
-from helpers import SAM, as_text, files, random_sentences, split, table
+from helpers import KILLED, SAM, as_text, files, random_sentences, split, table
 
 import ngramdb
 from ngramdb import ingest
@@ -20,12 +19,12 @@ from ngramdb.support.budget import Budget
 TEXTS = [random_sentences(seed % 5, 100, 500) for seed in range(6)]  # the first and the last are equal
 
 _KILLED = """
-import os, signal, sys, ngramdb
+import os, sys, ngramdb
 from ngramdb.support.budget import Budget
 
 def die(stage, share):
     if stage == sys.argv[1] and share > 0.6:
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), 9)
 
 Budget.group_bytes = 1
 ngramdb.open("test.db", create=True, tokenizer="whitespace", temp_dir=sys.argv[2], progress=die).ingest("corpus")
@@ -51,7 +50,7 @@ def read(write, monkeypatch):
 
 
 def kill(stage, temp_dir="."):
-    assert subprocess.run([sys.executable, "-c", _KILLED, stage, temp_dir]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", _KILLED, stage, temp_dir]).returncode == KILLED
 
 
 def is_tidy():
@@ -65,7 +64,8 @@ def test_a_rerun_counts_no_finished_file_again(store, cli, read, before, temp_di
         store(before, tokenizer="whitespace").close()
     kill(stage, temp_dir)
     assert not before or (table("test.db") == reference.count(split(before), 3) and cli("check", "test.db").status == 0)
-    assert {stat.S_IMODE(path.stat().st_mode) for path in Path(temp_dir).glob(".test.db-*")} == {0o600}
+    modes = {stat.S_IMODE(path.stat().st_mode) for path in Path(temp_dir).glob(".test.db-*")}
+    assert modes == {0o600 if os.name == "posix" else 0o666}
     assert cli("ingest", "test.db", "corpus", "--tokenizer", "whitespace").status == 0
     assert len(read) == counted_again
     assert table("test.db") == reference.count([*split(before), *chain(*TEXTS)], 3)

@@ -6,7 +6,6 @@ stores with longer names are described beside their tests.
 """
 
 import gzip
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,14 +13,14 @@ from pathlib import Path
 import pytest
 import reference
 import sqlalchemy
-from helpers import ROOT, STORES, contents, files, random_sentences, select, table
+from helpers import KILLED, ROOT, STORES, contents, files, random_sentences, select, table
 
 import ngramdb
 from ngramdb.store import tables
 from ngramdb.store.upgrade import upgrade
 
 SAMPLE = ROOT / "scripts/sample.txt"
-SENTENCES = [line.replace(".", " .").split() for line in SAMPLE.read_text().splitlines()]
+SENTENCES = [line.replace(".", " .").split() for line in SAMPLE.read_text("utf-8").splitlines()]
 
 
 @pytest.fixture(params=tables.REVISIONS[:-1])
@@ -93,14 +92,14 @@ def test_a_write_that_fails_upgrades_nothing(old, cli, write):
 
 
 _KILLED_AFTER = """
-import os, signal, sys, sqlalchemy, ngramdb
+import os, sys, sqlalchemy, ngramdb
 
 @sqlalchemy.event.listens_for(sqlalchemy.Engine, "after_cursor_execute")
 def die(connection, cursor, statement, *rest):
     if statement.lstrip().startswith(sys.argv[1]):
         cursor.execute("PRAGMA cache_size = 1")  # so that uncommitted pages reach the disk
         cursor.execute("SELECT count(*) FROM ngrams, repeats, contexts, sources").fetchall()
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), 9)
 
 ngramdb.open("old.db").add("one more")
 """
@@ -115,7 +114,7 @@ ngramdb.open("old.db").add("one more")
 )
 def test_a_kill_during_the_upgrade(old, statement):
     before = schema("old.db"), contents("old.db")
-    assert subprocess.run([sys.executable, "-c", _KILLED_AFTER, statement]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", _KILLED_AFTER, statement]).returncode == KILLED
     with ngramdb.open("old.db") as database:
         assert database.check() == []
         assert (schema("old.db"), contents("old.db")) == before

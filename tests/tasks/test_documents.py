@@ -92,7 +92,7 @@ def test_a_passage_is_seen_however_it_is_wrapped(store, write):
     write("corpus.jsonl", "\n".join(json.dumps({"text": textwrap.fill(text, 47)}) for text in (passage.upper(), other)))
     assert [row.seen for row in ngramdb.score_documents(database, "corpus.jsonl", sentences="document")] == [1, 0]
     assert ngramdb.filter(database, "corpus.jsonl", "clean.jsonl", max_seen=0, sentences="document") == (2, 1)
-    assert json.loads(Path("clean.jsonl").read_text())["text"].split() == other.split()
+    assert json.loads(Path("clean.jsonl").read_text("utf-8"))["text"].split() == other.split()
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -130,9 +130,11 @@ def test_the_best_share_is_exact_with_many_ties(store, write, squeeze, share):
     for against, badness in ((None, own), (general, [a - b for a, b in zip(own, other)])):
         best = sorted(sorted(range(500), key=badness.__getitem__)[: round(500 * share)])
         ngramdb.filter(model, "a.txt", "b.txt", best=share, against=against)
-        assert Path("b.txt").read_text().splitlines() == [lines[row] for row in best]
+        assert Path("b.txt").read_text("utf-8").splitlines() == [lines[row] for row in best]
     ngramdb.filter(model, "a.txt", "b.txt", max_perplexity=20)
-    assert Path("b.txt").read_text().splitlines() == [line for line, entropy in zip(lines, own) if 10**entropy <= 20]
+    assert Path("b.txt").read_text("utf-8").splitlines() == [
+        line for line, entropy in zip(lines, own) if 10**entropy <= 20
+    ]
 
 
 _MEASURED_SCORING = """
@@ -158,7 +160,7 @@ def test_filter_in_a_pipeline(model, cli):
     assert cli("filter", model, "-", "-", "--format", "jsonl", "--best", 0.5, stdin="".join(lines)).out == lines[1]
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a device that is always full")
 @pytest.mark.parametrize("copies", [1, 3000])
 def test_filter_on_a_full_disk_names_what_it_could_not_write(store, write, cli, monkeypatch, copies):
     store(G)
@@ -172,7 +174,7 @@ def test_filter_on_a_full_disk_names_what_it_could_not_write(store, write, cli, 
 def test_filter_overwrites_nothing_that_it_reads(model, cli, write):
     write("a.jsonl", SAVED["a.jsonl"])
     os.link("a.jsonl", "hard.jsonl")
-    os.symlink("a.jsonl", "soft.jsonl")
+    (os.symlink if os.name == "posix" else os.link)("a.jsonl", "soft.jsonl")
     before = files()
     for out in ("a.jsonl", "./a.jsonl", "hard.jsonl", "soft.jsonl", model, "test.db"):
         assert cli("filter", model, "a.jsonl", out, "--best", 0.5).failed("would be overwritten")
@@ -190,4 +192,4 @@ def test_filter_overwrites_nothing_that_it_reads(model, cli, write):
     assert cli("filter", model, write("a.html", "<p>a"), "b.html", "--best", 0.5).failed("JSON Lines")
     assert cli("filter", model, write("bad.jsonl", '{"text": "a"}\n{'), "b.jsonl", "--best", 1).failed("line 2")
     assert {name for name in files() - before if "db-" not in name} == {"a.html", "bad.jsonl"}
-    assert Path("a.jsonl").read_text() == SAVED["a.jsonl"]
+    assert Path("a.jsonl").read_text("utf-8") == SAVED["a.jsonl"]

@@ -115,9 +115,9 @@ def test_the_highest_order(store):
     database.freeze("a.lm")
     assert ngramdb.load("a.lm").score(sentence)[1] == pytest.approx(database.model().score(sentence)[1], abs=1e-4)
     database.export("a.arpa")
-    assert "\\16-grams:" in Path("a.arpa").read_text()
+    assert "\\16-grams:" in Path("a.arpa").read_text("utf-8")
     database.plot("a.svg")
-    assert "16-grams" in Path("a.svg").read_text()
+    assert "16-grams" in Path("a.svg").read_text("utf-8")
 
 
 @pytest.mark.parametrize("tokenizer", ["words", "chars"])

@@ -81,7 +81,7 @@ def test_all_that_is_typed_is_spelled_as_in_the_store(store, write):
     assert [row[:2] for row in database.search("*’t ﬁ*")] == [("don't fish", 2)]
     assert database.model().predict("I", prefix="don’")[0].word == "don't"
     database.export("a.arpa", vocab=write("vocab.txt", "don’t"))
-    assert "don't" in Path("a.arpa").read_text()
+    assert "don't" in Path("a.arpa").read_text("utf-8")
     database.import_counts(write("a.counts", "ﬁsh\t5\nfish\t1\n\u00ad\t1\n"))
     assert (table(database.path)[1, "", "fish"], table(database.path)[1, "", "\u00ad"]) == (8, 2)
 

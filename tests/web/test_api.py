@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
-from helpers import SAM, G, random_sentences
+from helpers import REPLACES_OPEN_FILE, SAM, G, random_sentences
 from pytest import approx
 
 from ngramdb.database import Database
@@ -106,6 +106,7 @@ def test_new_ingests_show_at_once(store, client):
     assert ask(web, "stats")["generation"] != empty["generation"]
 
 
+@REPLACES_OPEN_FILE
 def test_the_page_follows_a_store_that_takes_its_place(store, client):
     web = client(store(SAM).path)
     assert (ask(web, "suggest")["suggestions"][0]["word"], len(ask(web, "zipf")["curves"])) == ("I", 3)

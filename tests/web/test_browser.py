@@ -17,6 +17,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import ngramdb
 
+pytestmark = pytest.mark.posix("it stops the server with a signal")
+
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 MARKUP = "<img/src=x/onerror=alert(1)>"  # a token holds no spaces
 NOVEL = [

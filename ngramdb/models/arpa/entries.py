@@ -58,7 +58,7 @@ class Block:
         return len(self._lines)
 
     def log10(self) -> Floats:
-        return self._numbers(np.arange(len(self)), 0)
+        return self._numbers(np.arange(len(self), dtype=np.int64), 0)
 
     def backoffs(self) -> Floats:
         backoffs, entries = np.zeros(len(self), np.float32), np.flatnonzero(self._widths == self._n + 2)
@@ -72,7 +72,7 @@ class Block:
         return self._fields(self._firsts + 1)
 
     def keys(self, word_ids: WordIds) -> Ints:
-        fields = (self._firsts[:, None] + np.arange(1, self._n + 1)).ravel()
+        fields = (self._firsts[:, None] + np.arange(1, self._n + 1, dtype=np.int64)).ravel()
         ids = word_ids.of(hash_spans(self._data, self._edges[2 * fields], self._edges[2 * fields + 1]))
         for place in np.flatnonzero(ids == MISSING)[:1]:
             (word,) = self._fields(fields[[place]]).to_pylist()

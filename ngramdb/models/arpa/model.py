@@ -113,7 +113,7 @@ class ArpaModel(HashedModel):
     def _read_after(self, context: Context) -> Distribution:
         layer, span, backoff = self._backoff.layers[len(context)], slice(None), 1.0
         if context:
-            position = self._backoff.find(np.array([list(map(self._id_of, context))]))
+            position = self._backoff.find(np.array([list(map(self._id_of, context))], np.int64))
             span = slice(*layer.paths.searchsorted(paths_of(np.append(position, position + 1), np.zeros(2, np.int64))))
             if position[0] != MISSING:
                 backoff = 10 ** float(self._backoff.layers[len(context) - 1].backoffs[position[0]])

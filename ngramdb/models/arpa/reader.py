@@ -146,7 +146,8 @@ class _Reader:
             if id_ not in listed:
                 log.warning("%s: it lacks %s, which is scored as an unknown word", self._file.label, marker)
                 all_log10[id_] = all_log10[unknown]
-        return words, Entries(np.arange(len(words))[:, None], all_log10, all_backoffs), WordIds(spellings, ids)
+        keys = np.arange(len(words), dtype=np.int64)[:, None]
+        return words, Entries(keys, all_log10, all_backoffs), WordIds(spellings, ids)
 
     def _parse_entries(self, word_ids: WordIds, has_backoffs: bool, block: Block) -> Entries:
         backoffs = block.backoffs()  # at the top order they mean nothing, but a word in their place is still an error

@@ -105,7 +105,7 @@ class Snapshot(NamedTuple):
         if len(rows):
             ngrams, ngram_of_row = distinct_rows(keys.take(rows, axis=0), lookup.vocabulary.bits)
             contexts, starts_context = contexts_of(ngrams)
-            context_of_row = (np.cumsum(starts_context) - 1)[ngram_of_row]
+            context_of_row = (np.cumsum(starts_context, dtype=np.int64) - 1)[ngram_of_row]
             summary[rows] = summaries(lookup, contexts, adjusted).take(context_of_row, axis=0)
             if n > 1 and not self.smoother.corpus.complete:
                 context_counts[rows] = _own_counts(lookup, contexts[:, :-1])[context_of_row]

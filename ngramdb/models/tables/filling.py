@@ -107,7 +107,7 @@ def _fit_codebook(sample: Floats) -> Floats:
     with high probabilities are those that are used most. In each round, each moves to the mean of those nearest to it.
     """
     sample = np.sort(sample)
-    dense = sample[np.linspace(0, len(sample) - 1, CODES // 2).astype(int)]
+    dense = sample[np.linspace(0, len(sample) - 1, CODES // 2).astype(np.int64)]
     usual = sample[sample > IMPOSSIBLE]
     even = np.linspace(usual[0], usual[-1], CODES // 2) if len(usual) else usual
     codebook = np.unique(np.concatenate([dense, even]))

@@ -46,7 +46,7 @@ def hash_spans(data: Ints, starts: Ints, stops: Ints) -> Ints:
 
 
 def hash_words(words: Strings) -> Ints:
-    stops = np.cumsum(pc.binary_length(words).to_numpy())
+    stops = np.cumsum(pc.binary_length(words).to_numpy(), dtype=np.int64)
     return hash_spans(np.frombuffer(bytes(text_bytes(words)), np.uint8), np.append(0, stops)[:-1], stops)
 
 

@@ -24,7 +24,9 @@ from ngramdb.counting.spilled_segments import SpilledSegment, spill_segments
 from ngramdb.errors import disk_errors
 from ngramdb.store.connect import side_file
 from ngramdb.support.budget import Budget
+from ngramdb.support.syncing import sync_descriptor
 from ngramdb.support.threads import THREADS, parallel_map
+from ngramdb.support.windows import delete
 
 
 class Checkpoints:
@@ -38,6 +40,11 @@ class Checkpoints:
             place, self._groups = _new_place(store, budget.temp_dir), []
             self._append(place)
         self._files = [SpillFile(budget.temp_dir, path) for path in _spill_files(store, place)]
+
+    def close(self) -> None:
+        """Windows cannot delete the files while they are open."""
+        for file in self._files:
+            file.close()
 
     def resume(self, jobs: Sequence[str]) -> tuple[set[int], list[SpilledSegment]]:
         """The positions of the jobs that an earlier run finished, in whole groups, and their segments."""
@@ -81,7 +88,7 @@ class Checkpoints:
             with self._index.open("ab") as index:
                 index.write(b"\n" + _with_checksum(json.dumps(line).encode()))  # the line before may be cut short
                 index.flush()
-                os.fsync(index.fileno())
+                sync_descriptor(index.fileno())
 
 
 def _described(segment: SpilledSegment) -> dict[str, Any]:
@@ -108,7 +115,7 @@ def _new_place(store: Path, folder: Path) -> dict[str, str]:
     start = f"{zlib.crc32(os.fsencode(store)):08x}"
     with disk_errors(folder):
         for lost in folder.glob(f".{glob.escape(store.name)}-{start}*"):
-            lost.unlink()
+            delete(lost)
     return {"folder": str(folder), "id": start + secrets.token_hex(12)}
 
 
@@ -124,4 +131,4 @@ def remove_checkpoints(store: Path, keep_finished: bool = False) -> None:
         return
     with disk_errors(index):
         for path in (*(_spill_files(store, place) if place else ()), index):
-            path.unlink(missing_ok=True)
+            delete(path)

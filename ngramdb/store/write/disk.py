@@ -8,15 +8,17 @@ from pathlib import Path
 from ngramdb.settings import MEGABYTE
 from ngramdb.store.connect import side_file
 from ngramdb.support.permissions import create_private
+from ngramdb.support.syncing import sync_descriptor
+from ngramdb.support.windows import delete, patiently
 
 _BYTES_BETWEEN_SYNCS = 16 * MEGABYTE  # how much a file must grow before it is synced again
 
 
 def sync(path: Path) -> None:
     """Wait until the system has put a file's content, or a folder's list of names, on the disk."""
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    descriptor = patiently(os.open, path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
-        os.fsync(descriptor)
+        sync_descriptor(descriptor)
     finally:
         os.close(descriptor)
 
@@ -61,12 +63,12 @@ def put_in_place(path: Path) -> None:
     new_file = side_file(path, "new")
     sync(new_file)
     for suffix in ("wal", "shm", "journal"):  # SQLite would replay a deleted store's log into this one
-        side_file(path, suffix).unlink(missing_ok=True)
-    os.replace(new_file, path)
+        delete(side_file(path, suffix))
+    patiently(os.replace, new_file, path)
     if os.name == "posix":
         sync(path.parent)
 
 
 def remove_new_file(path: Path) -> None:
     for suffix in ("new", "new-journal", "new-wal", "new-shm"):
-        side_file(path, suffix).unlink(missing_ok=True)
+        delete(side_file(path, suffix))

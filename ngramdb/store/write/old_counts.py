@@ -36,7 +36,7 @@ class OldCounts:
         if not self._lookup.is_empty:
             asked = np.flatnonzero(~self._known_to_be_new(contexts[:, :-1]))
             totals[asked] = self._lookup.totals(contexts[asked])
-            in_old_context = np.flatnonzero(totals[np.cumsum(starts_context) - 1])
+            in_old_context = np.flatnonzero(totals[np.cumsum(starts_context, dtype=np.int64) - 1])
             asked = in_old_context[~self._known_to_be_new(keys[in_old_context, 1:])]
             counts[asked] = self._lookup.counts(keys[asked])
             self._remember(keys[counts == 0])

@@ -20,7 +20,7 @@ from ngramdb.store.write.tidy import require_space_to_scrub, tidy
 from ngramdb.store.write.transaction import Transaction
 from ngramdb.support.arrays import frugal_memory
 from ngramdb.support.budget import Budget
-from ngramdb.support.stamps import stamp_of
+from ngramdb.support.stamps import identity_of
 
 
 class Session:
@@ -28,7 +28,8 @@ class Session:
 
     def __init__(self, store: Store, budget: Budget, progress: Progress) -> None:
         self.store, self.budget, self.progress = store, budget, progress
-        self._identity = _identity_of(store)
+        self.resources = ExitStack()  # what is open until the command ends
+        self._identity = identity_of(store.name)
 
     def sources(self, *kinds: str) -> list[Source]:
         """What the store has counted so far, of these kinds or of all."""
@@ -75,10 +76,10 @@ class Session:
         with closing(transaction):
             yield transaction
         if transaction.creates_store:
-            self._identity = _identity_of(self.store)
+            self._identity = identity_of(self.store.name)
 
     def _confirm_same_file(self) -> None:
-        if _identity_of(self.store) != self._identity:
+        if identity_of(self.store.name) != self._identity:
             raise self._replaced()
 
     def _replaced(self) -> StoreError:
@@ -86,11 +87,6 @@ class Session:
             f"{self.store.path}: it was created, deleted or replaced during this change, so nothing was written. "
             "Reopen it, and make the change again"
         )
-
-
-def _identity_of(store: Store) -> tuple[int, int] | None:
-    stamp = stamp_of(store.name)
-    return stamp and stamp.identity
 
 
 @contextmanager
@@ -103,7 +99,8 @@ def writing(store: Store, budget: Budget, progress: Progress) -> Iterator[Sessio
                 _prepare(store)
         session = Session(store, budget, progress)
         try:
-            yield session
+            with session.resources:
+                yield session
         except BaseException:
             with suppress(StoreError):  # the first error is the one to report
                 remove_checkpoints(store.path, keep_finished=True)

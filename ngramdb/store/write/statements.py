@@ -119,7 +119,7 @@ def _appending_order(values: Ints) -> list[Ints]:
     not_one = (values != 1).any(axis=1)
     if not_one.mean() < _ROOM_LEFT_BY_APPENDING:
         return [rows for rows in (np.flatnonzero(~not_one), np.flatnonzero(not_one)) if len(rows)]
-    held_back = np.arange(len(values)) % _LATE_EVERY == _LATE_EVERY // 2
+    held_back = np.arange(len(values), dtype=np.int64) % _LATE_EVERY == _LATE_EVERY // 2
     return [np.concatenate([np.flatnonzero(~held_back), np.flatnonzero(held_back)])]
 
 

@@ -49,7 +49,7 @@ class _Both(NamedTuple):
 
 def _counts_of_counts(counts: Ints) -> Ints:
     """How many of the counts are 1, 2, 3 and 4."""
-    return np.array([np.count_nonzero(counts == k) for k in (1, 2, 3, 4)])
+    return np.array([np.count_nonzero(counts == k) for k in (1, 2, 3, 4)], np.int64)
 
 
 class Statistics:
@@ -139,7 +139,7 @@ class Statistics:
         counts[unknown] = self._lookup.counts(keys[unknown])
         old = self._lookup.repeats(keys)
         new = old + values[:, _CHANGE]
-        self._note_move(keys, _Both.of(counts, old), _Both.of(counts, new), np.arange(len(keys)))
+        self._note_move(keys, _Both.of(counts, old), _Both.of(counts, new), np.arange(len(keys), dtype=np.int64))
         self._transaction.submit(statements.put(tables.repeats, keys[new > 0], new[new > 0]))
         self._transaction.submit(statements.delete(tables.repeats, keys[(new <= 0) & (old > 0)]))
 

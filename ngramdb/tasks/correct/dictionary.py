@@ -80,7 +80,7 @@ class Dictionary:
         return "'" in word and all(self._counts[part] for part in word.split("'"))
 
     def _search(self, words: list[str], edits: int) -> Iterator[tuple[str, Respelling]]:
-        rows, counts = self._alphabet.encode(words), np.array([self._counts[word] for word in words])
+        rows, counts = self._alphabet.encode(words), np.array([self._counts[word] for word in words], np.int64)
         # A language model gives all new words one probability, though some strings look far more like words.
         keep_bonus = np.where(counts, _KEEP_KNOWN, _KEEP_NEW + _SPELLING_WEIGHT * self._spelling.log10(rows))
 

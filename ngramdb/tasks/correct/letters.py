@@ -32,11 +32,11 @@ class Alphabet:
         commonest = np.argsort(-counts, kind="stable")[:size]
         self.letters = [*[""] * _RESERVED, *map(chr, commonest)]  # by number
         self._numbers = np.full(sys.maxunicode + 1, OTHER_LETTER, np.int16)  # by code point
-        self._numbers[commonest] = np.arange(_RESERVED, len(self.letters))
+        self._numbers[commonest] = np.arange(_RESERVED, len(self.letters), dtype=np.int64)
 
     def encode(self, words: Sequence[str]) -> Ints:
         """Return a row for each word. No word may have more than `LONGEST_WORD` letters."""
-        is_letter = np.arange(LONGEST_WORD + 1) < np.fromiter(map(len, words), int)[:, None]
+        is_letter = np.arange(LONGEST_WORD + 1, dtype=np.int64) < np.fromiter(map(len, words), np.int64)[:, None]
         rows = np.full(is_letter.shape, NO_LETTER, np.int16)
         rows[is_letter] = self._numbers[_code_points("".join(words))]
         return rows
@@ -52,7 +52,7 @@ def lengths_of(rows: Ints) -> Ints:
 
 def _letters_and_ends(rows: Ints) -> Mask:
     """Mark the cells that hold a letter, or the end of a word."""
-    return np.arange(rows.shape[1]) <= lengths_of(rows)[:, None]
+    return np.arange(rows.shape[1], dtype=np.int64) <= lengths_of(rows)[:, None]
 
 
 def _letter_ngrams(rows: Ints) -> Iterator[Ints]:
@@ -66,7 +66,7 @@ def _letter_ngrams(rows: Ints) -> Iterator[Ints]:
     ngrams = np.zeros(cells.sum(), np.int64)
     for back in range(_SPELLING_ORDER):
         start = _SPELLING_ORDER - back
-        earlier_letters = padded[:, start : start + rows.shape[1]][cells].astype(int)
+        earlier_letters = padded[:, start : start + rows.shape[1]][cells].astype(np.int64)
         ngrams = ngrams | (earlier_letters << (back * _LETTER_BITS))
         yield ngrams
 
@@ -90,7 +90,7 @@ class SpellingModel:
             first, stop = known.searchsorted(contexts), known.searchsorted(contexts + 2**_LETTER_BITS)
             total, followers = running[stop] - running[first], stop - first
             probabilities = witten_bell(count, total, followers, _NOVELTY).over(probabilities)
-        words = np.repeat(np.arange(len(rows)), lengths_of(rows) + 1)
+        words = np.repeat(np.arange(len(rows), dtype=np.int64), lengths_of(rows) + 1)
         return group_sums(words, np.log10(probabilities), len(rows))
 
 
@@ -101,7 +101,7 @@ def likeness(rows: Ints, alphabet: Alphabet) -> Floats:
     likeness is the cosine between two profiles. Vowels come out alike, in any alphabet.
     """
     size = len(alphabet.letters)
-    text = rows[_letters_and_ends(rows)].astype(int)
+    text = rows[_letters_and_ends(rows)].astype(np.int64)
     bigrams = np.bincount(text[:-1] * size + text[1:], minlength=size * size).reshape(size, size)
     neighbours = np.hstack([bigrams, bigrams.T])
     by_chance = np.outer(neighbours.sum(axis=1), neighbours.sum(axis=0)) / max(neighbours.sum(), 1)

@@ -55,7 +55,7 @@ class SlipModel:
         """`rows` are the known words, which may have been meant."""
         self._rows, self._lengths = rows, lengths_of(rows)
         self._indexes = {edits: _deletions(rows, edits) for edits in range(1, _MOST_EDITS + 1)}
-        unaccented = np.array([unicodedata.normalize("NFD", letter)[:1] for letter in alphabet.letters])
+        unaccented = np.array([unicodedata.normalize("NFD", letter)[:1] for letter in alphabet.letters], str)
         replaced = _REPLACED - _LIKENESS_DISCOUNT * likeness(rows, alphabet)
         self._replace_costs = np.where(unaccented == unaccented[:, None], _ACCENT, replaced)  # by pair of letters
         np.fill_diagonal(self._replace_costs, 0)
@@ -91,7 +91,7 @@ class SlipModel:
         """
         add_costs = np.where(_repeats_previous(typed), _DOUBLING, _ADDED)
         leave_out_costs = np.where(_repeats_previous(meant), _DOUBLING, self._leave_out_costs[meant])
-        before_previous = previous = np.vstack([np.zeros(meant.shape[1]), leave_out_costs.cumsum(axis=0)])
+        before_previous = previous = np.vstack([np.zeros(meant.shape[1]), leave_out_costs.cumsum(axis=0, dtype=float)])
         for i, letter in enumerate(typed):
             # The typed letter was added, or it stands for a meant letter, or it was swapped with the one before.
             current = previous + add_costs[i]
@@ -115,6 +115,6 @@ def _blocks_by_length(typed_lengths: Ints, meant_lengths: Ints) -> Iterator[tupl
     """Group the pairs into blocks that need no padding. Yield each block's pairs, typed length and meant length."""
     both_lengths = typed_lengths * (LONGEST_WORD + 1) + meant_lengths
     ranked = both_lengths.argsort()
-    starts_block = first_of_each(both_lengths[ranked]) | (np.arange(len(ranked)) % _BLOCK_PAIRS == 0)
+    starts_block = first_of_each(both_lengths[ranked]) | (np.arange(len(ranked), dtype=np.int64) % _BLOCK_PAIRS == 0)
     for block in np.split(ranked, np.flatnonzero(starts_block))[1:]:
         yield block, typed_lengths[block[0]], meant_lengths[block[0]]

@@ -73,7 +73,7 @@ def filter_file(
         open_text(path, options, twice=True, temp_dir=temp_dir) as (file, reading),
         closing(TemporaryFile(temp_dir)) as notes,
     ):
-        stamp = stamp_of(file.path)
+        stamp = stamp_of(file.path, thorough=True)
         refuse_other_format(file, reading, out)
         with output_file(out, inputs, also_spare=origins) as stream:
             records = 0
@@ -83,7 +83,7 @@ def filter_file(
                 records += len(noted)
             cutoff = _last_wanted(notes, records if criteria.best is None else round(criteria.best * records))
             copy_records(file, reading, _choices(notes, *cutoff), stream)
-            if stamp_of(file.path) != stamp:
+            if stamp_of(file.path, thorough=True) != stamp:
                 raise file.error("it changed while it was being read. Filter a copy, or wait until it is finished")
         return Filtered(records, sum(int(chosen.sum()) for _, chosen in _choices(notes, *cutoff)))
 
@@ -128,8 +128,8 @@ def _last_wanted(notes: TemporaryFile, wanted: int) -> tuple[int, int]:
         for block in _read(notes):
             starts = block["rank"] >> np.uint64(shift)
             starts = starts[starts // np.uint64(digits) == np.uint64(found)]
-            counts += np.bincount((starts % np.uint64(digits)).astype(int), minlength=digits)
-        digit = int(counts.cumsum().searchsorted(wanted))
+            counts += np.bincount((starts % np.uint64(digits)).astype(np.int64), minlength=digits)
+        digit = int(counts.cumsum(dtype=np.int64).searchsorted(wanted))
         found, wanted = found * digits + digit, wanted - int(counts[:digit].sum())
     return found, wanted
 

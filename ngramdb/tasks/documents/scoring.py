@@ -43,14 +43,14 @@ class Scores(NamedTuple):
     @property
     def entropy(self) -> Floats:
         """The log10 of the perplexity."""
-        return np.divide(-self.log10, self.tokens, out=np.full(len(self.tokens), np.nan), where=self.tokens > 0)
+        return np.divide(-self.log10, self.tokens, out=np.full(len(self.tokens), np.nan, float), where=self.tokens > 0)
 
 
 def score_records(model: Model, records: Sequence[Record], with_seen: bool = True) -> Scores:
     model.require_probabilities("has no perplexity")
     scored = model.score_batch([text for _, text, _ in records])
     has_words = scored.tokens > 1  # a model scores the </s> even of an empty sentence
-    log10, seen = np.where(has_words, scored.log10, 0), np.full(len(records), np.nan)
+    log10, seen = np.where(has_words, scored.log10, 0), np.full(len(records), np.nan, float)
     if with_seen:
         counted, ngrams = scored.counted(model.order)
         np.divide(counted, ngrams, out=seen, where=ngrams > 0)

@@ -59,5 +59,5 @@ class WordClasses:
         seen = (self._pairs.searchsorted(pairs, "right") - self._pairs.searchsorted(pairs))[token_pairs]
         expected = self._first_counts[first] * self._second_counts[second] / max(len(self._pairs), 1)
         is_end = ids == LINE_END_ID
-        token_sentences = np.cumsum(is_end) - is_end
+        token_sentences = np.cumsum(is_end, dtype=np.int64) - is_end
         return group_sums(token_sentences, np.log10((seen + _PRIOR) / (expected + _PRIOR)))

@@ -48,13 +48,13 @@ def choose(
         positions += ([HiddenArc("", [start])] for start in starts)
         edges.append(len(positions))
     # The spaces between words have no tokens. They are left out of the search, since they would double its steps.
-    is_searched = np.array([len(arcs) != 1 or bool(arcs[0].tokens or arcs[0].weight) for arcs in positions])
+    is_searched = np.array([len(arcs) != 1 or bool(arcs[0].tokens or arcs[0].weight) for arcs in positions], bool)
     words, lattice = _as_lattice(list(compress(positions, is_searched)))
     is_unscored, words = as_mask(pc.starts_with(words, UNSCORED)), pc.utf8_ltrim(words, UNSCORED)
 
     def scorer(ngrams: Ints) -> tuple[Floats, Ints]:
         is_used = np.bincount(ngrams.ravel(), minlength=len(words)) > 0  # A call takes time for each word it is given.
-        log10, lengths, _ = held.evaluate(words.filter(is_used), (np.cumsum(is_used) - 1)[ngrams])
+        log10, lengths, _ = held.evaluate(words.filter(is_used), (np.cumsum(is_used, dtype=np.int64) - 1)[ngrams])
         if beam:  # It must still tell good paths from bad ones after a word that has no probability.
             log10 = np.maximum(log10, IMPOSSIBLE)
         # Tokens before the longest counted n-gram cannot affect the next one.
@@ -75,10 +75,10 @@ def _as_lattice(positions: list[Position]) -> tuple[Strings, Lattice]:
     arcs = list(chain.from_iterable(positions))
     words, tokens = distinct(strings([token for arc in arcs for token in arc.tokens]))
     return words, Lattice(
-        arc_counts=np.array(list(map(len, positions))),
-        spans=np.array([arc.span for arc in arcs]),
+        arc_counts=np.array(list(map(len, positions)), np.int64),
+        spans=np.array([arc.span for arc in arcs], np.int64),
         weights=np.array([arc.weight for arc in arcs], float),
-        token_counts=np.array([len(arc.tokens) for arc in arcs]),
+        token_counts=np.array([len(arc.tokens) for arc in arcs], np.int64),
         tokens=tokens,
     )
 

@@ -21,14 +21,14 @@ def spread(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     The starts [5, 20] and the stops [7, 23] give [0, 0, 1, 1, 1] and [5, 6, 20, 21, 22].
     """
     sizes = stops - starts
-    ranges = np.repeat(np.arange(len(sizes)), sizes)
-    shifts = stops - np.cumsum(sizes)  # from a member's index in the result to its value
-    return ranges, np.arange(len(ranges)) + shifts[ranges]
+    ranges = np.repeat(np.arange(len(sizes), dtype=np.int64), sizes)
+    shifts = stops - np.cumsum(sizes, dtype=np.int64)  # from a member's index in the result to its value
+    return ranges, np.arange(len(ranges), dtype=np.int64) + shifts[ranges]
 
 
 def group_maxima(groups: Ints, values: Floats) -> Floats:
     """Return the greatest of each group's values, indexed by group. An empty group gives minus infinity."""
-    maxima = np.full(groups.max(initial=-1) + 1, -np.inf)
+    maxima = np.full(groups.max(initial=-1) + 1, -np.inf, float)
     np.maximum.at(maxima, groups, values)
     return maxima
 
@@ -36,6 +36,6 @@ def group_maxima(groups: Ints, values: Floats) -> Floats:
 def top_of_each(groups: Ints, values: Floats, k: int) -> Ints:
     """Return the indexes of each group's k greatest values, sorted by group and then by falling value."""
     ranked = np.lexsort((-values, groups))
-    places = np.arange(len(ranked))
+    places = np.arange(len(ranked), dtype=np.int64)
     group_starts = np.maximum.accumulate(places * first_of_each(groups[ranked]))
     return ranked[places - group_starts < k]

@@ -70,9 +70,10 @@ def search(lattice: Lattice, scorer: Scorer, order: int, beam: Beam | None = Non
     state_bits = int(max(len(starts), lattice.tokens.max() + 1)).bit_length()
 
     # A piece's context is the tokens before it. For the first piece, the negative indexes wrap round to the last <s>.
-    contexts = lattice.tokens[first_tokens[first_arcs[starts], None] + np.arange(1 - order, 0)]
+    contexts = lattice.tokens[first_tokens[first_arcs[starts], None] + np.arange(1 - order, 0, dtype=np.int64)]
     zeros = np.zeros(len(starts), np.int64)
-    paths = _Paths(np.arange(len(starts)), zeros, contexts, zeros + order - 1, zeros * 0.0, zeros - 1, zeros)
+    pieces = np.arange(len(starts), dtype=np.int64)
+    paths = _Paths(pieces, zeros, contexts, zeros + order - 1, zeros * 0.0, zeros - 1, zeros)
     last_arcs, parents, winners, survivors = [], [], [], 0
     for step in range(sizes.max() + 1):
         # 1. Keep the best of the paths that have come this far. Those that took a longer arc wait for their step.
@@ -131,7 +132,7 @@ def piece_starts(lattice: Lattice, order: int) -> Ints:
     same context, so earlier choices no longer matter. At order 3, `a {b|c} d e {f|g}` is cut into `a`, `{b|c} d e` and
     `{f|g}`.
     """
-    positions, first_arcs = np.arange(len(lattice.arc_counts)), edges_of(lattice.arc_counts)[:-1]
+    positions, first_arcs = np.arange(len(lattice.arc_counts), dtype=np.int64), edges_of(lattice.arc_counts)[:-1]
     furthest = np.append(0, np.maximum.accumulate(positions.repeat(lattice.arc_counts) + lattice.spans))
     is_skipped = furthest[first_arcs] > positions  # by some arc from an earlier position
     is_single = (lattice.arc_counts == 1) & (lattice.spans[first_arcs] == 1) & (lattice.token_counts[first_arcs] == 1)
@@ -164,10 +165,10 @@ def _survivors(paths: _Paths, rows: Ints, state_bits: int, beam: Beam | None) ->
         pieces, scores = paths.pieces[rows], paths.scores[rows]
         rows = rows[scores >= group_maxima(pieces, scores)[pieces] - beam.margin]
     pieces, _, contexts, relevant, scores, _, _ = paths.take(rows)
-    is_relevant = np.arange(contexts.shape[1], 0, -1) <= relevant[:, None]
+    is_relevant = np.arange(contexts.shape[1], 0, -1, dtype=np.int64) <= relevant[:, None]
     states, path_states = distinct_rows(np.column_stack([pieces, (contexts + 1) * is_relevant]), state_bits)
     best = np.flatnonzero(scores == group_maxima(path_states, scores)[path_states])
-    kept = np.full(len(states), len(rows))
+    kept = np.full(len(states), len(rows), np.int64)
     np.minimum.at(kept, path_states[best], best)
     kept.sort()
     return rows[kept[top_of_each(pieces[kept], scores[kept], beam.width)] if beam and beam.width else kept]

@@ -96,15 +96,15 @@ class Lexicon:
         common = np.argsort(-word_totals, kind="stable")[:_COMMON_WORDS]
         common = common[word_totals[common] >= _COMMON_COUNT]
         common_tokens = np.flatnonzero(np.isin(word_ids, common))
-        own_states = tag_count + np.arange(len(common_tokens))
+        own_states = tag_count + np.arange(len(common_tokens), dtype=np.int64)
         self.token_states = tags.astype(np.int64)  # the state of each token of `counted`
         self.token_states[common_tokens] = own_states
-        self.state_tags = np.concatenate([np.arange(tag_count), tags[common_tokens]])  # the tag of each state
+        self.state_tags = np.append(np.arange(tag_count, dtype=np.int64), tags[common_tokens])  # each state's tag
         self._state_counts = group_sums(self.token_states, counts, len(self.state_tags)) + _STATE_PRIOR
 
         # This table gives the state for a word and a tag. It has a row for each common word, and one for all others.
         self._common_words, rows = distinct(words.take(common_tokens))
-        self._state_table = np.tile(np.arange(tag_count), (len(self._common_words) + 1, 1))
+        self._state_table = np.tile(np.arange(tag_count, dtype=np.int64), (len(self._common_words) + 1, 1))
         self._state_table[rows, tags[common_tokens]] = own_states
 
     def emissions(self, words: list[str]) -> Emissions:

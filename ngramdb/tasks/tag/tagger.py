@@ -77,9 +77,9 @@ class Tagger:
             ids += [*(numbers.setdefault(word, len(numbers)) for word in sentence), -1, -2, -2]
         emissions = self._lexicon.emissions(self._tokenizer.ready(numbers))  # once for each distinct word
         sizes, states, log10 = map(np.append, emissions, ([1, 1], [START_STATE, END_STATE], [0, 0]))
-        words, edges = np.array(ids), edges_of(sizes)
+        words, edges = np.array(ids, np.int64), edges_of(sizes)
         _, arcs = spread(edges[:-1][words], edges[1:][words])
-        ones = np.ones(len(arcs), int)
+        ones = np.ones(len(arcs), np.int64)
         lattice = Lattice(sizes[words], ones, log10[arcs], ones, states[arcs])
         taken, _ = search(lattice, self._transitions.score, _ORDER, _BEAM)
         return self._lexicon.tag_names[self._lexicon.state_tags[lattice.tokens[taken[words >= 0]]]].tolist()
