@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ngramdb import query
-from ngramdb.errors import StoreError, at_least, require
+from ngramdb.errors import StoreError, UsageError, at_least, require
 from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings, no_progress
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.store import Store
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 PathOrPaths = AnyPath | Iterable[AnyPath]
+Sources = PathOrPaths | Any  # or a table of pandas, Polars or Arrow, or several
 Stopwords = AnyPath | Iterable[str] | None
 Rows = list[T] | Iterable[T]
 """A list, or with `k=None` an iterator."""
@@ -138,11 +139,11 @@ class Database:
 
     def ingest(
         self,
-        sources: PathOrPaths,
+        sources: Sources,
         *,
         format: str | None = None,
         encoding: str = "utf-8",
-        field: str = "text",
+        field: str | None = None,
         column: int | None = None,
         sentences: str | None = None,
         language: str = "en",
@@ -151,23 +152,28 @@ class Database:
         cluster: Any = None,
         keep: str | Sequence[str] = (),
     ) -> Change:
-        """Count files, folders or `-` for standard input. What the store has already counted is skipped.
+        """Count files, folders, `-` for standard input, or a table. What the store has already counted is skipped.
 
         `cluster` is a `distributed.Client`, or the address of a Dask scheduler. `keep` names the fields to keep with
         each record, in a store that keeps its text.
         """
         from ngramdb.ingest import FileCounter, ingest
+        from ngramdb.reading.formats.arrow import table_file
         from ngramdb.reading.options import ReadOptions
 
         self._create_on_close = False
-        paths, options = _listed(sources), ReadOptions(format, encoding, field, column, sentences, language)
+        paths, tables = _paths_and_tables(sources)
+        options = ReadOptions(format, encoding, field, column, sentences, language)
+        if tables and format not in (None, "arrow"):
+            raise UsageError("a table has no format. Leave that out")
+        as_files = [table_file(table, field or "text") for table in tables]
         counting: AbstractContextManager[FileCounter | None] = nullcontext()
         if cluster is not None:
             from ngramdb.cluster.client import counting_on
 
             counting = counting_on(cluster)
         with counting as counter, self._writing() as session:
-            return ingest(session, paths, _listed(exclude), options, again, counter, _listed(keep))
+            return ingest(session, paths, _listed(exclude), options, again, counter, _listed(keep), as_files)
 
     def add(self, sentences: Iterable[Sentence]) -> Change:
         """Count sentences, each text or a list of tokens. In text, a line break ends a sentence."""
@@ -183,14 +189,14 @@ class Database:
         return add_sentences(self._existing(), sentences, self._budget, self._progress, sign=-1, scrub=scrub)
 
     def remove(
-        self, sources: PathOrPaths, *, field: str | None = None, exclude: PathOrPaths = (), scrub: bool = True
+        self, sources: Sources, *, field: str | None = None, exclude: PathOrPaths = (), scrub: bool = True
     ) -> Change:
-        """Subtract files that were ingested or imported, read again as they were then."""
+        """Subtract files or tables that were ingested or imported, read again as they were then."""
         from ngramdb.changes.remove import remove
 
-        paths = _listed(sources)
+        paths, tables = _paths_and_tables(sources)
         with self._writing() as session:
-            return remove(session, paths, _listed(exclude), field, scrub)
+            return remove(session, paths, _listed(exclude), field, scrub, tables)
 
     def merge(self, others: PathOrPaths, *, again: bool = False) -> Change:
         """Add the counts and sources of other stores."""
@@ -540,3 +546,10 @@ def _limit(k: int | None) -> int | None:
 
 def _listed(paths: PathOrPaths) -> list[str]:
     return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def _paths_and_tables(sources: Sources) -> tuple[list[str], list[Any]]:
+    from ngramdb.tokens.given_sentences import is_table
+
+    given: list[Any] = [sources] if isinstance(sources, str | os.PathLike) or is_table(sources) else list(sources)
+    return [os.fspath(each) for each in given if not is_table(each)], list(filter(is_table, given))

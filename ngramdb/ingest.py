@@ -23,7 +23,7 @@ from ngramdb.counting.segments import Segment, SortedCounts, Spillable, form_seg
 from ngramdb.errors import Faults, StoreError
 from ngramdb.kept.keeper import Keeper, keeper_of
 from ngramdb.ledger.digests import Prefix, digest_files
-from ngramdb.ledger.jobs import Job, new_part, report_other_readings, whole_file, with_progress
+from ngramdb.ledger.jobs import Job, budget_beside_documents, new_part, report_other_readings, whole_file, with_progress
 from ngramdb.ledger.verdicts import Ledger, Status, Verdict
 from ngramdb.reading.deciding import decide_if_text
 from ngramdb.reading.files import File
@@ -55,11 +55,13 @@ def ingest(
     again: bool,
     counter: FileCounter | None = None,
     keep: Sequence[str] = (),
+    tables: Sequence[File] = (),
 ) -> Change:
     """Count files, and record them as sources, in one transaction. `keep` names fields to keep with the text."""
     with session.files(sources, exclude) as files:
-        tokenizer, budget, progress = session.store.tokenizer, session.budget, session.progress
-        keeper = keeper_of(session.store, budget, progress, keep)
+        files += tables
+        tokenizer, progress = session.store.tokenizer, session.progress
+        keeper = keeper_of(session.store, session.budget, progress, keep)
         jobs, updates = _find_new_text(session, files, set(sources), options, again, keeper)  # 1. find
         skipped = len(files) - len(jobs)
         files.clear()  # there may be a great many, and the jobs have all that is needed of them
@@ -67,12 +69,14 @@ def ingest(
             session.update_sources(updates)
             return Change(skipped=skipped)
         jobs = keeper.with_fields(jobs)
+        session.budget = budget_beside_documents(session.budget, jobs)
         counts = _count_resumably(session, jobs, counter or _count_here)  # stages 2 to 5
         with session.transaction(tokenizer.settings) as transaction:
             upsert(transaction, counts, progress)  # 6. upsert
             # If a file has grown in mid-line, that line has just been counted whole. Take back its old start.
-            undone = count_files([job.undo for job in jobs if job.undo], tokenizer, budget, progress)
+            undone = count_again([job.undo for job in jobs if job.undo], tokenizer, session.budget, progress)
             upsert(transaction, undone, progress, sign=-1)
+            jobs[:] = map(Job.with_digest, jobs)
             change = transaction.finish(save=[*updates, *keeper.keep_files(transaction, jobs)])
         return change._replace(sources=len(jobs), skipped=skipped)
 
@@ -90,16 +94,17 @@ def _find_new_text(
                 reading = decide_if_text(found.as_digested(), options, tokenizer.settings, found.file.name in named)
                 return whole_file(found, "text", reading, once_empty) if reading else None
             case Verdict(Status.GROWN, found, Source() as source, Prefix() as counted):
-                return new_part(found, source, counted)
+                return keeper.grown(job) if (job := new_part(found, source, counted)) else None
             case Verdict(Status.EDITED | Status.EARLIER):
                 return keeper.new_version(verdict)
         return None
 
     def read_start(job: Job) -> None:
+        """HTML is spared this. Its parser refuses nothing, and would have to read the whole page."""
         next(read_chunks(job.file, job.reading, tokenizer), None)
 
     jobs = faults.each(job_for, ledger.verdicts())
-    faults.each(read_start, (job for job in jobs if not job.file.start))
+    faults.each(read_start, (job for job in jobs if not job.file.start and job.source.format != "html"))
     faults.raise_any()
     counting = [job.source for job in jobs]
     options.refuse_unused({source.format for source in chain(counting, ledger.known())}, files[0] if files else None)
@@ -110,17 +115,21 @@ def _find_new_text(
 
 def segments_of(jobs: Iterable[Job], tokenizer: Tokenizer, budget: Budget, threads: int) -> Iterator[Segment]:
     order = tokenizer.settings.order
-    chunks = chain.from_iterable(read_chunks(job.file, job.reading, tokenizer) for job in jobs)  # 2. read
+    chunks = chain.from_iterable(read_chunks(job.to_count(), job.reading, tokenizer) for job in jobs)  # 2. read
     tokens = encode_chunks(chunks, tokenizer, budget.batch_characters, threads)  # 3. tokenize
     padded = pad_stream(tokens, order)  # 4. pad
     return form_segments(padded, order, budget)  # 5. count, as much at a time as fits in memory
 
 
-def count_files(
+def count_again(
     jobs: Sequence[Job], tokenizer: Tokenizer, budget: Budget, progress: Progress
 ) -> Iterator[SortedCounts]:
+    """Count text that the store has, in order to subtract it."""
     segments = segments_of(with_progress(jobs, progress), tokenizer, budget, budget.threads)
-    return add_up(segments, tokenizer.settings.order, budget)
+    counts = add_up(segments, tokenizer.settings.order, budget)
+    for job in (job for job in jobs if not job.file.start):
+        job.confirm_same_text()
+    return counts
 
 
 def _count_here(
@@ -140,12 +149,14 @@ def _count_resumably(session: Session, jobs: list[Job], counter: FileCounter) ->
 
     checkpoints = session.resources.enter_context(closing(Checkpoints(session.store.path, budget)))
     finished, spilled = checkpoints.resume([job.key(settings) for job in jobs])
+    for position, digest in finished.items():
+        jobs[position].text.value = digest
     if finished:
         log.warning("Resuming, since an earlier run has counted %s of the files", f"{len(finished):,}")
     waiting = (job for position, job in enumerate(jobs) if position not in finished)
     groups = list(batched(waiting, lambda job: job.size, budget.group_bytes))
     for group, of_group in zip(groups, counter(groups, tokenizer, budget, session.progress)):
-        spilled += checkpoints.save([job.key(settings) for job in group], of_group, settings.order)
+        spilled += checkpoints.save([(job.key(settings), job.text) for job in group], of_group, settings.order)
     return merge_segments(spilled, settings.order, budget)
 
 

@@ -11,10 +11,18 @@ from typing import NamedTuple
 
 import pytest
 
+from ngramdb.reading.deciding import decide
+from ngramdb.reading.files import named_file
+from ngramdb.reading.options import ReadOptions
+from ngramdb.settings import Settings
+from ngramdb.tokens.sentences import read_chunks
+from ngramdb.tokens.tokenizers import load_tokenizer
+
 ROOT = Path(__file__).parent.parent
 STORES = ROOT / "tests/stores"
 SAM = ["I am Sam", "Sam I am", "I do not like green eggs and ham"]
 G = ["the cat sat", "the cat ran", "the dog sat"]
+WORDS = load_tokenizer(Settings())
 COMMAND = [sys.executable, "-m", "ngramdb"]
 AWKWARD = ["007", "1e3", "NULL", "nan", "it's", '"x"', "a\\b", "100%", "_", "=1+1", "'=2", "-", "é", "猫", "a,b", "a!"]
 
@@ -79,3 +87,13 @@ def random_sentences(seed, sentences=200, vocabulary=60, longest=12):
     words = words[:vocabulary]
     weights = [1 / rank for rank in range(1, len(words) + 1)]
     return [generator.choices(words, weights, k=generator.randint(1, longest)) for _ in range(sentences)]
+
+
+def read_lines(file, reading):
+    return [" ".join(line.split()) for line in "".join(read_chunks(file, reading, WORDS)).split("\n") if line.strip()]
+
+
+def sentences_of(name, **options):
+    """The sentences that `ingest` would count in a file."""
+    file = named_file(name)
+    return read_lines(file, decide(file, ReadOptions(**options), WORDS.settings))

@@ -73,7 +73,7 @@ def test_add_takes_generators_and_bare_strings(store):
     assert table("test.db") == reference.count(split([*SAM, "red", "fox", "blue jay"]), 3)
 
 
-@pytest.mark.parametrize("sentence", [["New York", "is"], ["a", ""], ["a\0b"], ["a\xa0b"], [7], None, b"bytes"])
+@pytest.mark.parametrize("sentence", [["New York", "is"], ["a", ""], ["a\0b"], ["a\xa0b"], [7], 7, b"bytes"])
 def test_bad_tokens_are_refused_and_nothing_is_counted(store, sentence):
     database = store(SAM)
     with pytest.raises(ngramdb.InputError, match="token"):

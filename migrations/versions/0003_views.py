@@ -1,5 +1,6 @@
-"""Give `mle` the true totals of counts that are cut off, and write every view so that DuckDB can run it too."""
+"""Record a digest of each source's text. Give `mle` true totals, and write every view so that DuckDB can run it."""
 
+import sqlalchemy as sa
 from alembic import op
 
 revision = "0003"
@@ -7,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    op.add_column("sources", sa.Column("text_digest", sa.Text, nullable=False, server_default=""))
     for name in ("mle", "phrases", "texts"):
         op.execute(f"DROP VIEW IF EXISTS {name}")
     op.execute("""CREATE VIEW mle AS

@@ -61,10 +61,13 @@ def import_counts(
             upsert(transaction, sum_counts(session, jobs, reader, tokenizer.settings.order), session.progress)
             if reader.skipped_rows:
                 log.warning("rows skipped for their bad words: %s", f"{reader.skipped_rows:,}")
-            return transaction.finish(save=counting, order=reader.order)._replace(skipped=skipped)
+            if tagged := reader.tagged_rows.total():
+                log.warning("rows left out for their part-of-speech tags, which count words twice: %s", f"{tagged:,}")
+            counted = [job.with_digest().source for job in jobs]
+            return transaction.finish(save=counted, order=reader.order)._replace(skipped=skipped)
 
 
 def sum_counts(session: Session, jobs: Sequence[Job], reader: CountReader, order: int) -> Iterator[SortedCounts]:
     """Read the files, and sort their rows. Rows with the same n-gram are added up."""
-    batches = reader.read((job.file, job.source.format) for job in with_progress(jobs, session.progress))
+    batches = reader.read((job.to_count(), job.source.format) for job in with_progress(jobs, session.progress))
     return count(batches, order, session.budget)

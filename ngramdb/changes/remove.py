@@ -6,18 +6,20 @@ from collections.abc import Container, Hashable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from ngramdb.changes.imports import sum_counts
 from ngramdb.errors import Faults, InputError, UsageError
 from ngramdb.exchange.count_reader import CountReader
-from ngramdb.ingest import count_files
+from ngramdb.ingest import count_again
 from ngramdb.kept.keeper import TextKeeper
 from ngramdb.ledger.digests import Digested, digest_files, prefix_of, recorded_path
-from ngramdb.ledger.jobs import Job, counted_part
+from ngramdb.ledger.jobs import Job, budget_beside_documents, counted_part
 from ngramdb.ledger.pairing import Pairing
 from ngramdb.reading.deciding import decide_if_text
 from ngramdb.reading.files import STDIN, File
 from ngramdb.reading.finding import files_in, is_excluded, real_path
+from ngramdb.reading.formats.arrow import table_file
 from ngramdb.reading.options import ReadOptions
 from ngramdb.store.read.sources import Source
 from ngramdb.store.write.session import Session
@@ -26,7 +28,14 @@ from ngramdb.store.write.upsert import upsert
 from ngramdb.support.stamps import place_of
 
 
-def remove(session: Session, names: Sequence[str], exclude: Sequence[str], field: str | None, scrub: bool) -> Change:
+def remove(
+    session: Session,
+    names: Sequence[str],
+    exclude: Sequence[str],
+    field: str | None,
+    scrub: bool,
+    tables: Sequence[Any] = (),
+) -> Change:
     store, progress, tokenizer = session.store, session.progress, session.store.tokenizer
     keeps_text, order = tokenizer.settings.keep_text, tokenizer.settings.order
     sources = session.sources("text", "counts")
@@ -34,21 +43,39 @@ def remove(session: Session, names: Sequence[str], exclude: Sequence[str], field
     # Where the store has the text, the files need not be there. What was counted at a path comes before its content.
     by_path, to_read = _counted_at(session, names, exclude, sources) if keeps_text else ({}, names)
     with session.files(to_read, exclude) as files:
+        files += (_as_counted(table, sources) for table in tables)
         sources.sort(key=lambda source: source.id in by_path)  # of equal sources, those that are left come first
         jobs = _counted_as(session, files, set(names), sources, {place_of(each.path) for each in by_path.values()})
         removed = list((by_path | {job.source.id: job.source for job in jobs}).values())
         if not removed:
             raise UsageError("name at least one file that the store has counted")
-        budget = session.budget
+        budget = budget_beside_documents(session.budget, jobs)
         with session.transaction(tokenizer.settings, scrub) as transaction:
             if keeps_text:
                 TextKeeper(store, budget, progress).take_out(transaction, removed)
             else:
                 texts, imports = ([job for job in jobs if job.source.kind == kind] for kind in ("text", "counts"))
                 reader = CountReader(tokenizer, order, budget.temp_dir)
-                upsert(transaction, count_files(texts, tokenizer, budget, progress), progress, sign=-1)
-                upsert(transaction, sum_counts(session, imports, reader, order), progress, sign=-1)
+                upsert(transaction, count_again(texts, tokenizer, budget, progress), progress, sign=-1)
+                counts = sum_counts(session, imports, reader, order)
+                for job in imports:
+                    job.confirm_same_text(is_read_otherwise=job.file.path in reader.tagged_rows)
+                upsert(transaction, counts, progress, sign=-1)
             return transaction.finish(forget=removed)
+
+
+def _as_counted(table: Any, sources: Sequence[Source]) -> File:
+    """A program's table, read by the one field for which the store has counted its text."""
+    counted, files = {(source.field, source.path) for source in sources if source.path.startswith("table:")}, {}
+    for field in sorted({field for field, _ in counted}):
+        with suppress(InputError):
+            if (field, (file := table_file(table, field)).path) in counted:
+                files[field] = file
+    if len(files) > 1:
+        raise _several_fields(file, list(files))
+    if not files:
+        raise InputError(f"the store has not counted the text of this {type(table).__name__}. Give it as it was then")
+    return next(iter(files.values()))
 
 
 def _counted_as(

@@ -21,6 +21,7 @@ InputFile = Annotated[str, Argument(metavar="[FILE]", help="Text, a sentence a l
 Encoding = Annotated[str, Option(help="The text's encoding, if not UTF-8 or marked UTF-16: latin-1, gbk, ...")]
 Memory = Annotated[str, Option(help="The most memory that the whole process may use.")]
 TempDir = Annotated[str | None, Option(help="Where to spill. By default, the folder of what is written.")]
+_FORMATS = "text, kaldi, jsonl, json, csv, tsv, parquet, arrow, xlsx, html, xml, conllu, srt, vtt, docx, epub or pdf"
 _SMOOTHINGS = "witten-bell, add-k, laplace, stupid-backoff or mle."
 Smoothing = Annotated[str, Option(help=f"kneser-ney, {_SMOOTHINGS}")]
 ModelSmoothing = Annotated[
@@ -44,11 +45,10 @@ def _budget(memory: Memory = "1G", temp_dir: TempDir = None) -> dict[str, Any]:
 
 
 def _reading(
-    format: Annotated[
-        str | None,
-        Option(help="text, jsonl, json, csv, tsv, parquet, html, xml, srt, vtt or conllu. By default, by suffix."),
+    format: Annotated[str | None, Option(help=f"By default, by suffix. One of {_FORMATS}.")] = None,
+    field: Annotated[
+        str | None, Option(help="Where the text is: a column, a path such as a.b, or an element. By default, `text`.")
     ] = None,
-    field: Annotated[str, Option(help="The field that holds the text in JSON, CSV, TSV or Parquet.")] = "text",
     column: Annotated[int | None, Option(help="The text's column, from 1, in a table with no header.")] = None,
     encoding: Encoding = "utf-8",
     sentences: Annotated[

@@ -56,7 +56,7 @@ def rerank(
 
     scored = weight is not None
     is_plain = reading["format"] in (None, "text", "tsv") and reading["sentences"] in (None, "line")
-    is_plain &= (reading["column"], reading["field"], reading["language"]) == (None, "text", "en")
+    is_plain &= (reading["column"], reading["field"], reading["language"]) == (None, None, "en")
     if (grouped or scored) and not is_plain:
         raise UsageError("--grouped and --weight fix what a line holds. It can only be given an --encoding")
     unused = {"group": not grouped, "outside": not scored}

@@ -70,8 +70,10 @@ def _check_versions(client: Any) -> None:
 def _check_files(client: Any, jobs: Sequence[Job]) -> None:
     """Make sure that every worker sees the same files as the client, at the same paths."""
     for job in jobs:
-        if job.file.path == STDIN:
-            raise job.file.error("workers cannot read a stream. Save it where they can see it, or leave out --cluster")
+        if job.file.path == STDIN or job.file.table is not None:
+            raise job.file.error(
+                "workers cannot read a stream or a table. Save it where they can see it, or leave out --cluster"
+            )
     files = sizes(jobs)
     expected = digest_ends(files)
     for address, seen in client.run(digest_ends, files).items():
@@ -104,7 +106,9 @@ def _count(
         for assignment in assignments:
             with _cluster_errors():
                 running.extend(islice(submitted, _AHEAD * threads - len(running)))
-                counted = _result(running.popleft(), assignment, group, tokenizer)
+                counted, digests = _result(running.popleft(), assignment, group, tokenizer)
+            for job, digest in zip(assignment, digests):
+                job.text.value += digest
             done += 1
             progress("Reading", done / total)
             yield from counted

@@ -10,6 +10,7 @@ from ngramdb.counting.rows import NgramArray
 from ngramdb.errors import NgramdbError
 from ngramdb.ingest import segments_of
 from ngramdb.ledger.jobs import Job
+from ngramdb.reading.text_digest import TextDigest
 from ngramdb.settings import Settings
 from ngramdb.support.arrays import Strings
 from ngramdb.support.budget import Budget
@@ -26,14 +27,18 @@ class CountedSegment(NamedTuple):
         return self.blocks[n - 1][part]
 
 
-def count_assignment(jobs: Sequence[Job], settings: Settings, memory: int, version: str) -> list[CountedSegment]:
-    """Stages 2 to 5 of `ingest.py`, for one assignment."""
+def count_assignment(
+    jobs: Sequence[Job], settings: Settings, memory: int, version: str
+) -> tuple[list[CountedSegment], list[int]]:
+    """Stages 2 to 5 of `ingest.py`, for one assignment. The result also has the digest of each job's text."""
     if version != ngramdb.version.__version__:  # a worker may have joined since the client looked
         raise other_version("a worker", ngramdb.version.__version__)
     budget = Budget(memory, Path(tempfile.gettempdir()))
+    jobs = [job._replace(text=TextDigest()) for job in jobs]  # the parts of one file share the client's
     segments = segments_of(jobs, load_tokenizer(settings), budget, threads=0)  # Dask already runs a task on each core
     orders = range(1, settings.order + 1)
-    return [CountedSegment(segment.words, [list(segment.rows(n)) for n in orders]) for segment in segments]
+    counted = [CountedSegment(segment.words, [list(segment.rows(n)) for n in orders]) for segment in segments]
+    return counted, [job.text.value for job in jobs]
 
 
 def other_version(who: str, version: object) -> NgramdbError:

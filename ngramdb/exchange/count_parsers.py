@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ngramdb.errors import InputError
 from ngramdb.reading.delimited import EMPTY_ROW_CHARACTERS, Dialect, Header, decide_dialect, read_header
 from ngramdb.reading.files import File
-from ngramdb.reading.formats.tables import as_text, parquet_batches
+from ngramdb.reading.formats.arrow import as_text, parquet_batches
 from ngramdb.settings import MAX_COUNT
 from ngramdb.support.arrays import (
     TEXT,

@@ -32,6 +32,8 @@ _MARKERS = {
     "web1t": {"<S>": START, "</S>": END, "<UNK>": UNKNOWN},
     "google-books": {"_START_": START, "_END_": END},
 }
+# Google Books counts each n-gram again with parts of speech, as in `tea_NOUN` and `_NOUN_`, and with dependencies.
+_TAGGED = r"_(NOUN|PROPN|VERB|ADJ|ADV|PRON|DET|ADP|NUM|CONJ|PRT|ROOT|X|\.)_?$|.=>."
 
 
 class CountReader:
@@ -43,6 +45,7 @@ class CountReader:
         """
         self._skip_bad_words = skip_bad_words
         self.skipped_rows = 0
+        self.tagged_rows: Counter[str] = Counter()  # of Google Books, by the path of their file
         self._exported_orders: list[int] = []
         self._tokenizer, self._limit, self._temp_dir = tokenizer, order, temp_dir
         self._totals: Counter[int] = Counter()  # the sum of the counts so far, by order
@@ -68,9 +71,12 @@ class CountReader:
         # The openings wait on disk, since the order to pad them to may be known only after the last file.
         saved_openings, saved_batches = SpillFile(self._temp_dir), 0
         work = ((format, parse) for file, format in files for parse in parsers(file, format))
-        for format, batches, skipped_rows in parallel_map(self._ngrams, work):
+        for file, format, batches, skipped_rows, tagged_rows in parallel_map(self._ngrams, work):
             self.skipped_rows += skipped_rows
+            self.tagged_rows += Counter({file.path: tagged_rows})
             for batch in batches:
+                if file.digest:  # counts have no text, so their sum stands for it
+                    file.digest.value += exact_sum(batch.counts)
                 yield self._tallied(batch)
                 if format not in _PADDED_FORMATS and len((openings := _openings(batch)).keys):
                     saved_openings.append(pickle.dumps(openings))
@@ -87,8 +93,8 @@ class CountReader:
             raise too_large("the files")
         return batch
 
-    def _ngrams(self, work: tuple[str, Callable[[], Parsed]]) -> tuple[str, list[CountedNgrams], int]:
-        """Parse and check some rows. Return their format, their batches, and how many were skipped for bad words.
+    def _ngrams(self, work: tuple[str, Callable[[], Parsed]]) -> tuple[File, str, list[CountedNgrams], int, int]:
+        """Parse and check some rows. Return their file, format and batches, and how many had bad words, or tags.
 
         There is a batch for each length of n-gram, shortest first. Within one the rows keep the file's order.
         A row that ends in <s>, or whose count is 0, is dropped:
@@ -102,15 +108,19 @@ class CountReader:
         place, tokens, ends, lengths, counts = parse()
         self._refuse_long_ngrams(place, lengths)
         words, ids = distinct(tokens)
+        is_tagged = as_mask(pc.match_substring_regex(words, _TAGGED)) if format == "google-books" else None
         words = self._normalized(words, _MARKERS.get(format, {}))
         is_bad = _are_bad(words)
         is_start, is_end = (as_mask(pc.equal(words, marker)) for marker in (START, END))  # by word id
-        batches, skipped_rows = [], 0
+        batches, skipped_rows, tagged_rows = [], 0, 0
         for n in np.flatnonzero(np.bincount(lengths)):  # each length that occurs
             rows = np.flatnonzero(lengths == n)
             # Shape (rows, n): the n tokens before each end.
             token_positions = ends[rows, None] + np.arange(-n, 0, dtype=np.int64)
             keys = ids[token_positions]
+            if is_tagged is not None:
+                has_tag = is_tagged[keys].any(axis=1)
+                rows, keys, tagged_rows = rows[~has_tag], keys[~has_tag], tagged_rows + int(has_tag.sum())
             if is_bad.any():
                 if not self._skip_bad_words:
                     _refuse_bad_words(Place(place.file, place.lines[rows]), is_bad[keys], keys, words)
@@ -123,9 +133,9 @@ class CountReader:
             kept = np.flatnonzero(~starts[:, -1] & (counts[rows] > 0))
             if len(kept):
                 batches.append(CountedNgrams(words, keys.take(kept, axis=0), counts[rows[kept]]))
-        if len(batches) > 1 or skipped_rows:
+        if len(batches) > 1 or skipped_rows or tagged_rows:
             batches = [_without_unused_words(batch) for batch in batches]
-        return format, batches, skipped_rows
+        return place.file, format, batches, skipped_rows, tagged_rows
 
     def _refuse_long_ngrams(self, place: Place, lengths: Ints) -> None:
         limit = self._limit or MAX_ORDER

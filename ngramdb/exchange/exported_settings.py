@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 
 from ngramdb.errors import NgramdbError
 from ngramdb.reading.files import File, format_suffix
-from ngramdb.reading.formats.tables import parquet_schema
+from ngramdb.reading.formats.arrow import parquet_schema
 from ngramdb.settings import MAX_ORDER, RULES, Settings, log
 from ngramdb.store.store import Store
 from ngramdb.tokens.tokenizers import Tokenizer

@@ -62,6 +62,10 @@ class Keeper:
             raise verdict.other_content()
         return None
 
+    def grown(self, job: Job) -> Job:
+        """The job for a file that has grown."""
+        return job
+
     def with_fields(self, jobs: list[Job]) -> list[Job]:
         """The jobs, with the names of the fields to keep in their sources."""
         return jobs
@@ -108,6 +112,10 @@ class TextKeeper(Keeper):
                 log.warning("%s: it was edited, so it replaces its old version", found.file.name)
                 return job._replace(source=job.source._replace(kept=old.kept), is_edit=True)
         raise verdict.other_content("first `remove` it")
+
+    def grown(self, job: Job) -> Job:
+        """Where all the old text must be taken back, the kept copy is surer than a new reading."""
+        return job._replace(undo=None, is_edit=True) if job.undo and not job.file.start else job
 
     def with_fields(self, jobs: list[Job]) -> list[Job]:
         """If no fields are named, a file keeps those that it had, or else those that the latest file had."""

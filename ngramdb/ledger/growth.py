@@ -11,6 +11,7 @@ from dataclasses import replace
 from ngramdb.errors import InputError
 from ngramdb.ledger.digests import Digested, Prefix
 from ngramdb.reading.files import File
+from ngramdb.reading.formats import LINES, TABLES
 from ngramdb.reading.options import Reading
 from ngramdb.reading.records import read_records
 
@@ -29,7 +30,7 @@ def resume_at(file: File, counted: Prefix, reading: Reading) -> int:
     in_first_bytes = counted.last_line < len(codecs.BOM_UTF8)
     if not reading.grows_by_lines or in_first_bytes or _has_wide_line_ends(file):
         return 0
-    is_table = reading.format in ("csv", "tsv")  # whose last line may be only the end of a row
+    is_table = reading.format in TABLES  # whose last line may be only the end of a row
     return 0 if is_table and counted.last_line < counted.size else counted.last_line
 
 
@@ -39,7 +40,7 @@ def finished_size(found: Digested, reading: Reading, is_known: bool) -> int:
     An unfinished line that can be read is counted as it stands, and is counted again when it has grown.
     """
     size, _, last_line = found.whole
-    if last_line == size or not found.stamp or reading.format not in ("text", "jsonl", "csv", "tsv"):
+    if last_line == size or not found.stamp or reading.format not in (*LINES, "jsonl", *TABLES):
         return size
     file = replace(found.file, encoding=reading.encoding, stop=size)
     if not is_known and os.path.getmtime(file.path) < time.time() - _ACTIVE_SECONDS:
@@ -55,7 +56,7 @@ def _looks_unfinished(file: File, last_line: int, format: str) -> bool:
         for offset, block in replace(file, start=last_line).blocks():
             if offset >= last_line:
                 text, ending = decoder.decode(block), ending[-1:] + block[-2:]
-                line += [text] if format != "text" else []  # a line of plain text can be larger than memory
+                line += [text] if format not in LINES else []  # a line of plain text can be larger than memory
     except UnicodeError:  # which reading the file will report
         return False
     undecoded, _ = decoder.getstate()

@@ -14,13 +14,18 @@ from ngramdb.ledger.digests import Digested, Prefix, digest, prefix_of
 from ngramdb.ledger.growth import finished_size, resume_at
 from ngramdb.ledger.verdicts import Status, Verdict
 from ngramdb.reading.files import STDIN, File
+from ngramdb.reading.formats import MARKUP
 from ngramdb.reading.options import Reading, ReadOptions
 from ngramdb.reading.records import with_dialect
+from ngramdb.reading.text_digest import TextDigest
 from ngramdb.settings import Progress, Settings, log
 from ngramdb.store.read.sources import Source, now
+from ngramdb.support.budget import Budget
 from ngramdb.support.stamps import stamp_of
 from ngramdb.version import __version__
 
+_COUNT_AFRESH = "count the files that you want into a new store"
+_HELD_FOR_A_BYTE = {"html": 40, "epub": 100, "docx": 300, "xlsx": 30, "pdf": 5, "arrow": 4}  # at most, in real files
 _reading_columns = attrgetter(*(field.name for field in fields(Reading)))
 _cached_reading = lru_cache(Reading)  # a folder can hold a great many small files that are all read alike
 
@@ -33,6 +38,7 @@ class Job(NamedTuple):
     file: File  # whose `stop` is the source's size
     source: Source
     stamp: str  # the file's, from before it was digested
+    text: TextDigest  # of what has been counted so far
     undo: "Job | None" = None  # text that was counted before and that this job reads again, so it must be subtracted
     is_edit: bool = False  # whether it replaces its source's kept text, whose counts must be subtracted
 
@@ -49,6 +55,43 @@ class Job(NamedTuple):
         facts = __version__, settings, self.source.digest, self.file.start, self.reading
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
+    def to_count(self) -> File:
+        """The file for the one reading whose text is counted."""
+        return replace(self.file, digest=self.text, gives_notices=True)
+
+    def with_digest(self) -> "Job":
+        """Once it has been counted, the job with the digest of all its source's text."""
+        digest = str(self.text.value)
+        if self.file.start:  # it has read only what was appended, and perhaps an unfinished line again
+            before, undone = self.source.text_digest, self.undo.text.value if self.undo else 0
+            digest = before and str(int(before) - undone + self.text.value)
+        return self._replace(source=self.source._replace(text_digest=digest))
+
+    def confirm_same_text(self, is_read_otherwise: bool = False) -> None:
+        """Once a whole source has been counted again, make sure that it gave the text that the store has.
+
+        Earlier releases recorded no digest. Their sources are trusted, unless they are now read in another way.
+        """
+        if self.source.text_digest and self.source.text_digest != str(self.text.value):
+            raise self.file.error(
+                "it now gives other text than was counted, so it cannot be subtracted. Put back the versions of "
+                f"ngramdb and its libraries that counted it on {self.source.counted_at[:10]}, or {_COUNT_AFRESH}"
+            )
+        if not self.source.text_digest and (is_read_otherwise or self._was_read_otherwise()):
+            raise self.file.error(
+                f"an earlier release counted it, and read it in another way, so it cannot be subtracted. Remove it "
+                f"with that release, if no later one has written to the store, or {_COUNT_AFRESH}"
+            )
+
+    def _was_read_otherwise(self) -> bool:
+        reading = self.reading
+        if reading.format in (*MARKUP, "srt", "vtt"):
+            return True
+        if reading.has_fields or (reading.sentences != "prose" and reading.format != "conllu"):
+            return False
+        texts = (replace(self.file, has_single_breaks=single, on_read=None).text() for single in (False, True))
+        return len({sum(piece.count("\n") for piece in text) for text in texts}) > 1
+
     def confirm_unchanged(self) -> None:
         """Appending to the file meanwhile is harmless, since reading stops where the digest did."""
         is_in_hand = self.file.content is not None or self.file.path == STDIN
@@ -60,7 +103,8 @@ class Job(NamedTuple):
 
 def counted_part(found: Digested, source: Source, start: int = 0) -> Job:
     """The job that reads a source from this file."""
-    return Job(replace(found.file, encoding=source.encoding, start=start, stop=source.bytes), source, found.stamp)
+    file = replace(found.file, encoding=source.encoding, start=start, stop=source.bytes)
+    return Job(file, source, found.stamp, TextDigest())
 
 
 def whole_file(found: Digested, kind: str, reading: Reading, replaces: Source | None) -> Job | None:
@@ -129,3 +173,9 @@ def with_progress(jobs: Sequence[Job], progress: Progress, groups_before: int = 
     for job in jobs:
         yield job._replace(file=replace(job.file, on_read=on_read))
         job.confirm_unchanged()
+
+
+def budget_beside_documents(budget: Budget, jobs: Iterable[Job]) -> Budget:
+    """What is left to count with, while a parser holds the largest of these files whole."""
+    needs = (min(job.size * _HELD_FOR_A_BYTE.get(job.source.format, 0), job.file.memory) for job in jobs)
+    return budget.beside(document=max(needs, default=0))

@@ -17,6 +17,7 @@ from ngramdb.errors import InputError
 from ngramdb.ledger.digests import Digested, Prefix, fits, identity_in, prefix_of, prefixes_of
 from ngramdb.reading.compression import COMPRESSIONS
 from ngramdb.reading.files import STDIN, File
+from ngramdb.reading.formats import BINARY
 from ngramdb.reading.options import ReadOptions
 from ngramdb.store.read.sources import Source
 from ngramdb.support.stamps import folded_name, stamp_of
@@ -163,7 +164,7 @@ class Pairing:
 
 
 def _can_grow(source: Source) -> bool:
-    return source.kind == "text" and source.format != "parquet" and source.path != STDIN
+    return source.kind == "text" and source.format not in BINARY and source.path != STDIN
 
 
 def _is_at_its_path(source: Source) -> bool:

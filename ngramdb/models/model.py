@@ -267,7 +267,7 @@ class Model(ABC):
         *,
         format: str | None = None,
         encoding: str = "utf-8",
-        field: str = "text",
+        field: str | None = None,
         column: int | None = None,
         sentences: str | None = None,
         language: str = "en",

@@ -10,10 +10,11 @@ from dataclasses import replace
 from ngramdb.errors import NotTextError, UsageError
 from ngramdb.reading import not_text
 from ngramdb.reading.files import File, named_file
-from ngramdb.reading.formats import TABLES
+from ngramdb.reading.formats import BINARY, MARKUP, TABLES
+from ngramdb.reading.formats.arrow import parquet_schema
+from ngramdb.reading.formats.encodings import declared_encoding
 from ngramdb.reading.formats.json_records import has_object_on_each_line
-from ngramdb.reading.formats.markup import declared_encoding
-from ngramdb.reading.formats.tables import parquet_schema
+from ngramdb.reading.formats.treebanks import NEW_DOCUMENT
 from ngramdb.reading.options import Reading, ReadOptions, check_language
 from ngramdb.reading.records import with_dialect
 from ngramdb.reading.wrapping import is_hard_wrapped
@@ -29,25 +30,31 @@ def decide(file: File, options: ReadOptions, settings: Settings | None = None) -
     line, so they look neither for hard wrapping nor for rows with numbers.
     """
     format, field, sentences = options.format_of(file), options.field_of(file), options.sentences
-    if options.column and format not in TABLES:
+    if options.column and format not in (*TABLES, "xlsx"):
         raise file.error(f"it is read as {format}, which has no numbered columns. Leave out --column, or give --format")
 
-    first = file.first_bytes()
+    first, language = file.first_bytes(), check_language(options.language)
     if options.format != "text":
         file.refuse_by_signature(first, format)
-    file = replace(file, encoding=_encoding(first, format, options.encoding), may_be_unfinished=True)
-    if format != "parquet" and options.format != "text":
-        not_text.refuse_binary_data(file, first)
-    start = (
-        "" if format == "parquet" else "".join(replace(file, content=first, rest=None, start=0, on_read=None).text())
-    )
+    if format in BINARY:
+        if format == "parquet":
+            not_text.refuse_export(file, parquet_schema(file).names, field)
+        return Reading(format, "utf-8", field, sentences or ("prose" if format == "pdf" else "line"), language)
 
-    if format == "parquet":
-        not_text.refuse_export(file, parquet_schema(file).names, field)
-    elif format in TABLES:
+    file = replace(file, encoding=_encoding(first, format, options.encoding), may_be_unfinished=True)
+    if options.format != "text":
+        not_text.refuse_binary_data(file, first)
+    start, dialect = "" if format == "html" else replace(file, content=first).first_text(), ""
+    if format in TABLES:
         not_text.refuse_export(file, start.partition("\n")[0].split(","), field)
     elif format == "json" and not options.format and has_object_on_each_line(start):
         format = "jsonl"
+    elif format == "xml" and not field:
+        not_text.refuse_by_root(file, start)
+        if not options.format:
+            not_text.refuse_xml_without_text(file, start)
+    elif format == "conllu" and NEW_DOCUMENT.search(start):
+        dialect = '{"documents": true}'
     elif format == "text" and not options.format:
         not_text.refuse_other_formats(file, start)
         if settings:
@@ -56,16 +63,16 @@ def decide(file: File, options: ReadOptions, settings: Settings | None = None) -
                 sentences = "prose"
                 _note_wrapping(file, options.wrapped)
 
-    reading = Reading(format, file.encoding, field, sentences or "line", check_language(options.language))
+    reading = Reading(format, file.encoding, field, sentences or "line", language, dialect)
     return with_dialect(file, reading) if "\n" in start else reading  # half a header would give a wrong dialect
 
 
 def _encoding(first: bytes, format: str, asked: str) -> str:
     """HTML and XML name their own encoding. But a page that was saved again as UTF-8 often still names its old one."""
-    if format not in ("html", "xml") or asked != "utf-8":
+    if format not in MARKUP or asked != "utf-8":
         return asked
     is_clearly_utf8 = not first.decode(errors="ignore").isascii() and not_text.is_utf8(first)
-    return asked if is_clearly_utf8 else declared_encoding(first) or asked
+    return asked if is_clearly_utf8 else declared_encoding(first, is_html=format == "html") or asked
 
 
 def _note_wrapping(file: File, wrapped: set[str]) -> None:
@@ -99,9 +106,9 @@ def open_text(
 ) -> Iterator[tuple[File, Reading]]:
     """A file or a stream that a command reads through once, or `twice`, and how to read it."""
     named = named_file(name, options.encoding)
-    with named.rereadable(twice or options.format_of(named) in (*TABLES, "parquet"), temp_dir) as file:
+    with named.rereadable(twice or options.format_of(named) in (*TABLES, *BINARY), temp_dir) as file:
         reading = decide(file, options, settings)
         options.refuse_unused([reading.format], file)
         if not settings and reading.language != "en" and reading.sentences != "prose":
             raise UsageError("--language only says how to split prose. Leave it out, or give --sentences prose")
-        yield replace(file, encoding=reading.encoding), reading
+        yield replace(file, encoding=reading.encoding, gives_notices=True), reading

@@ -15,17 +15,17 @@ from functools import cache
 from itertools import islice, tee
 from typing import Any, NamedTuple
 
-from ngramdb.reading.fields import field_column, find_field, locate_fields
+from ngramdb.reading.fields import MOST_TOP_ROWS, field_column, find_field, locate_fields
 from ngramdb.reading.files import MAX_RECORD, File
 from ngramdb.settings import RULES
 
 EMPTY_ROW_CHARACTERS = ' \t,;"'  # a spreadsheet writes an empty row as nothing but these
 
 _USUAL_DELIMITERS = {"csv": ",", "tsv": "\t"}  # by format
-_DELIMITERS = ",;\t"
+_DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"  # for a table of one column: `csv` needs a delimiter, and text does not use this control
+_ROWS_TO_COMPARE = 5
 _MAX_HEADER_CHARACTERS = 100_000
-_MOST_TOP_LINES = 200  # the header and all that is above it must be within so many lines
 _QUOTED_CELL = re.compile('"[^"]*+(?:""[^"]*+)*+"')  # inside the quotes, a quote is written twice
 _QUOTE_LEFT_OPEN = "unexpected end of data"  # the `csv` module has one class of error, so only its message tells
 
@@ -97,14 +97,14 @@ def decide_dialect(file: File, format: str, field: str, rules: int = RULES) -> D
         return None
     usual, (number, line) = _USUAL_DELIMITERS[format], first
     if rules == 1:
-        header = _candidate(number, [line], field, usual)
+        header = _candidate(number, [line], field, usual, _DELIMITERS.removesuffix("|"))
     elif field_column(field):
-        # A row of TSV is text that may well hold more commas than tabs.
-        delimiter = "\t" if "\t" in line or format == "tsv" else _likeliest_delimiter(file)
+        delimiter = "\t" if "\t" in line else _likeliest_delimiter(file, usual)
         header = _Candidate(0, 0, "", delimiter, _names([line], delimiter)[0])
     else:
         header = _find_header(file, number, field, usual)
-    quoting = Quoting.STRICT if format == "csv" else _decide_tsv_quoting(file, header, rules)
+    is_strict = format == "csv" and header.delimiter != "|"  # lists of speech recordings have bars, and quote nothing
+    quoting = Quoting.STRICT if is_strict else _decide_tsv_quoting(file, header, rules)
     return Dialect(header.delimiter, quoting, header.last_line, header.last_line - header.first_line)
 
 
@@ -114,12 +114,16 @@ def _holds_cells(line: str) -> bool:
 
 
 def _top_lines(file: File, first: int = 1) -> list[str]:
-    return [line[:_MAX_HEADER_CHARACTERS] for line in islice(_all_lines(file), first - 1, first + _MOST_TOP_LINES)]
+    return [line[:_MAX_HEADER_CHARACTERS] for line in islice(_all_lines(file), first - 1, first + MOST_TOP_ROWS)]
 
 
-def _likeliest_delimiter(file: File) -> str:
-    """For CSV with no header: semicolons if every row has as many, unless they look like punctuation. Else commas."""
+def _likeliest_delimiter(file: File, usual: str) -> str:
+    """For a table with no header: bars or semicolons if every row has as many, unless they look like punctuation."""
     lines, widths = list(filter(_holds_cells, _top_lines(file))), set()
+    if all(re.match(r'[^|,;"]*\S\||\|', line) for line in lines) and len({line.count("|") for line in lines}) == 1:
+        return "|"
+    if usual == "\t":  # its text may well hold commas and semicolons
+        return usual
     with suppress(csv.Error):
         for cells, _ in _strict_rows(iter(lines), ";"):
             widths.add(len(cells))
@@ -130,8 +134,8 @@ def _likeliest_delimiter(file: File) -> str:
 def _find_header(file: File, first_line: int, field: str, usual: str) -> _Candidate:
     """The first row that has the field, if only titles and comments are above it.
 
-    A cell of data can spell the field's name too. So if there is no such row, the widest one of those that were looked
-    at stands in, and reading it lists its fields in an error.
+    A cell of data can spell the field's name too. So if there is no such row, the likeliest header of those that were
+    looked at stands in, and reading it lists its fields in an error.
     """
     lines = _top_lines(file, first_line)
     above: list[_Candidate] = []
@@ -145,8 +149,16 @@ def _find_header(file: File, first_line: int, field: str, usual: str) -> _Candid
                 return row
             break
         above.append(row)
+
+    def rows_like(row: _Candidate) -> int:
+        """How many rows from this one down have its cells. A header has at least two, and all below it agree."""
+        below = islice((other for other in above if other.first_line >= row.first_line), _ROWS_TO_COMPARE)
+        return sum(len(_names([other.text], row.delimiter)[0]) == _filled(row) > 1 for other in below)
+
     commented = (row for row in above if row.text.startswith("#") and find_field(field, row.names) is not None)
-    return next(commented, None) or max(above, key=lambda row: (not row.text.startswith("#"), _filled(row)))
+    return next(commented, None) or max(
+        above, key=lambda row: (not row.text.startswith("#"), rows_like(row), _filled(row))
+    )
 
 
 def _is_header_below(above: list[_Candidate], row: _Candidate, is_set_apart: bool) -> bool:
@@ -163,12 +175,12 @@ def _filled(row: _Candidate) -> int:
     return sum(1 for name in row.names if name.strip())
 
 
-def _candidate(number: int, lines: list[str], field: str, usual: str) -> _Candidate:
+def _candidate(number: int, lines: list[str], field: str, usual: str, others: str = _DELIMITERS) -> _Candidate:
     """The row at the start of `lines`.
 
     Prefer a delimiter that gives it the field, then one that gives more cells, then the usual one.
     """
-    splits = {delimiter: _names(lines, delimiter) for delimiter in (usual, *_DELIMITERS)}
+    splits = {delimiter: _names(lines, delimiter) for delimiter in (usual, *others)}
     best = max(splits, key=lambda mark: (find_field(field, splits[mark][0]) is not None, len(splits[mark][0])))
     names, breaks = splits[best]
     return _Candidate(number, number + breaks, lines[0], best if len(names) > 1 else _NO_DELIMITER, names)
@@ -218,7 +230,7 @@ def _numbered_columns(file: File, dialect: Dialect, fields: Sequence[str]) -> He
     columns = [field_column(field) or field_column(f"#{field}") or 0 for field in fields]
     if not all(columns):
         raise file.error("it has no header, so its fields have no names. Give a column's number, as in --keep 1")
-    rows = islice(read_rows(replace(file, start=0, on_read=None), dialect), _MOST_TOP_LINES)
+    rows = islice(read_rows(replace(file, start=0, on_read=None), dialect), MOST_TOP_ROWS)
     widest = 0
     for _, cells in rows:
         if len(cells) >= max(columns) and any(cells):
@@ -243,6 +255,13 @@ def read_rows(file: File, dialect: Dialect) -> Iterator[Row]:
             yield number, cells
             number += lines_used
     except csv.Error as error:
+        if dialect.delimiter == _NO_DELIMITER and str(error) != _QUOTE_LEFT_OPEN:
+            cells = _candidate(number, _top_lines(file, number), "", ",").names
+            if len(cells) > 1:
+                raise file.error(
+                    f"this row has {len(cells)} cells and the header 1. Name each column", number
+                ) from None
+            error = csv.Error("a cell goes on after its closing quote")
         raise file.error(f'broken CSV ({error}). Close each quote, and write " as "" inside one', number) from None
 
 

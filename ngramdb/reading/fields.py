@@ -8,6 +8,7 @@ from ngramdb.errors import MissingFieldError
 from ngramdb.reading.files import File
 
 MOST_NAMES_LISTED = 30  # in the error about a missing field
+MOST_TOP_ROWS = 200  # a table's header, and all that is above it, must be within so many rows
 
 Record = tuple[int, str, tuple[Any, ...]]
 """The line on which a record starts, or its row in Parquet; its text, which may be empty; and its other fields that
@@ -41,14 +42,12 @@ def locate_fields(file: File, fields: Sequence[str], names: Sequence[str], way_o
     positions = []
     for field in fields:
         if (position := find_field(field, names)) is None:
-            listed = ", ".join(repr(name[:40]) for name in names[:MOST_NAMES_LISTED]) or "none"
-            way_out = way_out or (
-                "Choose one with --field, or in a table with no header, with --column"
-                if len(fields) == 1
-                else f"It needs {', '.join(fields)}"
-            )
-            raise MissingFieldError(
-                f"{file.label}: there is no field {field!r}. Its fields are: {listed}. {way_out}", field
-            )
+            raise missing_field(file, field, names, way_out or f"It needs {', '.join(fields)}" * (len(fields) > 1))
         positions.append(position)
     return positions
+
+
+def missing_field(file: File, field: str, names: Sequence[str], way_out: str = "") -> MissingFieldError:
+    listed = ", ".join(repr(name[:40]) for name in names[:MOST_NAMES_LISTED]) or "none"
+    way_out = way_out or "Choose one with --field, or in a table with no header, with --column"
+    return MissingFieldError(f"{file.label}: there is no field {field!r}. Its fields are: {listed}. {way_out}", field)

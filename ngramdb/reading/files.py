@@ -1,6 +1,7 @@
 """Read one file as a stream of decompressed bytes, of text or of lines."""
 
 import codecs
+import errno
 import io
 import os
 import re
@@ -12,10 +13,11 @@ from typing import IO, Any
 
 import webencodings
 
-from ngramdb.errors import InputError, NotTextError, UsageError, cause_of
+from ngramdb.errors import InputError, NgramdbError, NotTextError, UsageError, cause_of
 from ngramdb.reading.compression import COMPRESSIONS, decompressed
 from ngramdb.reading.signatures import described, signature_name
-from ngramdb.settings import AnyPath
+from ngramdb.reading.text_digest import TextDigest
+from ngramdb.settings import MEGABYTE, AnyPath
 from ngramdb.support.budget import Budget
 from ngramdb.support.temporary import temporary_copy
 
@@ -46,6 +48,15 @@ def check_encoding(name: str) -> str:
         raise UsageError(f"there is no encoding {name!r}. Use a Python codec's name, like latin-1 or gbk") from None
 
 
+def _as_control(error: Any) -> tuple[str, int]:
+    if (byte := error.object[error.start]) >= 0xA0:
+        raise error
+    return chr(byte), error.start + 1
+
+
+codecs.register_error("ngramdb.controls", _as_control)
+
+
 @dataclass(frozen=True, slots=True)
 class File:
     """A file, or the part of its decompressed content from the byte `start` up to the byte `stop`."""
@@ -60,6 +71,12 @@ class File:
     temp_dir: AnyPath | None = None  # for any such copy; by default the system's
     content: bytes | None = None  # all of a small file, kept because opening it costs more than reading it
     rest: IO[bytes] | None = None  # of a stream whose first bytes are kept as `content`; it can be read only once
+    table: Any = None  # a program's own table, which stands in for a file
+    memory: int = 4096 * MEGABYTE  # the most for a reader that must hold a whole document
+    decodes_as_browser: bool = False  # whether the bytes that a Windows encoding lacks are control characters
+    has_single_breaks: bool = False  # whether CR CR LF, which a program leaves by converting twice, is one line end
+    gives_notices: bool = False  # a command may read a file several times, and only one reading speaks
+    digest: TextDigest | None = None  # of the text that is counted
     may_be_unfinished: bool = False  # whether to overlook half a character at the end
     on_read: Callable[[int], None] | None = None  # called with the size of each block, to report progress
     # The advice if it is not in `encoding`. That option holds for every file of a command, and would misread others.
@@ -92,6 +109,30 @@ class File:
         return sys.stdin.buffer if self.path == STDIN else stack.enter_context(open(self.path, "rb"))
 
     @contextmanager
+    def for_library(self, kind: str) -> Iterator[IO[bytes]]:
+        """The content as a stream that can seek. Whatever a library raises while it reads that becomes our error."""
+        with ExitStack() as stack:
+            stream = stack.enter_context(self.open())
+            if not isinstance(getattr(stream, "raw", stream), io.FileIO | io.BytesIO):
+                stream = stack.enter_context(self.decompressed_copy(self.temp_dir))
+            try:
+                yield stream
+            except Exception as error:  # on a damaged file, libraries raise nearly every class of error
+                if isinstance(error, NgramdbError) or getattr(error, "errno", None) not in (None, errno.EINVAL):
+                    raise  # the system failed, and not the file
+                cause = " ".join(str(error).split())[:200] or type(error).__name__
+                raise self.error(
+                    f"it cannot be read as {kind} ({cause}). Get a whole copy, or correct its suffix"
+                ) from None
+
+    def require_memory(self, needed: int) -> None:
+        if needed > self.memory:
+            raise self.error(
+                f"it must be held whole, which would take over the {self.memory // MEGABYTE:,} MB that a document may. "
+                "Split it or, to count it, give a larger --memory"
+            )
+
+    @contextmanager
     def rereadable(self, whole: bool, temp_dir: AnyPath | None = None) -> Iterator["File"]:
         """This file, such that its first bytes can be read again even if it is a stream. For `whole`, all of it can."""
         if self.path != STDIN and os.path.isfile(self.path):
@@ -111,6 +152,11 @@ class File:
         """Enough of the content's start to tell what kind of file this is."""
         with self.open() as stream:
             return self._read(stream, _FIRST_BYTES if self.stop is None else min(_FIRST_BYTES, self.stop))
+
+    def first_text(self) -> str:
+        """The same as text."""
+        start = replace(self, content=self.first_bytes(), rest=None, start=0, on_read=None, may_be_unfinished=True)
+        return "".join(replace(start, has_single_breaks=True, decodes_as_browser=True).text())
 
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """The content up to `stop`, in blocks of bytes, each with its offset.
@@ -143,17 +189,22 @@ class File:
         """
         decode = self._decoder()
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
-        line = 1
+        line, returns = 1, ""
         try:
             for offset, block in self.blocks():
                 if offset == 0:
                     self.refuse_by_signature(block)
-                text = newlines.decode(decode(block, False))
+                text = decode(block, False)
+                if self.has_single_breaks:  # the CRs at the end wait, since an LF may follow
+                    text = (returns + text).replace("\r\r\n", "\n")
+                    returns = "\r" * (text.endswith("\r") + text.endswith("\r\r"))
+                    text = text.removesuffix(returns)
+                text = newlines.decode(text)
                 self._refuse_binary(text)
                 lines = text.count("\n")
                 line += lines
                 yield text if offset >= self.start else "\n" * lines
-            yield newlines.decode(decode(b"", not self.may_be_unfinished), final=True)
+            yield newlines.decode(returns + decode(b"", not self.may_be_unfinished), final=True)
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += len(re.findall(rb"\r\n?|\n", error.object[: error.start]))
@@ -164,7 +215,8 @@ class File:
         # `webencodings` lets a byte-order mark override the encoding, but would take UTF-32's mark for UTF-16's.
         if codec.name.startswith("utf-32"):
             return codec.incrementaldecoder().decode
-        return webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), "strict").decode
+        errors = "ngramdb.controls" if self.decodes_as_browser and codec.name.startswith("cp125") else "strict"
+        return webencodings.IncrementalDecoder(webencodings.Encoding(codec.name, codec), errors).decode
 
     def refuse_by_signature(self, first_bytes: bytes, new_format: str | None = None) -> None:
         """Refuse what is plainly not text. A file that has yet to be counted, as `new_format`, must pass more tests."""
@@ -174,7 +226,7 @@ class File:
         message = f"this is {signature.kind}, not text. {signature.way_out}"
         if new_format and signature.is_export:
             raise NotTextError(f"{self.label}: {message}", signature.kind)
-        if signature.is_never_read or (signature.kind and new_format not in (None, name)):
+        if signature.kind and (new_format not in signature.formats if new_format else signature.is_never_read):
             raise self.error(message)
 
     def _refuse_binary(self, text: str) -> None:

@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from unicodedata import normalize
 
 from ngramdb.errors import InputError
 from ngramdb.reading.files import STDIN, File
+from ngramdb.support.budget import Budget
 from ngramdb.support.stamps import folded_name, place_of
 
 # A store, and the files that lie beside it.
@@ -17,28 +19,29 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}  # what Windows and macOS le
 
 
 def find_files(
-    sources: Iterable[str], exclude: Sequence[str], store: Path, temp_dir: Path, stack: ExitStack
+    sources: Iterable[str], exclude: Sequence[str], store: Path, budget: Budget, stack: ExitStack
 ) -> list[File]:
     """Every file that `sources` name, once each, in the order given. A folder's files are sorted by name.
 
     A stream can be read only once, so it is copied to a temporary file that lasts as long as `stack`.
     """
     found: dict[str, File] = {}  # by real path
+    file_at = partial(File, temp_dir=budget.temp_dir, memory=budget.document)
     for source in sources:
         if os.path.isdir(source):
             if not (inside := files_in(source, exclude, store)):
                 raise InputError(f"{source}: this folder holds no files to read. Check the path and any --exclude")
             for name, path in inside:
-                found.setdefault(path, File(name, path, temp_dir=temp_dir))
+                found.setdefault(path, file_at(name, path))
         elif _excluded(source, exclude):
             continue
         elif source == STDIN or (os.path.exists(source) and not os.path.isfile(source)):
             if source not in found:
-                found[source] = stack.enter_context(File(source, source).rereadable(whole=True, temp_dir=temp_dir))
+                found[source] = stack.enter_context(file_at(source, source).rereadable(True, budget.temp_dir))
         elif is_part_of_store(path := real_path(source), store):
             raise InputError(f"{source}: this is the store itself. Name the store first, then the other files")
         else:
-            found.setdefault(path, File(source, path, temp_dir=temp_dir))
+            found.setdefault(path, file_at(source, path))
     return list(found.values())
 
 

@@ -8,7 +8,16 @@ from functools import cache
 from ngramdb.errors import UsageError
 from ngramdb.reading.fields import column_field
 from ngramdb.reading.files import File, check_encoding
-from ngramdb.reading.formats import FORMATS, TABLES, WITH_FIELDS, format_by_name
+from ngramdb.reading.formats import (
+    BINARY,
+    FORMATS,
+    LINES,
+    MARKUP,
+    TABLES,
+    WITH_FIELDS,
+    WITH_OPTIONAL_FIELD,
+    format_by_name,
+)
 from ngramdb.settings import RULES
 
 
@@ -18,7 +27,7 @@ class ReadOptions:
 
     format: str | None = None
     encoding: str = "utf-8"
-    field: str = "text"
+    field: str | None = None
     column: int | None = None
     sentences: str | None = None
     language: str = "en"
@@ -34,7 +43,7 @@ class ReadOptions:
             raise UsageError(f"sentences must be 'line', 'prose' or 'document', not {self.sentences!r}")
         if self.column is not None and self.column < 1:
             raise UsageError(f"columns are counted from 1, so there is no column {self.column}")
-        if self.column and self.field != "text":
+        if self.column and self.field not in (None, "text"):
             raise UsageError("give --field for a file with a header or --column for one without, but not both")
         if self.sentences in ("line", "document") and check_language(self.language) != "en":
             raise UsageError("--language only says how to split prose. Leave it out, or give --sentences prose")
@@ -46,19 +55,20 @@ class ReadOptions:
 
     def field_of(self, file: File) -> str:
         """The field that would be recorded for the file, judged by its name alone. It is "" if the file has none."""
-        if self.format_of(file) not in WITH_FIELDS:
-            return ""
-        return column_field(self.column) if self.column else self.field
+        format = self.format_of(file)
+        if format not in WITH_FIELDS:
+            return (self.field or "") if format in WITH_OPTIONAL_FIELD else ""
+        return column_field(self.column) if self.column else self.field or "text"
 
     def refuse_unused(self, formats: Collection[str], example: File | None) -> None:
         """Refuse an option that none of a command's files can use, given the formats that they are read in."""
         if not example or not formats:
             return
-        if self.field != "text" and not set(formats) & set(WITH_FIELDS):
+        if self.field not in (None, "text") and not set(formats) & {*WITH_FIELDS, *WITH_OPTIONAL_FIELD}:
             cause = f"it is read as {self.format_of(example)}, which has no --field"
             raise UsageError(f"{example.label}: {cause}. Leave that out, or give a --format")
-        if check_encoding(self.encoding) != "utf-8" and set(formats) == {"parquet"}:
-            raise UsageError(f"{example.label}: Parquet is always in UTF-8. Leave out --encoding")
+        if check_encoding(self.encoding) != "utf-8" and set(formats) <= set(BINARY):
+            raise UsageError(f"{example.label}: {self.format_of(example)} has its own encoding. Leave out --encoding")
 
     def difference_from(self, reading: "Reading", file: File) -> str | None:
         """How a file was read, in words, if that is not as these options ask. A default asks for nothing."""
@@ -67,6 +77,8 @@ class ReadOptions:
             return "as plain text"
         if self.format and reading.format != format:
             return f"with --format {reading.format}"
+        if self.field_of(file) and not reading.field:
+            return "without --field"
         if self.sentences not in (None, reading.sentences):
             return f"with --sentences {reading.sentences}"
         if reading.sentences == "prose" and check_language(self.language) not in ("en", reading.language):
@@ -82,20 +94,21 @@ class Reading:
 
     format: str = "text"
     encoding: str = "utf-8"
-    field: str = "text"
+    field: str = ""
     sentences: str = "line"
     language: str = "en"
-    dialect: str = ""  # of a CSV or TSV file, as JSON; empty until `with_dialect` has decided it
+    dialect: str = ""  # as JSON: how a CSV or TSV file is written, or that a treebank has documents
     rules: int = RULES
 
     @property
     def has_fields(self) -> bool:
-        return self.format in WITH_FIELDS
+        """Whether its reader gives records, and not running text."""
+        return self.format in WITH_FIELDS or bool(self.field if self.format in MARKUP else self.dialect)
 
     @property
     def grows_by_lines(self) -> bool:
         """Whether lines that are added to the file can be read alone, and leave the earlier ones as they were."""
-        return self.format in ("jsonl", *TABLES) or (self.format, self.sentences) == ("text", "line")
+        return self.format in ("jsonl", *TABLES) or (self.format in LINES and self.sentences == "line")
 
 
 @cache

@@ -79,6 +79,7 @@ sources = Table(
     _added("0002", "displaced", Integer, "0"),
     _added("0002", "rules", Integer, "1"),
     _added("0002", "kept", Text, ""),
+    _added("0003", "text_digest", Text, ""),
 )
 
 # The next three tables hold the statistics of smoothing. Each can be worked out again from `ngrams`.

@@ -102,9 +102,14 @@ class Budget:
         """For the part of a frozen model's table that is being filled."""
         return self.memory // _TABLE_PIECES
 
-    def beside_files(self, files: int) -> "Budget":
-        """What is left while a command holds its list of this many files."""
-        return replace(self, memory=max(self.memory - files * _A_FILE, _LEAST_TO_COUNT))
+    @property
+    def document(self) -> int:
+        """The most for one document that its parser holds whole, such as a page of HTML."""
+        return (self.memory - _LIBRARIES) * 7 // 10
+
+    def beside(self, files: int = 0, document: int = 0) -> "Budget":
+        """What is left while a command holds its list of this many files, and a document of this many bytes."""
+        return replace(self, memory=max(self.memory - files * _A_FILE - document, _LEAST_TO_COUNT))
 
     def require_for_model(self, needed: int, name: object) -> None:
         if needed > self.model:

@@ -1,6 +1,7 @@
 """Clean a file's text and split it into sentences. Counting, scoring and keeping text all get the same ones here."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from ngramdb.reading.fields import Record
 from ngramdb.reading.files import File
@@ -15,19 +16,20 @@ from ngramdb.tokens.tokenizers import Tokenizer
 
 def _split(text: Iterable[str], file: File, reading: Reading, tokenizer: Tokenizer) -> Iterator[str]:
     """Text that is cut at arbitrary places becomes chunks with a sentence on each line. Some lines are blank."""
-    chunks = whole_tokens(text, tokenizer, file.label)
-    if reading.sentences != "prose":
-        return chunks
-    # Their patterns are slow to compile, and most text is not prose.
-    if reading.rules == 1:
-        from ngramdb.tokens.first_edition import split_prose
-    else:
-        from ngramdb.tokens.prose import split_prose
-    return whole_tokens(split_prose(chunks, reading.language), tokenizer, file.label)
+    if reading.sentences == "prose":
+        # Their patterns are slow to compile, and most text is not prose.
+        if reading.rules == 1:
+            from ngramdb.tokens.first_edition import split_prose
+        else:
+            from ngramdb.tokens.prose import split_prose
+        text = split_prose(whole_tokens(text, tokenizer, file.label), reading.language)
+    return whole_tokens(file.digest.adding(text) if file.digest else text, tokenizer, file.label)
 
 
 def read_chunks(file: File, reading: Reading, tokenizer: Tokenizer) -> Iterator[str]:
     """The file's text from `start` to `stop`, for a command that need not know where each record ends."""
+    if reading.sentences == "prose" and not reading.has_fields:  # elsewhere, a blank line too many does no harm
+        file = replace(file, has_single_breaks=True)
     return _split(read_text(file, reading), file, reading, tokenizer)
 
 

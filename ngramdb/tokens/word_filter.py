@@ -1,5 +1,6 @@
 """Which tokens a list may hold, under `--words-only` and `--stopwords`."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -31,10 +32,7 @@ class WordFilter:
     def of(cls, tokenizer: Tokenizer, words_only: bool, stopwords: AnyPath | Iterable[str] | None) -> "WordFilter":
         """`stopwords` is the path of a file that lists them, or the words themselves."""
         if isinstance(stopwords, str | os.PathLike):
-            from ngramdb.reading.files import named_file
-
-            file = replace(named_file(stopwords), way_to_decode="Save it as UTF-8")
-            stopwords = (word for line in file.lines() for word in WORD.findall(_COMMENT.sub("", line)))
+            stopwords = _read_list(stopwords)
         words = () if stopwords is None else (tokenizer.normalize_part(word.strip(",") or word) for word in stopwords)
         return cls(words_only, frozenset(word.casefold() for word in words))
 
@@ -70,6 +68,23 @@ class WordFilter:
             if len(allowed) == k or len(rows) < most:
                 return allowed
             most = min(most * _SURPLUS**2, MAX_COUNT)
+
+
+def _read_list(path: AnyPath) -> list[str]:
+    """The words of a file: a JSON array, or text with white space between them."""
+    from ngramdb.reading.files import named_file
+
+    file = replace(named_file(path), way_to_decode="Save it as UTF-8")
+    lines = list(file.lines())
+    try:
+        listed = json.loads("\n".join(lines))
+    except (ValueError, RecursionError):
+        listed = None
+    if not isinstance(listed, list | dict):
+        return [word for line in lines for word in WORD.findall(_COMMENT.sub("", line))]
+    if isinstance(listed, dict) or not all(isinstance(item, str) for item in listed):
+        raise file.error('this JSON is not an array of words. Save just one list, like ["a", "the"]')
+    return WORD.findall(" ".join(listed))
 
 
 EVERYTHING = WordFilter()

@@ -77,7 +77,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         yield rows[what](what)
 
 
-def _compare(what: str, actions: list[Callable[[], Run]], rounds: int) -> Row:
+def _compare(what: str, actions: list[Callable[[], Run]], rounds: int, limit: float = LIMIT) -> Row:
     """The sides take turns to go first, since the first may warm a cache or leave the disk busy."""
     pairs = []
     for number in range(rounds):
@@ -85,7 +85,7 @@ def _compare(what: str, actions: list[Callable[[], Run]], rounds: int) -> Row:
         pairs.append((runs[0].seconds / runs[1].seconds, runs[0], runs[1]))
     pairs.sort()
     _, ours, theirs = pairs[rounds // 2]
-    row = within(what, ours, "the baseline", theirs, LIMIT)
+    row = within(what, ours, "the baseline", theirs, limit)
     return row._replace(ours=f"{row.ours} ({pairs[0][0]:.2f} to {pairs[-1][0]:.2f})")
 
 
@@ -95,9 +95,9 @@ def _ingests(bench: Bench, sides: list[Side]) -> dict[str, Callable[[str], Row]]
     third, more = corpora.part(corpora.text, 1, 1, of=3), 2 * runs - 1
     files = partial(forms.as_files, corpora, third, 10_000)
 
-    def ingest(rounds: int, source: Callable[[], Path], *options: object) -> Callable[[str], Row]:
+    def ingest(rounds: int, source: Callable[[], Path], *options: object, limit: float = LIMIT) -> Callable[[str], Row]:
         def row(what: str) -> Row:
-            result = _compare(what, [partial(side.ingest, source(), *options) for side in sides], rounds)
+            result = _compare(what, [partial(side.ingest, source(), *options) for side in sides], rounds, limit)
             must_have_same_counts(*(side.new for side in sides))
             return result._replace(what=f"{what}: {rows_in(sides[0].new):,} identical counts")
 
@@ -116,6 +116,7 @@ def _ingests(bench: Bench, sides: list[Side]) -> dict[str, Callable[[str], Row]]
         "ingest, JSON Lines": ingest(more, partial(forms.in_format, corpora, third, "jsonl")),
         "ingest, CSV": ingest(more, partial(forms.in_format, corpora, third, "csv")),
         "ingest, prose": ingest(more, partial(forms.as_prose, corpora, third), "--sentences", "prose"),
+        "ingest, HTML": ingest(runs, partial(forms.as_pages, corpora, third, 2000), "--format", "html", limit=0.5),
         "ingest, small files": ingest(more, files),
         "ingest, a rerun over small files": rerun,
         "ingest, `--keep-text`": ingest(more, partial(forms.as_documents, corpora, third, 3000), "--keep-text"),

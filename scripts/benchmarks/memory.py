@@ -1,14 +1,16 @@
 """Inputs that could take far more memory or time than their size calls for: huge files, many files, and a long line."""
 
+import subprocess
 from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 from benchmarks import forms
 from benchmarks.corpora import read, write_lines
-from benchmarks.harness import NGRAMDB, WHITESPACE, Bench, Row, Run, in_memory, run, within
+from benchmarks.harness import NGRAMDB, WHITESPACE, Bench, Row, Run, in_memory, installed, run, within
 
 LIMIT = 300
 LEAST_MEMORY = ("--memory", f"{LIMIT}M")
@@ -23,7 +25,8 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield from _nightly(bench)
     yield from _long_line(bench)
     lines = list(islice(read(bench.corpora.text), 1000))
-    for suffix in (*forms.LAYOUTS, "parquet"):
+    yield from _whole_documents(bench)
+    for suffix in (*(suffix for suffix in forms.LAYOUTS if suffix != "html"), "parquet"):
         large = _large_file(bench.folder / f"large.{suffix}", lines)
         yield in_memory(f"1 GB of `.{suffix}`", bench.ingest(large, "--order", 1, *LEAST_MEMORY), LIMIT)
         large.unlink()
@@ -70,6 +73,22 @@ def _long_line(bench: Bench) -> Iterator[Row]:
     yield in_memory("one line of 15 MB: `ingest --keep-text`", bench.ingest(file, "--keep-text"))
     yield in_memory("`concordance -k 1`", run(*NGRAMDB, "concordance", bench.new, bench.corpora.words.pair, "-k", 1))
     yield in_memory("`score --documents`", run(*NGRAMDB, "score", bench.new, file, "--documents"))
+
+
+def _whole_documents(bench: Bench) -> Iterator[Row]:
+    """Some parsers hold a whole document. Shorten each until it is no longer refused, and measure that one."""
+    writers = {"html": lambda path, lines: write_lines(path, forms.laid_out(lines, "html"))}
+    if installed("docx") and installed("openpyxl"):
+        writers |= {"docx": forms.write_word_document, "xlsx": forms.write_workbook}
+    for suffix, write in writers.items():
+        path, lines = bench.folder / f"whole.{suffix}", list(islice(cycle(read(bench.corpora.text)), 200_000))
+        while True:
+            write(path, lines)
+            ingest = [*NGRAMDB, "ingest", bench.fresh(bench.new.name), path, *LEAST_MEMORY]
+            if b"held whole" not in subprocess.run(ingest, capture_output=True).stderr:
+                break
+            del lines[len(lines) * 4 // 5 :]
+        yield in_memory(f"{len(lines):,} sentences in one `.{suffix}`", bench.ingest(path, *LEAST_MEMORY), LIMIT)
 
 
 def _large_file(path: Path, lines: list[str]) -> Path:

@@ -14,7 +14,7 @@ from ngramdb.settings import Settings
 from ngramdb.tokens.sentences import read_chunks
 from ngramdb.tokens.tokenizers import load_tokenizer
 
-TSV = Reading("tsv")
+TSV = Reading("tsv", field="text")
 TOKENIZER = load_tokenizer(Settings())
 QUOTED = 'id\ttext\n1\t"yes"\n'
 WITH_LINE_BREAK = 'id\ttext\n1\t"one\ntwo"\n'
@@ -47,20 +47,20 @@ def as_it_grows(*parts):
     ],
 )
 def test_the_recorded_dialect(format, text, delimiter, quoting, header_line):
-    dialect = with_dialect(as_file(text), Reading(format)).dialect
+    dialect = with_dialect(as_file(text), Reading(format, field="text")).dialect
     assert json.loads(dialect) == {"delimiter": delimiter, "quoting": quoting, "header_line": header_line}
 
 
 def test_nothing_is_decided_twice_or_for_other_formats_or_without_a_header():
     decided = with_dialect(as_file(QUOTED), TSV)
     assert with_dialect(as_file(WITH_LINE_BREAK), decided) == decided
-    assert with_dialect(as_file(QUOTED), Reading("jsonl")) == Reading("jsonl")
+    assert with_dialect(as_file(QUOTED), Reading("jsonl", field="text")) == Reading("jsonl", field="text")
     assert with_dialect(as_file("\n"), TSV) == TSV
     assert sentences(as_file("\n"), TSV) == []
 
 
 def test_a_recorded_delimiter_and_header_are_not_guessed_again():
-    reading = Reading("csv", dialect='{"delimiter": ";", "quoting": "strict", "header_line": 2}')
+    reading = Reading("csv", field="text", dialect='{"delimiter": ";", "quoting": "strict", "header_line": 2}')
     assert sentences(as_file("text,title\nid;text\n1;a, b\n"), reading) == ["a, b"]
 
 

@@ -110,7 +110,7 @@ BAD_FILES = {
     "unmarked.txt": ("plain English text".encode("utf-16-le"), "utf-16-le"),
     "broken.jsonl": (RECORDS + '{"text": "a\n', "line 900"),
     "deep.jsonl": ("[" * 100_000, "nested too deeply"),
-    "list.jsonl": ('{"text": ["a"]}', "holds no text"),
+    "object.jsonl": ('{"text": {"a": "b"}}', "'text.a'"),
     "other.jsonl": ('{"body": "a", "id": 1}', "'body', 'id'"),
     "other.csv": ("id;body\n1;a", "'id', 'body'"),
     "other.parquet": (as_parquet(body=["a"]), "'body'"),

@@ -14,18 +14,14 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 import reference
-from helpers import SAM, SYMLINKS, contents, split, table
+from helpers import ROOT, SAM, SYMLINKS, WORDS, contents, read_lines, sentences_of, split, table
 
 from ngramdb.errors import InputError, NotTextError
 from ngramdb.reading.deciding import decide
 from ngramdb.reading.files import File, named_file
-from ngramdb.reading.formats import json_records, markup
+from ngramdb.reading.formats import json_records, xml
 from ngramdb.reading.options import Reading, ReadOptions
-from ngramdb.settings import Settings
-from ngramdb.tokens.sentences import read_chunks
-from ngramdb.tokens.tokenizers import load_tokenizer
 
-WORDS = load_tokenizer(Settings())
 LINES = ["Tea & café for two.", "The pond froze.", "1984"]
 TEXT = "\n".join(LINES) + "\n"
 EXPECTED = reference.count(split(["Tea & café for two .", "The pond froze .", "1984"]), 3)
@@ -141,15 +137,6 @@ SAME_TEXT = {f"a.{format}": content for format, content in DOCUMENTS.items()} | 
 }
 
 
-def read(file, reading):
-    return [" ".join(line.split()) for line in "".join(read_chunks(file, reading, WORDS)).split("\n") if line.strip()]
-
-
-def sentences(name, **options):
-    file = named_file(name)
-    return read(file, decide(file, ReadOptions(**options), WORDS.settings))
-
-
 @pytest.mark.parametrize("name", SAME_TEXT)
 def test_the_text_and_nothing_else(store, write, name):
     database = store()
@@ -164,13 +151,14 @@ def test_where_a_file_is_cut_into_blocks_does_not_matter(write, monkeypatch, for
     write(f"a.{format}", DOCUMENTS[format])
     for size in range(5, 30):
         monkeypatch.setattr("ngramdb.support.budget.Budget.read_bytes", size)
-        assert sentences(f"a.{format}") == LINES, size
+        assert sentences_of(f"a.{format}") == LINES, size
 
 
 @pytest.mark.parametrize("format", DOCUMENTS)
 def test_a_reader_stops_where_the_counted_part_did(write, format):
     file = named_file(write("a", DOCUMENTS[format] + "<p>later"))
-    assert read(replace(file, stop=len(DOCUMENTS[format].encode())), Reading(format)) == LINES
+    reading = Reading(format, field="text" * ("json" in format))
+    assert read_lines(replace(file, stop=len(DOCUMENTS[format].encode())), reading) == LINES
 
 
 @pytest.mark.parametrize("format", DOCUMENTS)
@@ -179,7 +167,9 @@ def test_a_format_that_the_name_hides_is_an_error_with_a_way_out(cli, write, for
     assert cli("ingest", "a.db", name).failed(name, f"--format {format}")
     assert cli("ingest", "a.db", name, "--format", format).status == 0
     assert table("a.db") == EXPECTED
-    assert sentences(name, format="text") == [" ".join(line.split()) for line in DOCUMENTS[format].split("\n") if line]
+    assert sentences_of(name, format="text") == [
+        " ".join(line.split()) for line in DOCUMENTS[format].split("\n") if line
+    ]
     scored = cli("score", "a.db", "--format", format, "--json", stdin=DOCUMENTS[format])
     assert [row["text"] for row in scored.rows] == LINES
 
@@ -208,18 +198,18 @@ def test_looking_at_a_long_stream_loses_none_of_it(store, cli):
 
 def test_a_number_at_the_end_of_a_cue_is_text(write):
     cues = "WEBVTT\n\n{0}\n \nin\n1984\n\n{0}\nthen\n \nname\n{0}".format("00:01.000 --> 00:02.000")
-    assert sentences(write("a.vtt", cues)) == ["in 1984", "then"]
+    assert sentences_of(write("a.vtt", cues)) == ["in 1984", "then"]
 
 
 @pytest.mark.parametrize("format", DOCUMENTS)
 def test_an_empty_file_has_no_sentences(write, format):
-    assert sentences(write(f"a.{format}", "")) == []
+    assert sentences_of(write(f"a.{format}", "")) == []
 
 
 @SYMLINKS
 def test_a_link_has_the_format_of_its_file(store, write):
     os.symlink(write("a.jsonl", JSON_LINES), "current")
-    assert sentences("current") == LINES
+    assert sentences_of("current") == LINES
     store().ingest("current")
     assert table("test.db") == EXPECTED
 
@@ -240,10 +230,13 @@ def test_half_a_character_at_the_end_does_not_stop_a_decision(name):
 
 
 def test_a_recorded_reading_is_followed_whatever_the_file_looks_like(write):
-    assert read(named_file(write("a.json", '{"text": "a"}\n')), Reading(field="", rules=1)) == ['{"text": "a"}']
-    assert read(named_file(write("a.csv", 'text,"row\nnumber"\na\n')), Reading("csv", rules=1)) == ['number"', "a"]
+    assert read_lines(named_file(write("a.json", '{"text": "a"}\n')), Reading(field="", rules=1)) == ['{"text": "a"}']
+    assert read_lines(named_file(write("a.csv", 'text,"row\nnumber"\na\n')), Reading("csv", field="text", rules=1)) == [
+        'number"',
+        "a",
+    ]
     quoted = named_file(write("a.tsv", 'id\ttext\n1\t"a\n2\tb"\n'))
-    assert read(quoted, Reading("tsv", rules=1)) == ["a", "2 b"]
+    assert read_lines(quoted, Reading("tsv", field="text", rules=1)) == ["a", "2 b"]
 
 
 def archive(kind):
@@ -274,9 +267,7 @@ BAD_FILES = {
     "comma.json": ('[\n{"text": "a"}\n{"text": "b"}]', "line 3"),
     "broken.json": ('[\n{"text": "a"},\n{"id": 1,\n"text": b}]', "line 4"),
     "numbers.json": ("[1, 2]", "not a JSON object"),
-    "wrapped.json": (json.dumps({"data": RECORDS}), "'data'"),
-    "number.html": ("&#" + "9" * 5000 + ";", "digits"),
-    "endless.html": ("<a " * 100_000, "does not end"),
+    "wrapped.json": (json.dumps({"data": RECORDS}), "'data.text'"),
     "deep.json": ("[" * 100_000, "nested too deeply"),
     "broken.xml": ("<a>\n<b></a>", "line 2"),
     "deep.xml": ("<a>" * 20_000, "nested"),
@@ -305,12 +296,12 @@ def test_a_bad_file_is_named_and_nothing_changes(store, cli, write, name):
     assert contents("test.db") == before
 
 
-@pytest.mark.parametrize(("name", "start"), [("a.json", '{\n"text": "'), ("a.html", "<script>"), ("a.xml", "<a><!--")])
+@pytest.mark.parametrize(("name", "start"), [("a.json", '{\n"text": "'), ("a.xml", "<a><!--")])
 def test_what_cannot_be_streamed_has_a_limit(write, monkeypatch, name, start):
-    for module in (json_records, markup):
+    for module in (json_records, xml):
         monkeypatch.setattr(module, "MAX_RECORD", 1000)
     with pytest.raises(InputError, match="over the limit"):
-        sentences(write(name, start + "a " * 10_000))
+        sentences_of(write(name, start + "a " * 10_000))
 
 
 @pytest.mark.parametrize("name", ["a.arpa", "a.arpa.gz", "a.counts", "a.csv.xz", "a.parquet", "a.parquet.bz2", "a.lm"])
@@ -321,7 +312,7 @@ def test_models_and_exports_are_not_text(store, name):
     for path in [name] if "parquet" in name else [name, Path("renamed")]:
         Path(name).rename(path)
         with pytest.raises(NotTextError, match=kind) as refusal:
-            sentences(path)
+            sentences_of(path)
         assert refusal.value.kind == kind
 
 
@@ -342,7 +333,7 @@ def test_models_and_exports_are_not_text(store, name):
     ],
 )
 def test_ordinary_text_raises_no_alarm(write, text):
-    assert sentences(write("a.txt", text)) == [" ".join(line.split()) for line in text.splitlines()]
+    assert sentences_of(write("a.txt", text)) == [" ".join(line.split()) for line in text.splitlines()]
 
 
 def test_a_column_of_a_table_with_no_header(cli, write):
@@ -356,16 +347,16 @@ def test_a_column_of_a_table_with_no_header(cli, write):
     assert len(cli("score", "a.db", "a.txt", "--json").rows) == 3
     assert cli("remove", "a.db", "a.txt", "--column", 3).status == 0
     assert table("a.db") == {}
-    assert sentences(write("a.csv", ROWS), column=2) == LINES
-    assert sentences(write("c.csv", "1,a; b\n2,c; d\n"), column=2) == ["a; b", "c; d"]
-    assert sentences(write("b.csv", "1;a, b, c\n2;d\n"), column=2) == ["a, b, c", "d"]
+    assert sentences_of(write("a.csv", ROWS), column=2) == LINES
+    assert sentences_of(write("c.csv", "1,a; b\n2,c; d\n"), column=2) == ["a; b", "c; d"]
+    assert sentences_of(write("b.csv", "1;a, b, c\n2;d\n"), column=2) == ["a, b, c", "d"]
 
 
 @pytest.mark.parametrize("row", ["{0}\t{1}\n", "{1}\t{0}\n", "{0}\t{1}\ten\n"])
 def test_a_quote_that_another_row_closes_is_text(write, row):
     cells = ['"Wait here', "It is cold.", 'Come back"']
     text = row.format("id", "sentence") + "".join(row.format(*pair) for pair in enumerate(cells))
-    assert sentences(write("a.tsv", text), field="sentence") == cells
+    assert sentences_of(write("a.tsv", text), field="sentence") == cells
 
 
 def test_a_tsv_that_gains_its_first_line_break_in_a_cell(cli, write):
@@ -383,3 +374,29 @@ def test_a_document_is_one_sentence(store, write, cli):
     assert [row["text"] for row in cli("score", "test.db", "a.txt", "--sentences", "document", "--json").rows] == [
         "e f"
     ]
+
+
+def test_captions_that_roll_give_each_line_once(write):
+    cues = [
+        ("00.000", "02.000", " \npour<00:00:01.000><c> the</c>"),
+        ("02.000", "02.010", "pour the\n "),
+        ("02.010", "04.000", "pour the\ntea<00:00:03.000><c> now</c>"),
+        ("04.000", "04.010", "tea now\n "),
+        ("04.010", "05.000", "tea now\nno"),
+        ("06.000", "07.000", "a<00:00:06.500> cup"),
+        ("07.000", "07.500", "a cup"),
+        ("08.000", "09.000", "no"),
+        ("09.000", "10.000", "no"),
+    ]
+    write("a.vtt", "WEBVTT\n\n" + "".join("00:00:{} --> 00:00:{}\n{}\n\n".format(*cue) for cue in cues))
+    assert sentences_of("a.vtt") == ["pour the", "tea now", "no", "a cup", "no", "no"]
+
+
+@pytest.mark.parametrize("keep_text", [False, True])
+def test_prose_whose_lines_end_in_cr_cr_lf(store, write, keep_text):
+    text = (ROOT / "LICENSE").read_text("utf-8")
+    store(name="clean.db").ingest(write("clean.txt", text))
+    database = store(keep_text=keep_text)
+    database.ingest(write("a.txt", text.replace("\n", "\r\r\n")))
+    assert table("test.db") == table("clean.db")
+    assert (database.sources()[0].sentences, database.check()) == ("prose", [])

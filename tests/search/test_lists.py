@@ -118,3 +118,10 @@ def test_tokens_become_text_as_people_write_it(store, text):
     assert database.model("mle").generate() == [text]
     assert next(database.decode([database.tokenizer.tokens(text)])).text == text
     assert store([text], "b.db", tokenizer="whitespace").tokenizer.detokenize(["a", ","]) == "a ,"
+
+
+def test_stop_words_as_a_json_array(store, cli, write):
+    database = store(["the cat", "a cat"])
+    rows = database.top(order=1, words_only=True, stopwords=write("stop.json", '[\n "the",\n "a"]'))
+    assert [row.word for row in rows] == ["cat"]
+    assert cli("top", "test.db", "--stopwords", write("all.json", '{"en": ["a"]}')).failed("all.json", "one list")

@@ -70,6 +70,7 @@ def test_a_rerun_counts_no_finished_file_again(store, cli, read, before, temp_di
     assert len(read) == counted_again
     assert table("test.db") == reference.count([*split(before), *chain(*TEXTS)], 3)
     assert len(cli("sources", "test.db", "--json").rows) == len(TEXTS) + bool(before)
+    assert cli("remove", "test.db", "corpus").status == 0  # so the digests of their text were kept too
     assert is_tidy()
 
 

@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
-from ngramdb.reading.fields import MOST_NAMES_LISTED, Record, find_field, locate_fields, locate_kept
+from ngramdb.reading.fields import Record
 from ngramdb.reading.files import MAX_RECORD, File
+from ngramdb.reading.formats.objects import Numbered, records_of_objects
 
 
 class _Number(str):
@@ -19,10 +19,8 @@ _SPACE = re.compile(r"[\s\ufeff]*")  # files joined by `cat` keep their byte-ord
 _START_OF_RECORDS = re.compile(r'\s*(\[\s*"|(\[\s*)?\{\s*"[^"\n]*"\s*:)')
 _LONGEST_WORD = len("-Infinity")  # the decoder reports a word or escape that is cut short at its start
 _LONGEST_NUMBER = 100  # characters; Python refuses to read much longer ones
+_DEEPEST_KEPT = 100
 _WRAPPED = "If it holds the records, take them out first, as with jq"
-
-_Decoded = tuple[int, Any]
-"""The number of the line on which a record starts, and the record."""
 
 
 def json_lines_records(file: File, field: str, keep: Sequence[str] = ()) -> Iterator[Record]:
@@ -30,7 +28,9 @@ def json_lines_records(file: File, field: str, keep: Sequence[str] = ()) -> Iter
 
 
 def json_records(file: File, field: str, keep: Sequence[str] = ()) -> Iterator[Record]:
-    return _with_fields(file, field, keep, _Stream(file).records())
+    """A string in an array is its own text."""
+    records = ((line, each if type(each) is dict else {field: each}) for line, each in _Stream(file).records())
+    return _with_fields(file, field, keep, records)
 
 
 def json_as_written(file: File) -> tuple[bool, Iterator[str]]:
@@ -39,43 +39,25 @@ def json_as_written(file: File) -> tuple[bool, Iterator[str]]:
     return stream.next_character() == "[", (stream.last_as_written() for _ in stream.records())
 
 
-def _with_fields(file: File, field: str, keep: Sequence[str], records: Iterable[_Decoded]) -> Iterator[Record]:
-    """A record may lack a field, as long as some record has it."""
-    unseen = {field, *keep}
-    other_fields: dict[str, None] = {}  # in order of appearance, for the error if no record has a field
-
-    def value_of(record: Any, name: str) -> Any:
-        if not isinstance(record, dict):  # a string in an array
-            unseen.discard(field)
-            return record if name == field else None
-        if (position := find_field(name, list(record))) is None:
-            other_fields.update(dict.fromkeys(islice(record, max(0, MOST_NAMES_LISTED - len(other_fields)))))
-            return None
-        unseen.discard(name)
-        return list(record.values())[position]
-
-    for line, record in records:
-        is_usual = not unseen and isinstance(record, dict) and field in record
-        text = record[field] if is_usual else value_of(record, field)
-        if text is not None and not isinstance(text, str):
-            raise file.error(f"the field {field!r} holds no text. Choose another with --field. {_WRAPPED}", line)
-        yield line, text or "", tuple(_with_numbers(value_of(record, name)) for name in keep) if keep else ()
-    if other_fields and not file.start:  # the lines before `start` may have had the field
-        locate_fields(file, [field] if field in unseen else [], list(other_fields))
-        locate_kept(file, sorted(unseen), list(other_fields))
+def _with_fields(file: File, field: str, keep: Sequence[str], objects: Iterable[Numbered]) -> Iterator[Record]:
+    records = records_of_objects(file, field, keep, objects)
+    return ((line, text, tuple(_as_kept(list(kept), file, line))) for line, text, kept in records) if keep else records
 
 
-def _with_numbers(value: Any) -> Any:
+def _as_kept(value: Any, file: File, line: int, depth: int = 0) -> Any:
+    """The value with real numbers in it."""
+    if depth > _DEEPEST_KEPT:
+        raise file.error(f"a field to keep is nested over {_DEEPEST_KEPT} deep. Flatten it, or do not keep it", line)
     if isinstance(value, dict):
-        return {name: _with_numbers(item) for name, item in value.items()}
+        return {name: _as_kept(item, file, line, depth + 1) for name, item in value.items()}
     if isinstance(value, list):
-        return list(map(_with_numbers, value))
+        return [_as_kept(item, file, line, depth + 1) for item in value]
     if isinstance(value, _Number):
         return json.loads(value) if len(value) < _LONGEST_NUMBER else str(value)
     return value
 
 
-def _records_by_line(file: File) -> Iterator[_Decoded]:
+def _records_by_line(file: File) -> Iterator[Numbered]:
     for number, line in enumerate(file.lines(), 1):
         if not line or line.isspace():
             continue
@@ -99,15 +81,14 @@ class _Stream:
         self._last_start = 0  # where in `_text` the latest record begins
         self._line, self._counted = 1, 0  # the line that `_text[_counted]` is on
 
-    def records(self) -> Iterator[_Decoded]:
+    def records(self) -> Iterator[Numbered]:
         while character := self.next_character():
             if character == "[":
                 yield from self._array()
             else:
                 yield self._record(dict)
 
-    def _array(self) -> Iterator[_Decoded]:
-        """A string in an array is its own text."""
+    def _array(self) -> Iterator[Numbered]:
         self._position += 1
         while self.next_character() != "]":
             yield self._record((dict, str, type(None)))
@@ -118,7 +99,7 @@ class _Stream:
                 raise self._file.error(f"broken JSON ({cause}). Mend it, or get a whole copy", self._line_at_position())
         self._position += 1
 
-    def _record(self, allowed: type | tuple[type, ...]) -> _Decoded:
+    def _record(self, allowed: type | tuple[type, ...]) -> Numbered:
         line = self._line_at_position()
         while True:
             try:

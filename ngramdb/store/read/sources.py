@@ -36,6 +36,7 @@ class Source(NamedTuple):
     displaced: int = 0  # 1 if another text has since been seen at its path
     rules: int = 1  # as in the oldest stores, which lack the column
     kept: str = ""  # the fields of its records that are kept with their text, as a JSON list
+    text_digest: str = ""  # of the text that was counted, in decimal. Sources from before format 0003 have none
 
     @property
     def versions(self) -> list[str]:

@@ -22,6 +22,7 @@ from ngramdb.counting.segments import Spillable
 from ngramdb.counting.spill import Run, SpilledWords, SpillFile, count_layout
 from ngramdb.counting.spilled_segments import SpilledSegment, spill_segments
 from ngramdb.errors import disk_errors
+from ngramdb.reading.text_digest import TextDigest
 from ngramdb.store.connect import side_file
 from ngramdb.support.budget import Budget
 from ngramdb.support.syncing import sync_descriptor
@@ -46,21 +47,23 @@ class Checkpoints:
         for file in self._files:
             file.close()
 
-    def resume(self, jobs: Sequence[str]) -> tuple[set[int], list[SpilledSegment]]:
-        """The positions of the jobs that an earlier run finished, in whole groups, and their segments."""
+    def resume(self, jobs: Sequence[str]) -> tuple[dict[int, int], list[SpilledSegment]]:
+        """The text digests, by position, of the jobs in the groups that an earlier run finished. Then its segments."""
         positions = defaultdict(list)  # equal files are equal jobs
         for position, job in enumerate(jobs):
             positions[job].append(position)
-        finished: set[int] = set()
+        finished: dict[int, int] = {}
         segments: list[SpilledSegment] = []
         for group in self._groups:
             is_wanted = all(len(positions[job]) >= copies for job, copies in Counter(group["jobs"]).items())
             if is_wanted and self._checksums(group["spans"]) == group["checksums"]:
-                finished.update(positions[job].pop() for job in group["jobs"])
+                finished |= {positions[job].pop(): digest for job, digest in zip(group["jobs"], group["digests"])}
                 segments += map(self._segment, group["segments"])
         return finished, segments
 
-    def save(self, jobs: Sequence[str], segments: Iterable[Spillable], order: int) -> list[SpilledSegment]:
+    def save(
+        self, jobs: Sequence[tuple[str, TextDigest]], segments: Iterable[Spillable], order: int
+    ) -> list[SpilledSegment]:
         """Spill the segments of a group of jobs, and record them."""
         starts = [file.size() for file in self._files]
         spilled = spill_segments(segments, order, self._files)
@@ -68,7 +71,8 @@ class Checkpoints:
             file.sync()  # first, so that even after a power cut the index names nothing that is missing
         spans = [(start, file.size()) for start, file in zip(starts, self._files)]
         described = list(map(_described, spilled))
-        self._append({"jobs": jobs, "segments": described, "spans": spans, "checksums": self._checksums(spans)})
+        counted = {"jobs": [key for key, _ in jobs], "digests": [text.value for _, text in jobs]}
+        self._append(counted | {"segments": described, "spans": spans, "checksums": self._checksums(spans)})
         return spilled
 
     def _checksums(self, spans: Sequence[tuple[int, int]]) -> list[int]:
@@ -107,7 +111,7 @@ def _read_index(index: Path) -> tuple[dict[str, str] | None, list[Any]]:
     sound = [json.loads(text) for line in lines if (text := line.partition(b" ")[2]) and line == _with_checksum(text)]
     if not sound or "folder" not in sound[0]:
         return None, []
-    return sound[0], [line for line in sound if "jobs" in line]
+    return sound[0], [line for line in sound if "digests" in line]
 
 
 def _new_place(store: Path, folder: Path) -> dict[str, str]:

@@ -45,8 +45,8 @@ class Session:
         The memory that it takes to know them comes out of the budget.
         """
         with ExitStack() as stack:
-            files = find_files(names, exclude, self.store.path, self.budget.temp_dir, stack)
-            self.budget = self.budget.beside_files(len(files))
+            files = find_files(names, exclude, self.store.path, self.budget, stack)
+            self.budget = self.budget.beside(files=len(files))
             yield files
 
     def commit(self, save: Sequence[Source] = ()) -> None:

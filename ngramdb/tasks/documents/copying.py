@@ -12,9 +12,9 @@ import numpy as np
 
 from ngramdb.errors import UsageError
 from ngramdb.reading.files import File, named_file
-from ngramdb.reading.formats import WITH_FIELDS, format_by_name
+from ngramdb.reading.formats import LINES, TABLES, format_by_name
+from ngramdb.reading.formats.arrow import parquet_batches, parquet_schema
 from ngramdb.reading.formats.json_records import json_as_written
-from ngramdb.reading.formats.tables import parquet_batches, parquet_schema
 from ngramdb.reading.options import Reading
 from ngramdb.settings import AnyPath
 from ngramdb.support.arrays import Ints, Mask
@@ -28,7 +28,7 @@ _UTF16_MARKS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-b
 
 
 def refuse_other_format(file: File, reading: Reading, out: AnyPath) -> None:
-    if reading.format not in ("text", *WITH_FIELDS):
+    if reading.format not in (*LINES, *TABLES, "jsonl", "json", "parquet"):
         raise file.error(f"{reading.format} has no records that can be copied alone. Save its text as JSON Lines first")
     named = format_by_name(named_file(out))
     if named not in ("text", reading.format, format_by_name(file)):
