@@ -26,11 +26,12 @@ __all__ = [
     "mix",
     "open",
     "score_documents",
+    "train",
 ]
 
 if TYPE_CHECKING:
     from ngramdb.database import Database, open
-    from ngramdb.functions import classify, decode, export, filter, freeze, load, mix, score_documents
+    from ngramdb.functions import classify, decode, export, filter, freeze, load, mix, score_documents, train
 else:
 
     def __getattr__(name: str) -> object:

@@ -6,7 +6,6 @@ docs/api.md is the manual for this file.
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
@@ -14,7 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ngramdb import query
-from ngramdb.errors import StoreError, UsageError, at_least, require
+from ngramdb.errors import StoreError, at_least, require
+from ngramdb.given import PathOrPaths, Sources, listed, paths_and_tables, table_files
 from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings, no_progress
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.store import Store
@@ -46,8 +46,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-PathOrPaths = AnyPath | Iterable[AnyPath]
-Sources = PathOrPaths | Any  # or a table of pandas, Polars or Arrow, or several
 Stopwords = AnyPath | Iterable[str] | None
 Rows = list[T] | Iterable[T]
 """A list, or with `k=None` an iterator."""
@@ -158,22 +156,19 @@ class Database:
         each record, in a store that keeps its text.
         """
         from ngramdb.ingest import FileCounter, ingest
-        from ngramdb.reading.formats.arrow import table_file
         from ngramdb.reading.options import ReadOptions
 
         self._create_on_close = False
-        paths, tables = _paths_and_tables(sources)
+        paths, tables = paths_and_tables(sources)
         options = ReadOptions(format, encoding, field, column, sentences, language)
-        if tables and format not in (None, "arrow"):
-            raise UsageError("a table has no format. Leave that out")
-        as_files = [table_file(table, field or "text") for table in tables]
+        as_files = table_files(tables, options)
         counting: AbstractContextManager[FileCounter | None] = nullcontext()
         if cluster is not None:
             from ngramdb.cluster.client import counting_on
 
             counting = counting_on(cluster)
         with counting as counter, self._writing() as session:
-            return ingest(session, paths, _listed(exclude), options, again, counter, _listed(keep), as_files)
+            return ingest(session, paths, listed(exclude), options, again, counter, listed(keep), as_files)
 
     def add(self, sentences: Iterable[Sentence]) -> Change:
         """Count sentences, each text or a list of tokens. In text, a line break ends a sentence."""
@@ -194,15 +189,15 @@ class Database:
         """Subtract files or tables that were ingested or imported, read again as they were then."""
         from ngramdb.changes.remove import remove
 
-        paths, tables = _paths_and_tables(sources)
+        paths, tables = paths_and_tables(sources)
         with self._writing() as session:
-            return remove(session, paths, _listed(exclude), field, scrub, tables)
+            return remove(session, paths, listed(exclude), field, scrub, tables)
 
     def merge(self, others: PathOrPaths, *, again: bool = False) -> Change:
         """Add the counts and sources of other stores."""
         from ngramdb.changes.merge import merge
 
-        paths = _listed(others)
+        paths = listed(others)
         with self._writing() as session:
             return merge(session, paths, again)
 
@@ -219,9 +214,9 @@ class Database:
         """Add files of counts. A new store takes a Parquet export's settings, or else their order and `whitespace`."""
         from ngramdb.changes.imports import import_counts
 
-        paths = _listed(files)
+        paths = listed(files)
         with self._writing() as session:
-            return import_counts(session, paths, _listed(exclude), format, encoding, again, skip_bad_words)
+            return import_counts(session, paths, listed(exclude), format, encoding, again, skip_bad_words)
 
     def check(self, *, repair: bool = False) -> list[str]:
         """What is wrong with the store, if anything. `repair` first rebuilds all that is derived from the counts."""
@@ -488,7 +483,7 @@ class Database:
         """Each phrase's frequency for each value of a kept field, or of "file" or "folder"."""
         from ngramdb.kept.trend import trend
 
-        return trend(self._existing(), _listed(phrases), by)
+        return trend(self._existing(), listed(phrases), by)
 
     def kept_fields(self) -> list[str]:
         """The fields that are kept with any of the store's documents."""
@@ -524,7 +519,7 @@ class Database:
         from ngramdb.charts import plot
 
         wanted = self._filter(words_only, stopwords)
-        plot(self._existing(), file, kind, order, context, k, _listed(phrases), by, wanted)
+        plot(self._existing(), file, kind, order, context, k, listed(phrases), by, wanted)
 
     def serve(
         self, *, host: str = "127.0.0.1", port: int = 8000, allow_hosts: Sequence[str] = (), time_limit: float = 30
@@ -542,14 +537,3 @@ def _limit(k: int | None) -> int | None:
     if k is not None:
         at_least(1, k=k)
     return k and min(k, MAX_COUNT)
-
-
-def _listed(paths: PathOrPaths) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def _paths_and_tables(sources: Sources) -> tuple[list[str], list[Any]]:
-    from ngramdb.tokens.given_sentences import is_table
-
-    given: list[Any] = [sources] if isinstance(sources, str | os.PathLike) or is_table(sources) else list(sources)
-    return [os.fspath(each) for each in given if not is_table(each)], list(filter(is_table, given))

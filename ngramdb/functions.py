@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ngramdb.errors import UsageError
+from ngramdb.given import PathOrPaths, Sources, listed, paths_and_tables, table_files
 from ngramdb.models import loading
-from ngramdb.settings import AnyPath
+from ngramdb.settings import AnyPath, Progress, Settings, no_progress
 from ngramdb.support.arguments import checks_numbers
 from ngramdb.support.budget import Budget, budget_for
-from ngramdb.tokens.tokenizers import Sentence
+from ngramdb.tokens.tokenizers import Sentence, canonical_name, load_tokenizer
 
 if TYPE_CHECKING:
     from ngramdb.database import Database
@@ -114,6 +115,39 @@ def freeze(
 
     budget = budget_for(memory, temp_dir, Path(file))
     model_files.freeze(_model(model, budget), file, model_files.Cuts(vocab, prune, max_ngrams), bits, budget)
+
+
+@checks_numbers
+def train(
+    file: AnyPath,
+    sources: Sources,
+    *,
+    order: int = 3,
+    tokenizer: str = "words",
+    lowercase: bool = False,
+    smoothing: str | None = None,
+    prune: Sequence[int] = (),
+    vocab: AnyPath | None = None,
+    max_ngrams: int | None = None,
+    bits: int = 32,
+    exclude: PathOrPaths = (),
+    memory: int | str = "1G",
+    temp_dir: AnyPath | None = None,
+    progress: Progress | None = None,
+    **reading: Any,
+) -> None:
+    """Write the model of some text, with no store. It is an ARPA file if its name says so, and otherwise frozen."""
+    from ngramdb.exchange.model_files import Cuts, write_model
+    from ngramdb.reading.options import ReadOptions
+    from ngramdb.train import Training, text_files
+
+    budget, options = budget_for(memory, temp_dir, Path(file)), ReadOptions(**reading)
+    splitter = load_tokenizer(Settings(order, canonical_name(tokenizer), lowercase))
+    paths, tables = paths_and_tables(sources)
+    as_files = table_files(tables, options)
+    with text_files(paths, listed(exclude), Path(os.path.realpath(file)), budget) as files:
+        training = Training(files + as_files, paths, options, splitter, smoothing, budget, progress or no_progress)
+        write_model(training, file, Cuts(vocab, prune, max_ngrams), bits, budget)
 
 
 def score_documents(

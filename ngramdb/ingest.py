@@ -62,7 +62,9 @@ def ingest(
         files += tables
         tokenizer, progress = session.store.tokenizer, session.progress
         keeper = keeper_of(session.store, session.budget, progress, keep)
-        jobs, updates = _find_new_text(session, files, set(sources), options, again, keeper)  # 1. find
+        counted = session.sources("text")
+        jobs, updates = find_new_text(files, set(sources), options, tokenizer, session.budget, counted, again, keeper)
+        del counted
         skipped = len(files) - len(jobs)
         files.clear()  # there may be a great many, and the jobs have all that is needed of them
         if not jobs:
@@ -81,12 +83,19 @@ def ingest(
         return change._replace(sources=len(jobs), skipped=skipped)
 
 
-def _find_new_text(
-    session: Session, files: list[File], named: set[str], options: ReadOptions, again: bool, keeper: Keeper
+def find_new_text(
+    files: list[File],
+    named: set[str],
+    options: ReadOptions,
+    tokenizer: Tokenizer,
+    budget: Budget,
+    sources: Sequence[Source],
+    again: bool,
+    keeper: Keeper,
 ) -> tuple[list[Job], list[Source]]:
-    """The jobs, and the other sources whose rows change. Every file that cannot be read is reported before any work."""
-    tokenizer, sources, faults = session.store.tokenizer, session.sources("text"), Faults()
-    ledger = Ledger(digest_files(files, sources, options, session.budget.small_files, faults), sources, options, again)
+    """Stage 1: the jobs, and the other sources whose rows change. Every unreadable file is reported before any work."""
+    faults = Faults()
+    ledger = Ledger(digest_files(files, sources, options, budget.small_files, faults), sources, options, again)
 
     def job_for(verdict: Verdict) -> Job | None:
         match verdict:

@@ -1,9 +1,7 @@
 """Commands that build and maintain a store."""
 
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,26 +9,22 @@ from typer import Option
 
 import ngramdb
 from ngramdb.cli.app import Shared, command
-from ngramdb.cli.options import Budget, Db, Encoding, OpenStore, Reading, files
-from ngramdb.cli.output import Show
+from ngramdb.cli.options import TOKENIZERS, Budget, Db, Encoding, Exclude, OpenStore, Reading, Sources, files
+from ngramdb.cli.output import Show, progress_bar
 from ngramdb.errors import UsageError
-from ngramdb.settings import Progress, log
+from ngramdb.settings import log
 
 if TYPE_CHECKING:
     from ngramdb.store.write.transaction import Change
 
 GROUP = "Build a store"
 
-Sources = Annotated[list[str], files("SOURCE...", "Files, folders, or - for standard input.")]
-Exclude = Annotated[list[str] | None, Option(help="A path or glob to leave out. Repeat it for more.")]
 Again = Annotated[bool, Option("--again", help="Count even what the store has already counted.")]
 
 
 def _new_store(
     order: Annotated[int | None, Option(help="A new store's longest n-gram, from 1 to 16.")] = None,
-    tokenizer: Annotated[
-        str | None, Option(help="A new store's tokenizer: words, whitespace, chars, icu, jieba, hf:NAME or words-1.")
-    ] = None,
+    tokenizer: Annotated[str | None, Option(help=f"A new store's tokenizer: {TOKENIZERS}.")] = None,
     lowercase: Annotated[
         bool | None, Option("--lowercase/--no-lowercase", help="Whether a new store folds case.")
     ] = None,
@@ -41,22 +35,9 @@ def _new_store(
 NewStore = Annotated[dict[str, Any], Shared(_new_store)]
 
 
-@contextmanager
-def _progress_bar() -> Iterator[Progress | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress as Bars
-
-    with Bars(console=Console(stderr=True), transient=True, refresh_per_second=5) as bars:
-        task = bars.add_task("Checking", total=None)
-        yield lambda stage, share: bars.update(task, description=stage, completed=min(share, 0.999), total=1)
-
-
 def _change(db: str, verb: str, action: Callable[[ngramdb.Database], "Change"], **options: Any) -> None:
     started = time.perf_counter()
-    with _progress_bar() as progress, ngramdb.open(db, progress=progress, **options) as database:
+    with progress_bar() as progress, ngramdb.open(db, progress=progress, **options) as database:
         change = action(database)
     skipped = f" ({change.skipped:,} skipped)" if change.skipped else ""
     sources, sentences = _number(change.sources, "source"), _number(change.sentences, "sentence")

@@ -8,14 +8,15 @@ from typer import Argument, Option
 import ngramdb
 from ngramdb.cli.app import Shared, command
 from ngramdb.cli.model_options import ArpaLowercase, ArpaTokenizer, ListingModel, Modelling, open_model
-from ngramdb.cli.options import Budget, Memory, Reading, files, numbers
-from ngramdb.cli.output import Show
+from ngramdb.cli.options import TOKENIZERS, Budget, Exclude, Memory, Reading, Sources, files, numbers
+from ngramdb.cli.output import Show, progress_bar
 from ngramdb.errors import UsageError
 from ngramdb.models.loading import kind_of
 
 GROUP = "Write a model"
 
-Prune = Annotated[str | None, Option(help="Drop a store's n-grams that are counted at most so often, by order: 0,0,1.")]
+Out = Annotated[str, Argument(metavar="OUT", help="A .arpa file, perhaps .gz. Any other name is a frozen model.")]
+Prune = Annotated[str | None, Option(help="Drop n-grams that are counted at most so often, by order: 0,0,1.")]
 Vocab = Annotated[str | None, Option(help="A file with a word on each line. The model has just those words.")]
 MaxNgrams = Annotated[int | None, Option(help="Keep only so many n-grams: those that matter most.")]
 Bits = Annotated[int, Option(help="8 quantizes a frozen model, which makes it about two thirds the size.")]
@@ -32,6 +33,27 @@ def _is_arpa(file: str, format: str | None = None) -> bool:
     from ngramdb.reading.files import format_suffix
 
     return (format or format_suffix(file)[1:]) == "arpa"
+
+
+@command(GROUP, "train model.lm books/ --order 5 --prune 0,0,1")
+def train(
+    out: Out,
+    sources: Sources,
+    reading: Reading,
+    budget: Budget,
+    cuts: Cuts,
+    order: Annotated[int, Option(help="The longest n-gram, from 1 to 16.")] = 3,
+    tokenizer: Annotated[str, Option(help=f"One of {TOKENIZERS}.")] = "words",
+    lowercase: Annotated[bool, Option("--lowercase/--no-lowercase", help="Whether to fold case.")] = False,
+    smoothing: Annotated[str, Option(help="kneser-ney or witten-bell.")] = "kneser-ney",
+    bits: Bits = 32,
+    exclude: Exclude = None,
+) -> None:
+    """Make a model straight from text, with no store."""
+    model: dict[str, Any] = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase, "smoothing": smoothing}
+    with progress_bar() as progress:
+        options = model | cuts | reading | budget
+        ngramdb.train(out, sources, bits=bits, exclude=exclude or (), progress=progress, **options)
 
 
 @command(GROUP, "freeze corpus.db corpus.lm")
@@ -78,7 +100,7 @@ def export(
 
 @command(GROUP, "mix mixed.arpa general.arpa mine.db --tune held-out.txt")
 def mix(
-    out: Annotated[str, Argument(metavar="OUT", help="A .arpa file, perhaps .gz. Any other name is a frozen model.")],
+    out: Out,
     models: Annotated[list[str], files("MODEL...", "Two or more stores or ARPA files.")],
     reading: Reading,
     show: Show,

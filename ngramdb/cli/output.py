@@ -5,7 +5,8 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Annotated, Any
@@ -14,6 +15,7 @@ from typer import Option
 
 from ngramdb.cli.app import Shared
 from ngramdb.errors import UsageError
+from ngramdb.settings import Progress
 from ngramdb.support.spreadsheets import guarded
 
 _ROWS_TO_MEASURE = 1000
@@ -122,3 +124,16 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[Any]], to_the_right: 
         cells = [_cell(value) for value in row]
         gaps = [" " * (width - _width(cell)) for cell, width in zip(cells, widths)]
         print("  ".join(gap + cell if right else cell + gap for cell, gap, right in zip(cells, gaps, numeric)).rstrip())
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress as Bars
+
+    with Bars(console=Console(stderr=True), transient=True, refresh_per_second=5) as bars:
+        task = bars.add_task("Checking", total=None)
+        yield lambda stage, share: bars.update(task, description=stage, completed=min(share, 0.999), total=1)

@@ -47,6 +47,7 @@ class _Merged(NamedTuple):
     vocabulary: Vocabulary
     segments: Sequence[SpilledSegment]
     new_ids: list[Ints]  # for each segment, by its own word ids
+    is_whole_corpus: bool = True
 
     def rows(self, n: int) -> Iterator[NgramArray]:
         runs = [run._replace(new_ids=ids) for each, ids in zip(self.segments, self.new_ids) for run in each.runs_of(n)]

@@ -3,7 +3,7 @@
 Throughout, `bits` is how many bits the largest id needs, as in `Vocabulary.bits`.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -26,7 +26,13 @@ class NgramArray(NamedTuple):
         return len(self.keys)
 
     def pick(self, which: slice | Ints) -> "NgramArray":
-        return NgramArray(self.keys[which], self.values[which])
+        if isinstance(which, slice):
+            return NgramArray(self.keys[which], self.values[which])
+        return NgramArray(self.keys.take(which, axis=0), self.values.take(which, axis=0))  # far faster than indexing
+
+    def start_of_last_context(self) -> int:
+        """In sorted rows, the first that differs from the last one in no more than its last word."""
+        return bisect_left(self.keys, self.keys[-1, :-1].tolist(), key=np.ndarray.tolist)
 
 
 def concatenate(parts: Sequence[NgramArray]) -> NgramArray:

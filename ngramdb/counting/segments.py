@@ -44,6 +44,10 @@ class SortedCounts(Protocol):
     @property
     def vocabulary(self) -> Vocabulary: ...
 
+    @property
+    def is_whole_corpus(self) -> bool:
+        """Whether it is the only pass."""
+
     def rows(self, n: int) -> Iterator[NgramArray]:
         """The n-grams of order n with their counts, in blocks. They are sorted, and each stands once."""
 
@@ -131,6 +135,4 @@ class Segment:
     def _without_padding(self, block: NgramArray) -> NgramArray:
         """Drop the windows that end in <s>. They are not n-grams, and they include all that span two sentences."""
         kept = np.flatnonzero(block.keys[:, -1] != self.vocabulary.start)
-        if len(kept) == block.size:
-            return block
-        return NgramArray(block.keys.take(kept, axis=0), block.values.take(kept))
+        return block if len(kept) == block.size else block.pick(kept)

@@ -70,9 +70,18 @@ class SpillFile:
         return checksum
 
     def append(self, data: bytes | memoryview) -> None:
+        self.overwrite(self.size(), data)
+
+    def overwrite(self, offset: int, data: bytes | memoryview) -> None:
         with disk_errors(self._name):
+            self.file.seek(offset)
             self.file.write(data)
             self.file.flush()
+
+    def read(self, offset: int, rows: int, layout: np.dtype[Any]) -> Any:
+        with disk_errors(self._name):
+            self.file.seek(offset)
+            return np.frombuffer(self.file.read(rows * layout.itemsize), layout)
 
     def sync(self) -> None:
         with disk_errors(self._name):
@@ -103,8 +112,7 @@ class Run(NamedTuple):
     new_ids: Ints | None = None  # by old id, to renumber keys as they are read; it must keep them sorted
 
     def read(self, start: int, stop: int) -> NgramArray:
-        self.spill.file.seek(self.offset + start * self.layout.itemsize)
-        records = np.frombuffer(self.spill.file.read((stop - start) * self.layout.itemsize), self.layout)
+        records = self.spill.read(self.offset + start * self.layout.itemsize, stop - start, self.layout)
         keys = records["keys"].copy() if self.new_ids is None else self.new_ids.take(records["keys"])
         return NgramArray(keys, records["values"].copy())
 

@@ -14,9 +14,10 @@ from ngramdb.models import edit
 from ngramdb.models.arpa.writer import write_arpa
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.loading import is_frozen
-from ngramdb.models.model import Model
+from ngramdb.models.model import Writable
 from ngramdb.models.shrink import shrink
-from ngramdb.reading.files import STDIN
+from ngramdb.models.tables.frozen_file import write_frozen
+from ngramdb.reading.files import STDIN, format_suffix
 from ngramdb.settings import FROZEN_BITS, OTHER_UNKNOWN, AnyPath, log
 from ngramdb.support.budget import Budget
 
@@ -31,7 +32,17 @@ class Cuts(NamedTuple):
     max_ngrams: int | None = None
 
 
-def export_arpa(model: Model, file: AnyPath, cuts: Cuts, budget: Budget) -> None:
+def write_model(model: Writable, file: AnyPath, cuts: Cuts, bits: int, budget: Budget) -> None:
+    """As an ARPA file if the name says so, or is `-`, and otherwise frozen."""
+    if os.fspath(file) != STDIN and format_suffix(os.fspath(file)) != ".arpa":
+        freeze(model, file, cuts, bits, budget)
+    elif bits != FROZEN_BITS[0]:
+        raise UsageError("--bits is for a frozen model. Leave it out, or give the output a name such as model.lm")
+    else:
+        export_arpa(model, file, cuts, budget)
+
+
+def export_arpa(model: Writable, file: AnyPath, cuts: Cuts, budget: Budget) -> None:
     with output_file(file, model.origins) as stream:
         backoff = _cut(model, cuts, budget)
         if pc.index(backoff.words, OTHER_UNKNOWN).as_py() >= 0:
@@ -46,7 +57,7 @@ def export_arpa(model: Model, file: AnyPath, cuts: Cuts, budget: Budget) -> None
         log.warning("%s: a stock KenLM cannot load a .zst file. For it, use .gz", file)
 
 
-def freeze(model: Model, file: AnyPath, cuts: Cuts, bits: int, budget: Budget) -> None:
+def freeze(model: Writable, file: AnyPath, cuts: Cuts, bits: int, budget: Budget) -> None:
     if bits not in FROZEN_BITS:
         raise UsageError(f"a probability takes 32 bits, or 8 when it is quantized, not {bits}")
     if os.fspath(file) == STDIN:
@@ -57,18 +68,17 @@ def freeze(model: Model, file: AnyPath, cuts: Cuts, bits: int, budget: Budget) -
             raise InputError(
                 f"{file}: this is not a frozen model, and would be overwritten. Name another file, or delete this one"
             )
-        backoff = _cut(model, cuts, budget)
-        from ngramdb.models.frozen import write_frozen  # Numba is slow to import, and takes memory
-
-        write_frozen(backoff, model.tokenizer.settings, model.letter_case(), bits, path, budget.table_piece)
+        write_frozen(_cut(model, cuts, budget), model.tokenizer.settings, bits, path, budget)
 
 
-def _cut(model: Model, cuts: Cuts, budget: Budget) -> BackoffModel:
+def _cut(model: Writable, cuts: Cuts, budget: Budget) -> BackoffModel:
     at_least(1, max_ngrams=1 if cuts.max_ngrams is None else cuts.max_ngrams)
     if not isinstance(cuts.prune, Sequence) or not all(isinstance(each, Integral) for each in cuts.prune):
         raise UsageError(f"prune must be a list of whole numbers, such as [0, 0, 1], not {cuts.prune!r}")
     words = None if cuts.vocab is None else read_vocabulary(cuts.vocab, model)
+    backoff = model.as_backoff(budget, words, cuts.prune)
     if cuts.max_ngrams is None:
-        return model.as_backoff(budget, words, cuts.prune, may_spill=True)
-    edit.require_memory(model.size(), model.name, budget)
-    return shrink(model.as_backoff(budget, words, cuts.prune), cuts.max_ngrams)
+        return backoff
+    edit.require_memory(sum(backoff.sizes), model.name, budget)
+    backoff = backoff.in_memory()  # which frees the columns
+    return shrink(backoff, cuts.max_ngrams)

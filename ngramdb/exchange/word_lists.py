@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-from ngramdb.models.model import Model
+from ngramdb.models.model import Writable
 from ngramdb.reading.files import File, named_file
 from ngramdb.settings import OTHER_UNKNOWN, UNKNOWN, AnyPath, log
 from ngramdb.support.arrays import strings
@@ -16,7 +16,7 @@ _CELLS = re.compile(r"[^,;]+[,;]")  # the start of a row of CSV
 _AS_A_LIST = "Save just the words, one on each line"
 
 
-def read_vocabulary(path: AnyPath, model: Model) -> list[str]:
+def read_vocabulary(path: AnyPath, model: Writable) -> list[str]:
     """The words for a model to keep. A list that does not fit the model would leave it with few n-grams, or none."""
     file, tokenizer = named_file(path), model.tokenizer
     words = tokenizer.ready(_read_words(file))

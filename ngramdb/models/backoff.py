@@ -15,16 +15,14 @@ The model is *closed*: without its first word or its last, a listed n-gram is li
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ngramdb.counting.spill import Run
-from ngramdb.support.arrays import Floats, Ints, Strings, first_of_each
-from ngramdb.support.budget import Budget
+from ngramdb.counting.columns import positions_in, spans
+from ngramdb.support.arrays import MISSING, Floats, Ints, Strings, first_of_each
 
-MISSING = -1  # in place of a position or an id
 _WORD_BITS = 32
 _WORD_MASK = 2**_WORD_BITS - 1
 
@@ -34,17 +32,16 @@ def paths_of(contexts: Ints, words: Ints) -> Ints:
     return contexts.astype(np.int64) << _WORD_BITS | words
 
 
-def spans(size: int) -> list[slice]:
-    """Cut so many n-grams into blocks."""
-    return [slice(start, start + Budget.block_rows) for start in range(0, size, Budget.block_rows)]
-
-
 class Layer(NamedTuple):
-    """The n-grams of one order. Each array has the shape (n-grams,), and the logarithms are 32-bit floats."""
+    """The n-grams of one order. Each array has the shape (n-grams,), and the logarithms are 32-bit floats.
 
-    paths: Ints
-    log10: Floats
-    backoffs: Floats  # log10; it is empty at the top order
+    The estimator gives columns in place of the arrays, and those may be on disk. They are enough for
+    `BackoffModel.entries`. For anything else, call `BackoffModel.in_memory` first.
+    """
+
+    paths: Any
+    log10: Any
+    backoffs: Any  # log10; it is empty at the top order
 
     @property
     def contexts(self) -> Ints:
@@ -61,8 +58,8 @@ class Layer(NamedTuple):
             return np.full(len(paths), MISSING, np.int64)
         by_path = paths.argsort()  # searching in order makes better use of the CPU's cache
         positions = np.empty(len(paths), np.int64)
-        positions[by_path] = self.paths.searchsorted(paths[by_path])
-        return np.where(self.paths.take(positions, mode="clip") == paths, positions, MISSING)
+        positions[by_path] = positions_in(self.paths, paths[by_path])
+        return positions
 
 
 class Entries(NamedTuple):
@@ -81,16 +78,18 @@ class BackoffModel:
     layers: list[Layer]
     settings: dict[str, Any]
     has_unknown: bool  # whether <unk> was counted
-    spilled: Run | None = None  # a top order that did not fit in memory, above the layers. Only `entries` reads it
 
     @property
     def order(self) -> int:
-        return len(self.layers) + (self.spilled is not None)
+        return len(self.layers)
 
     @property
     def sizes(self) -> list[int]:
         """How many n-grams each order has."""
-        return [len(layer.paths) for layer in self.layers] + ([self.spilled.size] if self.spilled else [])
+        return [len(layer.paths) for layer in self.layers]
+
+    def in_memory(self) -> "BackoffModel":
+        return replace(self, layers=[Layer(*(column[:] for column in layer)) for layer in self.layers])
 
     def find(self, keys: Ints) -> Ints:
         """The position of each n-gram in its layer, or `MISSING`. `keys` has the shape (n-grams, n)."""
@@ -124,16 +123,16 @@ class BackoffModel:
         paths = self.layers[n - 1].paths[positions]
         keys = np.empty((len(paths), n), np.int32, order="F")
         for column in range(n - 1, 0, -1):
-            keys[:, column] = paths & _WORD_MASK
-            paths = self.layers[column - 1].paths[paths >> _WORD_BITS]
+            keys[:, column], paths = paths & _WORD_MASK, paths >> _WORD_BITS
+            if column > 1:  # a unigram's position is its path
+                paths = self.layers[column - 1].paths[paths]
         keys[:, 0] = paths
         return keys
 
+    def entries_in(self, n: int, span: slice) -> Entries:
+        _, log10, backoffs = self.layers[n - 1]
+        return Entries(self.keys(n, span), log10[span], backoffs[span] if n < self.order else None)
+
     def entries(self, n: int) -> Iterator[Entries]:
         """All the n-grams of an order, sorted."""
-        if self.spilled and n == self.order:
-            yield from (Entries(*block, None) for block in self.spilled.blocks(Budget.block_rows))
-            return
-        paths, log10, backoffs = self.layers[n - 1]
-        for span in spans(len(paths)):
-            yield Entries(self.keys(n, span), log10[span], backoffs[span] if n < self.order else None)
+        return (self.entries_in(n, span) for span in spans(self.sizes[n - 1]))

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
+from ngramdb.counting.columns import spans
 from ngramdb.counting.vocabulary import unite_sorted
-from ngramdb.models.backoff import MISSING, BackoffModel, Layer, paths_of, spans
+from ngramdb.models.backoff import BackoffModel, Layer, paths_of
 from ngramdb.settings import IMPOSSIBLE, START
-from ngramdb.support.arrays import Floats, Ints, Mask, as_mask, group_sums, strings
+from ngramdb.support.arrays import MISSING, Floats, Ints, Mask, as_mask, group_sums, strings
 from ngramdb.support.budget import Budget
 from ngramdb.support.threads import parallel_map
 from ngramdb.tokens.markers import MARKERS

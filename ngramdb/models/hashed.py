@@ -13,7 +13,8 @@ from ngramdb.models.model import Model
 from ngramdb.models.results import Evaluation, Scored, Total
 from ngramdb.models.tables import scoring
 from ngramdb.models.tables.compiling import specialized
-from ngramdb.models.tables.hashing import START_HASH, UNKNOWN_HASH, hash_words
+from ngramdb.models.tables.hashing import START_HASH, UNKNOWN_HASH
+from ngramdb.models.tables.kernels import hash_words
 from ngramdb.settings import AnyPath
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store

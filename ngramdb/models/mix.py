@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from ngramdb.counting.rows import NgramArray, merge
 from ngramdb.counting.vocabulary import unite_sorted
-from ngramdb.models.backoff import MISSING, BackoffModel, Layer, paths_of
+from ngramdb.models.backoff import BackoffModel, Layer, paths_of
 from ngramdb.models.edit import Editor
 from ngramdb.settings import START, UNKNOWN
-from ngramdb.support.arrays import Floats, Ints
+from ngramdb.support.arrays import MISSING, Floats, Ints
 from ngramdb.support.threads import parallel_map
 
 BYTES_PER_NGRAM = BackoffModel.BYTES_PER_NGRAM + 60  # in its part, and to mix it

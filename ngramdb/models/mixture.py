@@ -178,7 +178,7 @@ class Mixture(Model):
     def _whole_backoff(self, budget: Budget) -> BackoffModel:
         budget.require_for_model(mix.BYTES_PER_NGRAM * self.size(), self.name)
         with self.at_one_commit() as held:
-            mixed = mix.mix_backoffs([part.as_backoff(budget) for part in held.parts], held.weights)
+            mixed = mix.mix_backoffs([part.as_backoff(budget).in_memory() for part in held.parts], held.weights)
         mixed.settings = self.settings() | mixed.settings | {"order": mixed.order}
         return mixed
 

@@ -79,14 +79,8 @@ def probability_by(evaluate_words: Callable[[str, int], Total], context: list[st
     return 0.0 if START in target else power_of_ten(evaluate_words(" ".join(context + target), len(context))[0])
 
 
-class Model(ABC):
-    proper = True  # whether its scores are probabilities, which those of stupid backoff are not
-    certainty = Certainty.RECORDED
-    batch_characters: int  # how much text to score at a time
-
-    @property
-    @abstractmethod
-    def order(self) -> int: ...
+class Writable(ABC):
+    """What can be written to a model file: any model, or the counts of a text that `train` has read."""
 
     @property
     @abstractmethod
@@ -104,6 +98,24 @@ class Model(ABC):
     @property
     def name(self) -> str:
         return " + ".join(str(origin.path if isinstance(origin, Store) else origin) for origin in self.origins)
+
+    @abstractmethod
+    def knows(self, words: Strings) -> Mask:
+        """Which of these tokens are in its vocabulary."""
+
+    @abstractmethod
+    def as_backoff(self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = ()) -> BackoffModel:
+        """The form in which it is written: with just these `words`, and n-grams whose counts are over `prune`."""
+
+
+class Model(Writable):
+    proper = True  # whether its scores are probabilities, which those of stupid backoff are not
+    certainty = Certainty.RECORDED
+    batch_characters: int  # how much text to score at a time
+
+    @property
+    @abstractmethod
+    def order(self) -> int: ...
 
     @abstractmethod
     def size(self) -> int:
@@ -147,13 +159,7 @@ class Model(ABC):
         """For `as_backoff`, unless a kind replaces that."""
         raise NotImplementedError
 
-    def as_backoff(
-        self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False
-    ) -> BackoffModel:
-        """The form in which it is written: with just these `words`, and n-grams whose counts are over `prune`.
-
-        `may_spill` says that the caller only reads the entries in order, so that they need not all be in memory.
-        """
+    def as_backoff(self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = ()) -> BackoffModel:
         if prune:
             raise UsageError("--prune goes by counts, which only a store has. Give --max-ngrams")
         if words is None:
@@ -195,7 +201,6 @@ class Model(ABC):
         return case_of(word for word, _ in self.likeliest([], _WORDS_THAT_SHOW_THE_CASE, ""))
 
     def knows(self, words: Strings) -> Mask:
-        """Which of these tokens are in its vocabulary."""
         return ~self.evaluate(words, np.arange(len(words), dtype=np.int32)[:, None]).unknown
 
     def __contains__(self, word: str) -> bool:

@@ -15,8 +15,9 @@ from itertools import count, takewhile
 
 import numpy as np
 
+from ngramdb.counting.columns import spans
 from ngramdb.errors import ModelError
-from ngramdb.models.backoff import BackoffModel, spans
+from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.edit import LEAST_LEFT, Editor
 from ngramdb.settings import END, START
 from ngramdb.support.arrays import Floats, Mask

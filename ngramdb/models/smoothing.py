@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ngramdb.errors import UsageError
+from ngramdb.settings import Settings
 from ngramdb.store.read.orders import OrderStatistics
 from ngramdb.support.arrays import Ints, Mask
 
@@ -129,6 +130,12 @@ class Smoother:
 
     def settings(self) -> dict[str, Any]:
         return {}
+
+    def description(self, text: Settings) -> dict[str, Any]:
+        """All that the figures of a model with this smoothing depend on."""
+        model = {"smoothing": self.name, "order": len(self.corpus.orders)}
+        model |= {"tokenizer": text.tokenizer, "lowercase": text.lowercase, "vocabulary": self.corpus.vocabulary}
+        return model | self.settings()
 
 
 class MaximumLikelihood(Smoother):

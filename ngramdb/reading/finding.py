@@ -39,7 +39,9 @@ def find_files(
             if source not in found:
                 found[source] = stack.enter_context(file_at(source, source).rereadable(True, budget.temp_dir))
         elif is_part_of_store(path := real_path(source), store):
-            raise InputError(f"{source}: this is the store itself. Name the store first, then the other files")
+            raise InputError(
+                f"{source}: this is the store itself, or the model to write. Name that first, then the rest"
+            )
         else:
             found.setdefault(path, file_at(source, path))
     return list(found.values())

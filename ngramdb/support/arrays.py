@@ -15,6 +15,7 @@ Mask = NDArray[np.bool_]
 Strings = Any  # an Arrow array of TEXT
 
 TEXT = pa.large_string()
+MISSING = -1  # in place of a position or an id
 
 
 @contextmanager

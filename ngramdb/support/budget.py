@@ -14,7 +14,7 @@ MIN_MEMORY = 300 * MEGABYTE
 _LIBRARIES = 160 * MEGABYTE  # with Python itself, and with pandas, which PyArrow imports if it can
 _ALWAYS_IN_USE = 230 * MEGABYTE  # by those, and by the batches of the first two threads
 _LEAST_THREADS = 2
-_TABLE_PIECES = 10  # in the whole of the memory
+_COLUMN_SHARES = 3
 _LEAST_TO_COUNT = _ALWAYS_IN_USE + 20 * MEGABYTE
 _A_FILE = 1500  # for its names, its digests and its row of `sources`
 _A_THREAD = 40 * MEGABYTE  # to tokenize one batch
@@ -93,14 +93,19 @@ class Budget:
         return self.counting // 2
 
     @property
-    def model(self) -> int:
-        """For the arrays of a back-off model that is being written."""
-        return self.memory - _ALWAYS_IN_USE - self.table_piece
+    def columns(self) -> int:
+        """For the long arrays of a model that is being estimated or frozen. The rest of them go to disk."""
+        return (self.memory - _ALWAYS_IN_USE) // _COLUMN_SHARES
 
     @property
-    def table_piece(self) -> int:
-        """For the part of a frozen model's table that is being filled."""
-        return self.memory // _TABLE_PIECES
+    def run_rows(self) -> int:
+        """How many rows of those arrays a thread sorts at a time. More would not stay in the CPU's cache."""
+        return min((self.memory - _ALWAYS_IN_USE) // 700, 2**20)
+
+    @property
+    def model(self) -> int:
+        """For what must be in memory while a model is written: its words, or the whole of it if it is being edited."""
+        return self.memory - _ALWAYS_IN_USE - self.columns
 
     @property
     def document(self) -> int:
@@ -111,9 +116,13 @@ class Budget:
         """What is left while a command holds its list of this many files, and a document of this many bytes."""
         return replace(self, memory=max(self.memory - files * _A_FILE - document, _LEAST_TO_COUNT))
 
+    def beside_columns(self) -> "Budget":
+        """What is left to count with, if the counts go straight to the estimator."""
+        return self.beside(document=self.columns)
+
     def require_for_model(self, needed: int, name: object) -> None:
         if needed > self.model:
-            megabytes = (needed + _ALWAYS_IN_USE) * _TABLE_PIECES / (_TABLE_PIECES - 1) / MEGABYTE
+            megabytes = (_ALWAYS_IN_USE + needed * _COLUMN_SHARES / (_COLUMN_SHARES - 1)) / MEGABYTE
             raise ModelError(
                 f"{name}: this model needs more memory than the {self.memory // MEGABYTE}M that is allowed. "
                 f"Give --memory {50 * math.ceil(megabytes / 50)}M"

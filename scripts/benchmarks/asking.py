@@ -8,10 +8,9 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import ngramdb
 from benchmarks.corpora import read
 from benchmarks.harness import NGRAMDB, Bench, Row, at_most, best, in_memory, race, run, select, timed, within
-
-import ngramdb
 
 SAMPLE = Path(__file__).parent.parent / "sample.txt"
 LOOK_UP = 'SELECT count FROM ngrams WHERE "order" = 3 AND context = ? AND word = ?'

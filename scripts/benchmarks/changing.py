@@ -6,10 +6,9 @@ from contextlib import closing
 from functools import partial
 from statistics import mean
 
+import ngramdb
 from benchmarks.corpora import read
 from benchmarks.harness import NGRAMDB, WHITESPACE, Bench, Row, Run, must_have_same_counts, run, timed, within
-
-import ngramdb
 
 UPSERT = "INSERT INTO ngrams VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import quantiles
 from urllib.parse import urlencode
 
+import ngramdb
 from benchmarks import forms
 from benchmarks.corpora import read
 from benchmarks.harness import (
@@ -31,8 +32,6 @@ from benchmarks.harness import (
     timed,
     within,
 )
-
-import ngramdb
 
 # Each list ends with the hardest patterns, which have so few matches that every row in their range is read.
 FIXED_FIRST = ["{middling} *", "{commonest} *", "{commonest} * *", "{commonest} * {rare}", "{commonest} *ing *ly"]

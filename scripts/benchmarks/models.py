@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import ngramdb
 from benchmarks import forms
 from benchmarks.corpora import read
 from benchmarks.harness import HAS_KENLM, NGRAMDB, PEERS, Bench, Row, faster, in_memory, installed, run
-
-import ngramdb
 
 
 def measure(bench: Bench) -> Iterator[Row]:

@@ -7,9 +7,8 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks.harness import NGRAMDB, Bench, Row, arpa_sizes, in_memory, run
-
 import ngramdb
+from benchmarks.harness import NGRAMDB, Bench, Row, arpa_sizes, in_memory, run
 
 SHARES = (0.5, 0.15, 0.03)
 THRESHOLDS = ("0,0,1", "0,1,1", "0,1,2", "0,2,2", "0,3,3", "0,9,9", "0,20,20", "0,40,40", "0,60,60")

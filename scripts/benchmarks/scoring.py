@@ -7,6 +7,8 @@ from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
+import ngramdb
+import ngramdb.kenlm
 from benchmarks.corpora import read
 from benchmarks.harness import (
     HAS_KENLM,
@@ -22,9 +24,6 @@ from benchmarks.harness import (
     run,
     within,
 )
-
-import ngramdb
-import ngramdb.kenlm
 
 
 def measure(bench: Bench) -> Iterator[Row]:

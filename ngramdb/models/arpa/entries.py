@@ -8,9 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from ngramdb.errors import InputError
-from ngramdb.models.backoff import MISSING
-from ngramdb.models.tables.hashing import hash_spans, hash_words
-from ngramdb.support.arrays import TEXT, Floats, Ints, Strings
+from ngramdb.models.tables.kernels import hash_spans, hash_words
+from ngramdb.support.arrays import MISSING, TEXT, Floats, Ints, Strings
 
 _MOST_BACKOFF = 100  # in log10
 

@@ -13,14 +13,14 @@ import pyarrow.compute as pc
 from ngramdb.errors import InputError, ModelError, UsageError
 from ngramdb.models.arpa.reader import ArpaFile
 from ngramdb.models.arpa.sort import renamed
-from ngramdb.models.backoff import MISSING, BackoffModel, paths_of
+from ngramdb.models.backoff import BackoffModel, paths_of
 from ngramdb.models.hashed import HashedModel
 from ngramdb.models.model import Certainty, Model, context_of
 from ngramdb.models.results import Prediction
 from ngramdb.models.sample import Context, Distribution, Distributions
 from ngramdb.models.tables.filling import tables_in_memory
 from ngramdb.settings import START, UNKNOWN, AnyPath, Settings
-from ngramdb.support.arrays import Ints, Mask, Strings, as_mask, strings
+from ngramdb.support.arrays import MISSING, Ints, Mask, Strings, as_mask, strings
 from ngramdb.support.budget import Budget
 from ngramdb.tokens.tokenizers import Tokenizer, canonical_name, load_tokenizer
 

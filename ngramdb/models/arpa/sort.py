@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from ngramdb.counting.columns import spans
 from ngramdb.counting.packing import PackedKeys, sort_with_origins
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.counting.vocabulary import unite_sorted
-from ngramdb.models.backoff import MISSING, BackoffModel, Entries, Layer, paths_of, spans
-from ngramdb.support.arrays import Floats, Ints, Strings, first_of_each
+from ngramdb.models.backoff import BackoffModel, Entries, Layer, paths_of
+from ngramdb.support.arrays import MISSING, Floats, Ints, Strings, first_of_each
 from ngramdb.support.threads import parallel_map
 
 

@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
+from sqlalchemy import Connection
+
+from ngramdb.counting.counter import count
 from ngramdb.errors import EmptyStoreError, ModelError, UsageError
 from ngramdb.models.backoff import BackoffModel
-from ngramdb.models.estimate import estimate
+from ngramdb.models.estimate import Recipe, estimate, only_pass
 from ngramdb.models.live.distributions import by_shares, distributions_of
 from ngramdb.models.live.predict import predict
 from ngramdb.models.live.snapshot import Snapshot
@@ -24,10 +27,12 @@ from ngramdb.store.read.counts import count_of
 from ngramdb.store.read.followers import unigram_summary
 from ngramdb.store.read.levels import OutdatedError
 from ngramdb.store.read.orders import is_complete, read_orders
+from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.sql import AnyConnection
 from ngramdb.store.store import Opened, Store
-from ngramdb.support.arrays import Ints, Strings
+from ngramdb.support.arrays import Ints, Strings, frugal_memory
 from ngramdb.support.budget import Budget
+from ngramdb.support.threads import parallel_map
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
 _SHORT_SENTENCE = 400  # characters; a longer one is scored sooner as a batch than a word at a time
@@ -75,15 +80,7 @@ class LiveModel(Model):
 
     def settings(self) -> dict[str, Any]:
         with self.snapshot() as (_, smoother, _):
-            text = self.store.settings
-            return {
-                "smoothing": smoother.name,
-                "order": len(smoother.corpus.orders),
-                "tokenizer": text.tokenizer,
-                "lowercase": text.lowercase,
-                "vocabulary": smoother.corpus.vocabulary,
-                **smoother.settings(),
-            }
+            return smoother.description(self.store.settings)
 
     def reading_from(self, connect: Connect) -> Self:
         held = type(self)(self.store, self._smoothing, k=self._k)
@@ -169,10 +166,12 @@ class LiveModel(Model):
         shares_sum_to_one = (smoother.interpolates or (smoother.proper and corpus.complete)) and not corpus.has_unknown
         return by_shares(self._held) if temperature == 1 and shares_sum_to_one else super()._draw(temperature)
 
-    def as_backoff(
-        self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = (), may_spill: bool = False
-    ) -> BackoffModel:
-        with self.at_one_commit() as held, held.snapshot() as snapshot:
-            backoff = estimate(snapshot, self.name, budget, words, prune, may_spill)
-            backoff.settings = held.settings() | backoff.settings
-        return backoff
+    def as_backoff(self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = ()) -> BackoffModel:
+        with frugal_memory(), self.at_one_commit() as held, held.snapshot() as (connection, smoother, _):
+            connection, complete = cast(Connection, connection), smoother.corpus.complete
+            recipe = Recipe.of(self.name, type(smoother), held.order, prune, words)
+            is_whole = words is None and not any(prune)
+            recipe = recipe._replace(complete=complete, refuses_gaps=is_whole)
+            pages = (page for n in range(1, held.order + 1) for page in scan(connection, n))
+            passes = count(parallel_map(Page.ngrams, pages, threads=1), held.order, budget.beside_columns())
+            return estimate(only_pass(passes, self.name, budget), recipe, budget, self.store.settings)

@@ -28,11 +28,6 @@ def specialized(kernel: F, *examples: object) -> F:
     return cast(Any, kernel).compile(tuple(map(cast(Any, numba).typeof, examples)))
 
 
-def uncompiled(helper: F) -> F:
-    """The helper as plain Python, which then works on whole arrays too."""
-    return cast(Any, helper).py_func
-
-
 def _prefetch(typing_context: Any, array_type: Any, place_type: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array, place = arguments

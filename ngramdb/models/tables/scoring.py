@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ngramdb.models.tables.compiling import compiled, inlined
-from ngramdb.models.tables.hashing import END_HASH, START_HASH, UNKNOWN_HASH, WORD_SEED, combine
-from ngramdb.models.tables.layout import look_up
+from ngramdb.models.tables.hashing import END_HASH, START_HASH, UNKNOWN_HASH, WORD_SEED
+from ngramdb.models.tables.kernels import combine, look_up
 from ngramdb.support.arrays import Floats, Ints, Mask
 
 _PROBABILITY, _BACKOFF = 0, 1  # the columns that `look_up` fills

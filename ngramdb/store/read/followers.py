@@ -33,6 +33,11 @@ def summarize(counts: Ints, groups: Ints, size: int) -> Ints:
     return summary
 
 
+def counts_of_counts(counts: Ints) -> list[int]:
+    """How many of the counts are 1, 2, 3 and 4."""
+    return [int(np.count_nonzero(counts == k)) for k in (1, 2, 3, 4)]
+
+
 def summary_columns(adjusted: bool) -> tuple[str, ...]:
     return ADJUSTED_SUMMARY if adjusted else SUMMARY
 

@@ -22,7 +22,7 @@ from ngramdb.counting.spill import Tally
 from ngramdb.store import tables
 from ngramdb.store.checksums import Checksums
 from ngramdb.store.json_keys import contexts_of
-from ngramdb.store.read.followers import summarize
+from ngramdb.store.read.followers import counts_of_counts, summarize
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import OrderStatistics
 from ngramdb.store.tables import HEAVY
@@ -45,11 +45,6 @@ class _Both(NamedTuple):
     @classmethod
     def of(cls, counts: Ints, repeats: Ints) -> "_Both":
         return cls(counts, np.maximum(counts - repeats, np.minimum(counts, 1)))
-
-
-def _counts_of_counts(counts: Ints) -> Ints:
-    """How many of the counts are 1, 2, 3 and 4."""
-    return np.array([np.count_nonzero(counts == k) for k in (1, 2, 3, 4)], np.int64)
 
 
 class Statistics:
@@ -118,7 +113,10 @@ class Statistics:
         """Note counts that went from `old` to `new`. Only the `watched` rows can be in heavy contexts."""
         n = keys.shape[1]
         one_start = keys[:, 1] != self._start if n > 2 and (keys[:, 1] == self._start).any() else slice(None)
-        tallies = [_counts_of_counts(now[one_start]) - _counts_of_counts(was[one_start]) for was, now in zip(old, new)]
+        tallies = [
+            np.subtract(counts_of_counts(now[one_start]), counts_of_counts(was[one_start]))
+            for was, now in zip(old, new)
+        ]
         self._add(keys, OrderStatistics(0, 0, *np.concatenate(tallies).tolist()))
 
         contexts, starts_context = contexts_of(keys.take(watched, axis=0))
