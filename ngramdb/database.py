@@ -149,11 +149,13 @@ class Database:
         again: bool = False,
         cluster: Any = None,
         keep: str | Sequence[str] = (),
+        min_count: int = 1,
     ) -> Change:
         """Count files, folders, `-` for standard input, or a table. What the store has already counted is skipped.
 
         `cluster` is a `distributed.Client`, or the address of a Dask scheduler. `keep` names the fields to keep with
-        each record, in a store that keeps its text.
+        each record, in a store that keeps its text. An n-gram of two or more words that the store lacks enters it only
+        if this call counts it `min_count` times.
         """
         from ngramdb.ingest import FileCounter, ingest
         from ngramdb.reading.options import ReadOptions
@@ -168,7 +170,7 @@ class Database:
 
             counting = counting_on(cluster)
         with counting as counter, self._writing() as session:
-            return ingest(session, paths, listed(exclude), options, again, counter, listed(keep), as_files)
+            return ingest(session, paths, listed(exclude), options, again, counter, listed(keep), as_files, min_count)
 
     def add(self, sentences: Iterable[Sentence]) -> Change:
         """Count sentences, each text or a list of tokens. In text, a line break ends a sentence."""
@@ -217,6 +219,14 @@ class Database:
         paths = listed(files)
         with self._writing() as session:
             return import_counts(session, paths, listed(exclude), format, encoding, again, skip_bad_words)
+
+    def prune(self, min_count: int) -> Change:
+        """Drop the n-grams of two or more words whose counts are below `min_count`, and shrink the file."""
+        from ngramdb.changes.prune import prune
+
+        self._existing()
+        with self._writing() as session:
+            return prune(session, min_count)
 
     def check(self, *, repair: bool = False) -> list[str]:
         """What is wrong with the store, if anything. `repair` first rebuilds all that is derived from the counts."""

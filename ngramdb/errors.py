@@ -106,8 +106,8 @@ def disk_errors(path: object) -> Iterator[None]:
     except OSError as error:
         what = "permissions" if isinstance(error, PermissionError) else "free space and permissions"
         raise StoreError(
-            f"{error.filename2 or error.filename or path}: {cause_of(error)}. Nothing is lost: check the {what} of the "
-            "store's folder and of any --temp-dir, then run the command again"
+            f"{error.filename2 or error.filename or path}: {cause_of(error)}. Nothing is lost: check the {what} of "
+            "that folder and of any --temp-dir, then run the command again"
         ) from error
 
 

@@ -139,7 +139,7 @@ def train(
     """Write the model of some text, with no store. It is an ARPA file if its name says so, and otherwise frozen."""
     from ngramdb.exchange.model_files import Cuts, write_model
     from ngramdb.reading.options import ReadOptions
-    from ngramdb.train import Training, text_files
+    from ngramdb.training import Training, text_files
 
     budget, options = budget_for(memory, temp_dir, Path(file)), ReadOptions(**reading)
     splitter = load_tokenizer(Settings(order, canonical_name(tokenizer), lowercase))

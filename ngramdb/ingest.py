@@ -19,7 +19,7 @@ from uuid import uuid4
 
 from ngramdb.counting.counter import add_up, count
 from ngramdb.counting.merging import merge_segments
-from ngramdb.counting.segments import Segment, SortedCounts, Spillable, form_segments
+from ngramdb.counting.segments import Segment, SortedCounts, form_segments
 from ngramdb.errors import Faults, StoreError
 from ngramdb.kept.keeper import Keeper, keeper_of
 from ngramdb.ledger.digests import Prefix, digest_files
@@ -29,12 +29,13 @@ from ngramdb.reading.deciding import decide_if_text
 from ngramdb.reading.files import File
 from ngramdb.reading.options import ReadOptions
 from ngramdb.settings import Progress, log
+from ngramdb.store.read.cuts import Cut, require_cuttable
 from ngramdb.store.read.sources import FROM_API, Source, now
 from ngramdb.store.store import Store
 from ngramdb.store.write.checkpoints import Checkpoints
 from ngramdb.store.write.session import Session, writing
 from ngramdb.store.write.transaction import Change
-from ngramdb.store.write.upsert import upsert
+from ngramdb.store.write.upsert import cannot_subtract, upsert
 from ngramdb.support.arrays import frugal_memory
 from ngramdb.support.batching import batched
 from ngramdb.support.budget import Budget
@@ -43,8 +44,8 @@ from ngramdb.tokens.sentences import read_chunks
 from ngramdb.tokens.token_ids import encode_chunks, encode_stream
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
-FileCounter = Callable[[Sequence[list[Job]], Tokenizer, Budget, Progress], Iterable[Iterable[Spillable]]]
-"""Gives the segments of each group of jobs in turn. A cluster has a version of its own, which runs on its workers."""
+FileCounter = Callable[[Session, list[Job], int], Iterator[SortedCounts]]
+"""Stages 2 to 5. A cluster has a version of its own, which may leave out what the last argument, `min_count`, will."""
 
 
 def ingest(
@@ -56,15 +57,17 @@ def ingest(
     counter: FileCounter | None = None,
     keep: Sequence[str] = (),
     tables: Sequence[File] = (),
+    min_count: int = 1,
 ) -> Change:
     """Count files, and record them as sources, in one transaction. `keep` names fields to keep with the text."""
+    require_cuttable(session.store, min_count)
     with session.files(sources, exclude) as files:
         files += tables
         tokenizer, progress = session.store.tokenizer, session.progress
         keeper = keeper_of(session.store, session.budget, progress, keep)
-        counted = session.sources("text")
-        jobs, updates = find_new_text(files, set(sources), options, tokenizer, session.budget, counted, again, keeper)
-        del counted
+        jobs, updates = find_new_text(  # 1. find
+            files, set(sources), options, tokenizer, session.budget, session.sources("text"), again, keeper
+        )
         skipped = len(files) - len(jobs)
         files.clear()  # there may be a great many, and the jobs have all that is needed of them
         if not jobs:
@@ -72,12 +75,13 @@ def ingest(
             return Change(skipped=skipped)
         jobs = keeper.with_fields(jobs)
         session.budget = budget_beside_documents(session.budget, jobs)
-        counts = _count_resumably(session, jobs, counter or _count_here)  # stages 2 to 5
+        counts = counter(session, jobs, min_count) if counter else _count_resumably(session, jobs)  # stages 2 to 5
         with session.transaction(tokenizer.settings) as transaction:
-            upsert(transaction, counts, progress)  # 6. upsert
+            transaction.cut = transaction.cut.plus(Cut.at(min_count))
+            upsert(transaction, counts, progress, min_count=min_count)  # 6. upsert
             # If a file has grown in mid-line, that line has just been counted whole. Take back its old start.
             undone = count_again([job.undo for job in jobs if job.undo], tokenizer, session.budget, progress)
-            upsert(transaction, undone, progress, sign=-1)
+            upsert(transaction, undone, progress, -1, min_count, stops_at_zero=transaction.cut.is_cut)
             jobs[:] = map(Job.with_digest, jobs)
             change = transaction.finish(save=[*updates, *keeper.keep_files(transaction, jobs)])
         return change._replace(sources=len(jobs), skipped=skipped)
@@ -141,20 +145,17 @@ def count_again(
     return counts
 
 
-def _count_here(
-    groups: Sequence[list[Job]], tokenizer: Tokenizer, budget: Budget, progress: Progress
-) -> Iterator[Iterator[Segment]]:
-    for done, group in enumerate(groups):
-        jobs = with_progress(group, progress, done, len(groups))
-        yield segments_of(jobs, tokenizer, budget, budget.threads)
-
-
-def _count_resumably(session: Session, jobs: list[Job], counter: FileCounter) -> Iterator[SortedCounts]:
+def _count_resumably(session: Session, jobs: list[Job]) -> Iterator[SortedCounts]:
     """A long ingest counts its files in groups, and keeps each group's counts on disk, for a rerun to start from."""
     tokenizer, budget, settings = session.store.tokenizer, session.budget, session.store.settings
+
+    def segments(group: list[Job], groups_before: int = 0, groups: int = 1) -> Iterator[Segment]:
+        return segments_of(
+            with_progress(group, session.progress, groups_before, groups), tokenizer, budget, budget.threads
+        )
+
     if len(jobs) == 1 or sum(job.size for job in jobs) <= budget.group_bytes:
-        segments = chain.from_iterable(counter([jobs], tokenizer, budget, session.progress))
-        return add_up(segments, settings.order, budget)
+        return add_up(segments(jobs), settings.order, budget)
 
     checkpoints = session.resources.enter_context(closing(Checkpoints(session.store.path, budget)))
     finished, spilled = checkpoints.resume([job.key(settings) for job in jobs])
@@ -164,7 +165,8 @@ def _count_resumably(session: Session, jobs: list[Job], counter: FileCounter) ->
         log.warning("Resuming, since an earlier run has counted %s of the files", f"{len(finished):,}")
     waiting = (job for position, job in enumerate(jobs) if position not in finished)
     groups = list(batched(waiting, lambda job: job.size, budget.group_bytes))
-    for group, of_group in zip(groups, counter(groups, tokenizer, budget, session.progress)):
+    for done, group in enumerate(groups):
+        of_group = segments(group, done, len(groups))
         spilled += checkpoints.save([(job.key(settings), job.text) for job in group], of_group, settings.order)
     return merge_segments(spilled, settings.order, budget)
 
@@ -183,6 +185,8 @@ def add_sentences(
             from_api = session.sources(*FROM_API)
             if sign < 0 and not from_api:
                 raise StoreError(f"{store.path}: nothing was ever given to `add`. Take a file's text out with `remove`")
+            if sign < 0 and transaction.cut.is_cut:
+                raise cannot_subtract(store.path)
             upsert(transaction, counts, progress, sign)  # 6. upsert
             # One source stands for all such text. Its digest is only a version, so that a merge can tell what it has.
             new = Source(None, "added", f"api:{uuid4()}", "", 0)

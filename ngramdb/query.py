@@ -30,6 +30,7 @@ from ngramdb.store.read.counts import (
     count_tokens,
     known_or_unknown,
 )
+from ngramdb.store.read.cuts import read_cut
 from ngramdb.store.read.matching import ANY_WORD, Matches
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import Expression, Precompiled
@@ -183,6 +184,7 @@ def stats(store: Store) -> dict[str, Any]:
             "rows": sum(order.rows for order in orders),
             "rows_by_order": {n: order.rows for n, order in enumerate(orders, 1)},
             "complete": is_complete(orders),
+            "max_undercount": read_cut(connection, orders).max_undercount,
             "sources": connection.scalar(select(func.count()).select_from(sources)),
             "documents": connection.scalar(select(func.count()).select_from(documents)) if settings.keep_text else None,
             "bytes": store.opened().description.stamp.size,

@@ -17,7 +17,7 @@ from benchmarks.corpora import Corpora
 from benchmarks.harness import Bench, compile_package
 
 SECTIONS = [
-    *("baseline", "building", "reading", "changing", "asking", "scoring", "models", "pruning"),
+    *("baseline", "building", "training", "reading", "changing", "asking", "scoring", "models", "pruning"),
     *("exploring", "memory", "cluster", "large", "huge"),
 ]
 

@@ -82,7 +82,7 @@ def squeeze(monkeypatch):
     """squeeze(bytes) shrinks every budget, so that a small corpus spills, merges and splits as a huge one does."""
 
     def squeeze(counting):
-        shares = {"counting": counting, "statistics": 6400, "text_statements": 1200}
+        shares = {"counting": counting, "statistics": 6400, "text_statements": 1200, "columns": 4000, "run_rows": 300}
         steps = {"read_bytes": 101, "most_batch_characters": 300, "parse_characters": 1000}
         steps |= {"block_rows": 64, "statement_rows": 50, "page_bytes": 2000}
         for name, size in (shares | steps).items():

@@ -1,4 +1,4 @@
-"""Record a digest of each source's text. Give `mle` true totals, and write every view so that DuckDB can run it."""
+"""Record the digests of texts, and cuts. Give `mle` true totals, and write every view so that DuckDB can run it."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,8 @@ down_revision = "0002"
 
 def upgrade() -> None:
     op.add_column("sources", sa.Column("text_digest", sa.Text, nullable=False, server_default=""))
+    op.add_column("settings", sa.Column("is_cut", sa.Integer, nullable=False, server_default="0"))
+    op.add_column("settings", sa.Column("max_undercount", sa.Integer))
     for name in ("mle", "phrases", "texts"):
         op.execute(f"DROP VIEW IF EXISTS {name}")
     op.execute("""CREATE VIEW mle AS

@@ -1,1 +1,1 @@
-"""The commands that change a store, apart from `ingest`: remove, merge, import, and check with its repair."""
+"""The commands that change a store, apart from `ingest`: remove, merge, import, prune, and check with its repair."""

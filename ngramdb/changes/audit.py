@@ -34,6 +34,8 @@ from ngramdb.settings import END, START
 from ngramdb.store import tables
 from ngramdb.store.checksums import Checksums
 from ngramdb.store.read.counts import order_of
+from ngramdb.store.read.cuts import read_cut
+from ngramdb.store.read.followers import counts_of_counts
 from ngramdb.store.read.orders import OrderStatistics, is_complete, read_orders
 from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.read.settings import read_revision
@@ -86,11 +88,20 @@ def _file_faults(connection: Connection, order: int) -> list[str]:
     return [f"{name} is missing, or its columns were altered. Restore a backup" for name in _altered_tables(connection)]
 
 
+_unigram = ngrams.alias("unigram")
+_word_count = select(_unigram.c.count).filter_by(order=1, context="", word=_word).scalar_subquery()
+_MORE_THAN_THEIR_WORDS = select(func.count()).where(_order > 1, _count > func.coalesce(_word_count, 0))
+"""A cut leaves the unigrams exact, so this much can still be known of the longer n-grams."""
+
+
 def _order_faults(connection: Connection, order: int) -> Iterator[str]:
     stored, actual = read_orders(connection, order), measure_orders(connection, order)
     if stored != actual:
         yield "the orders table differs from the counts. `check --repair` rebuilds it"
-    may_be_incomplete = bool(read_sources(connection, "counts")) and not is_complete(stored)
+    has_imports, is_cut = bool(read_sources(connection, "counts")), read_cut(connection, stored).is_cut
+    may_be_incomplete = (has_imports or is_cut) and not is_complete(stored)
+    if is_cut and not has_imports and (rows := connection.scalar(_MORE_THAN_THEIR_WORDS)):
+        yield f"{rows:,} n-grams have a higher count than their last word. Restore a backup, or count the corpus again"
     if not is_complete(actual) and not may_be_incomplete:
         sums = ", ".join(f"{order.total:,}" for order in actual)
         yield (
@@ -200,5 +211,5 @@ def _measure_page(page: Page) -> OrderStatistics:
     words, keys, counts = page.ngrams()
     checksum, below = Checksums(words).of(keys, counts)
     with_one_start = counts[keys[:, 1] != pc.index(words, START).as_py()] if page.order > 2 else counts
-    t1, t2, t3, t4 = (int(np.count_nonzero(with_one_start == k)) for k in (1, 2, 3, 4))
+    t1, t2, t3, t4 = counts_of_counts(with_one_start)
     return OrderStatistics(page.size, exact_sum(counts), t1, t2, t3, t4, checksum=checksum, checksum_below=below)

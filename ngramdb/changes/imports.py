@@ -14,6 +14,8 @@ from ngramdb.ledger.jobs import Job, whole_file, with_progress
 from ngramdb.ledger.verdicts import Ledger, Status, Verdict
 from ngramdb.reading.options import Reading
 from ngramdb.settings import log
+from ngramdb.store.read.cuts import Cut
+from ngramdb.store.read.orders import is_complete
 from ngramdb.store.write.session import Session
 from ngramdb.store.write.transaction import Change
 from ngramdb.store.write.upsert import upsert
@@ -63,6 +65,10 @@ def import_counts(
                 log.warning("rows skipped for their bad words: %s", f"{reader.skipped_rows:,}")
             if tagged := reader.tagged_rows.total():
                 log.warning("rows left out for their part-of-speech tags, which count words twice: %s", f"{tagged:,}")
+            bound = reader.max_undercount
+            if bound is None and is_complete(transaction.added()[: reader.order]):
+                bound = 0
+            transaction.cut = transaction.cut.plus(Cut(max_undercount=bound))
             counted = [job.with_digest().source for job in jobs]
             return transaction.finish(save=counted, order=reader.order)._replace(skipped=skipped)
 

@@ -12,6 +12,7 @@ from ngramdb.counting.counter import count
 from ngramdb.errors import StoreError, UsageError, notify_of
 from ngramdb.kept.keeper import keeper_of
 from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings
+from ngramdb.store.read.cuts import read_cut
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.read.scan import Page, scan
 from ngramdb.store.read.sources import FROM_API, Source, read_sources
@@ -60,6 +61,9 @@ def merge(session: Session, paths: Iterable[AnyPath], again: bool) -> Change:
 def _add(session: Session, settings: Settings, parts: Sequence[_OtherStore]) -> Change:
     batches = parallel_map(Page.ngrams, _pages(parts, settings.order, session.progress), threads=1)
     with session.transaction(settings, made_from=[part.path for part in parts]) as transaction:
+        for part in parts:
+            theirs = read_cut(part.connection, read_orders(part.connection, settings.order))
+            transaction.cut = transaction.cut.plus(theirs)
         upsert(transaction, count(batches, settings.order, session.budget), session.progress)
         keeper = keeper_of(session.store, session.budget, session.progress, settings=settings)
         ours = keeper.keep_merged(transaction, [(part.connection, part.sources) for part in parts])

@@ -24,7 +24,7 @@ from ngramdb.reading.options import ReadOptions
 from ngramdb.store.read.sources import Source
 from ngramdb.store.write.session import Session
 from ngramdb.store.write.transaction import Change
-from ngramdb.store.write.upsert import upsert
+from ngramdb.store.write.upsert import cannot_subtract, upsert
 from ngramdb.support.stamps import place_of
 
 
@@ -55,6 +55,8 @@ def remove(
                 TextKeeper(store, budget, progress).take_out(transaction, removed)
             else:
                 texts, imports = ([job for job in jobs if job.source.kind == kind] for kind in ("text", "counts"))
+                if texts and transaction.cut.is_cut:
+                    raise cannot_subtract(store.path)
                 reader = CountReader(tokenizer, order, budget.temp_dir)
                 upsert(transaction, count_again(texts, tokenizer, budget, progress), progress, sign=-1)
                 counts = sum_counts(session, imports, reader, order)

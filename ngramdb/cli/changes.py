@@ -65,11 +65,15 @@ def ingest(
     keep: Annotated[
         list[str] | None, Option(help="A field to keep with each record's text. Repeat it for more.")
     ] = None,
+    min_count: Annotated[
+        int, Option(help="Leave out new n-grams of two or more words that this command counts less often.")
+    ] = 1,
 ) -> None:
     """Count text into a store, creating it if need be."""
 
     def action(database: ngramdb.Database) -> "Change":
-        return database.ingest(sources, **reading, exclude=exclude or (), again=again, cluster=cluster, keep=keep or ())
+        options: dict[str, Any] = reading | {"exclude": exclude or (), "keep": keep or ()}
+        return database.ingest(sources, again=again, cluster=cluster, min_count=min_count, **options)
 
     _change(db, "Counted", action, create=True, keep_text=keep_text or None, **budget, **settings)
 
@@ -130,6 +134,18 @@ def import_counts(
         )
 
     _change(db, "Imported", action, create=True, **budget, **settings)
+
+
+@command(GROUP, "prune corpus.db --min-count 3")
+def prune(
+    db: Db,
+    min_count: Annotated[int, Option(help="The least count with which an n-gram of two or more words stays.")],
+    budget: Budget,
+) -> None:
+    """Drop rare n-grams for good, and shrink the file."""
+    with progress_bar() as progress, ngramdb.open(db, progress=progress, **budget) as database:
+        dropped, left = database.prune(min_count).rows, database.stats()
+    log.info(f"Dropped {_number(dropped, 'n-gram')}, which leaves {left['rows']:,} in {left['bytes']:,} bytes")
 
 
 @command(GROUP, "sources corpus.db")

@@ -43,7 +43,7 @@ def top(
 @command(GROUP, "stats corpus.db")
 def stats(database: OpenStore, show: Show) -> None:
     """A store's settings and sizes."""
-    show.record({name: value for name, value in database.stats().items() if value is not None})
+    show.record({name: value for name, value in database.stats().items() if (name, value) != ("documents", None)})
 
 
 @command(GROUP, "sql corpus.db \"SELECT * FROM mle WHERE context = 'I'\"")

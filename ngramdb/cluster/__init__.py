@@ -1,6 +1,9 @@
-"""Read, tokenize and count on a Dask cluster. The client, which has the store, merges and writes.
+"""Read, tokenize, count, sum and cut on a Dask cluster. The client, which has the store, only writes.
 
-1. The files are divided into *assignments*. Each is the text that one task on one worker counts.
-2. The task gives segments, as `counting` defines them: sorted counts, with word ids of their own.
-3. The client fetches the segments in order. From there on they are spilled and merged as its own would be.
+1. The files are divided into *assignments*. Each is the text that one worker reads.
+2. A worker counts an assignment, a task for each segment. A task's result is a *bundle*: some sorted counts, with word
+   ids of their own. It stays on the worker, and the client gets only a sample of its keys.
+3. By those samples, the client divides the keys into ranges. Tasks slice the bundles by range, and sum the slices,
+   until one bundle has all the counts of a range. That task also leaves out the rare n-grams.
+4. The client fetches those bundles in order. From there on they are spilled and written as its own segments would be.
 """

@@ -8,16 +8,15 @@ from dataclasses import replace
 from ngramdb.ledger.jobs import Job
 from ngramdb.settings import MEGABYTE
 from ngramdb.support.batching import batched
-from ngramdb.support.budget import Budget
 
-_SMALLEST = MEGABYTE  # the least text in an assignment, since many small ones leave the client more to merge
+_SMALLEST = MEGABYTE  # the least text in an assignment, since many small ones leave more to sum
 _LINE_SEARCH_BYTES = 4096  # read at a time, in looking for the end of a line
 _END_BYTES = 4096  # digested at each end of a file
 
 
-def assign(jobs: Sequence[Job], threads: int, budget: Budget) -> list[list[Job]]:
+def assign(jobs: Sequence[Job], threads: int, most_bytes: int) -> list[list[Job]]:
     """The assignments, in the order of the text. The aim is two for each of the cluster's threads."""
-    size = min(max(sum(job.size for job in jobs) // (2 * threads) + 1, _SMALLEST), budget.assignment_bytes)
+    size = min(max(sum(job.size for job in jobs) // (2 * threads) + 1, _SMALLEST), most_bytes)
     return list(batched((span for job in jobs for span in _byte_ranges(job, size)), _length, size))
 
 

@@ -1,4 +1,4 @@
-"""Hand out the assignments, and fetch their segments in order. The package's docstring defines the terms."""
+"""Hand out the tasks, and fetch the counts in order. The package's docstring defines the terms."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -8,21 +8,31 @@ from functools import partial
 from itertools import islice
 from pkgutil import resolve_name
 from typing import Any
+from uuid import uuid4
+
+import numpy as np
 
 from ngramdb.cluster import worker
 from ngramdb.cluster.assignments import assign, digest_ends, sizes
+from ngramdb.cluster.bundles import Bundle, TaskBudget
+from ngramdb.cluster.known_ngrams import filter_of
+from ngramdb.cluster.summing import Remote, final_groups, submit_sum
+from ngramdb.counting.columns import spans
+from ngramdb.counting.counter import add_up
+from ngramdb.counting.segments import SortedCounts
 from ngramdb.errors import InputError, NgramdbError, require
 from ngramdb.ingest import FileCounter
 from ngramdb.ledger.jobs import Job
 from ngramdb.reading.files import STDIN
-from ngramdb.settings import Progress
-from ngramdb.support.budget import Budget
+from ngramdb.settings import MEGABYTE, Progress
+from ngramdb.store.write.session import Session
 from ngramdb.tokens.sentences import read_chunks
 from ngramdb.tokens.tokenizers import Tokenizer
 from ngramdb.version import __version__
 
 _PATIENCE = 10  # seconds, for the scheduler to answer and for a first worker to join
-_AHEAD = 3  # assignments for each of the cluster's threads, which run or wait to be fetched
+_AHEAD = 3  # final sums for each of the cluster's threads, which run or wait to be fetched
+_MESSAGE_BYTES = 8 * MEGABYTE  # Dask warns of a task with much more in its arguments
 
 
 @contextmanager
@@ -85,38 +95,84 @@ def _check_files(client: Any, jobs: Sequence[Job]) -> None:
                 )
 
 
-def _count(
-    client: Any, groups: Sequence[list[Job]], tokenizer: Tokenizer, budget: Budget, progress: Progress
-) -> Iterator[Iterator[worker.CountedSegment]]:
-    """The workers do not stop at the end of a group, but keep a few assignments ahead of the client."""
+def _count(client: Any, session: Session, jobs: list[Job], min_count: int) -> Iterator[SortedCounts]:
+    order = session.store.settings.order
     with _cluster_errors():
-        _check_files(client, [job for group in groups for job in group])
+        _check_files(client, jobs)
         threads = sum(client.nthreads().values()) or 1
-    by_group = [assign(group, threads, budget) for group in groups]
-    total, done = sum(map(len, by_group)), 0
-    submitted = (
-        client.submit(worker.count_assignment, assignment, tokenizer.settings, budget.memory, __version__, pure=False)
-        for assignments in by_group
-        for assignment in assignments
+        # Half of a worker's memory is left for Python, and for the bundles that it holds.
+        limits = (memory // 2 for memory in client.run(worker.memory_of_a_thread).values() if memory)
+        budget = TaskBudget(min([session.budget.memory, *limits]), session.budget.temp_dir, order)
+        bundles = _count_assignments(client, jobs, session, budget, threads)
+        known = _send_known_ngrams(client, session, budget) if min_count > 1 and not session.store.is_new else None
+    counts = add_up(
+        _fetch(client, bundles, order, (min_count, known), threads, session.progress), order, session.budget
     )
-    running: deque[Any] = deque()
+    for job in jobs:  # only now, since a lost worker's text is read again
+        job.confirm_unchanged()
+    return counts
 
-    def segments(group: list[Job], assignments: list[list[Job]]) -> Iterator[worker.CountedSegment]:
-        nonlocal done
-        for assignment in assignments:
-            with _cluster_errors():
-                running.extend(islice(submitted, _AHEAD * threads - len(running)))
-                counted, digests = _result(running.popleft(), assignment, group, tokenizer)
-            for job, digest in zip(assignment, digests):
-                job.text.value += digest
-            done += 1
-            progress("Reading", done / total)
-            yield from counted
-            del counted  # before the next is fetched
-        for job in group:
-            job.confirm_unchanged()
 
-    return map(segments, groups, by_group)
+def _count_assignments(
+    client: Any, jobs: list[Job], session: Session, budget: TaskBudget, threads: int
+) -> list[Remote]:
+    """No more tasks run than the cluster has threads, so a worker that began a long file is free to go on with it."""
+    tokenizer, parts = session.store.tokenizer, assign(jobs, threads, budget.assignment_bytes)
+    waiting = (
+        worker.Assignment(uuid4().hex, number, part, tokenizer.settings, budget, __version__)
+        for number, part in enumerate(parts)
+    )
+    reports, tasks, bundles, done = require("distributed", "cluster").as_completed(loop=client.loop), {}, [], 0
+
+    def start(assignment: worker.Assignment, number: int = 0, previous: Any = None) -> None:
+        counted = client.submit(partial(worker.count_segment, assignment, number), previous, key=f"count-{uuid4().hex}")
+        reports.add(report := client.submit(worker.report_of, counted, pure=False))
+        tasks[report] = assignment, number, counted
+
+    for assignment in islice(waiting, threads):
+        start(assignment)
+    for report in reports:
+        assignment, number, counted = tasks.pop(report)
+        samples, digests = _result(report, assignment.jobs, jobs, tokenizer)
+        bundles.append(Remote(counted, samples))
+        if digests is None:
+            start(assignment, number + 1, counted)
+            continue
+        for job, digest in zip(assignment.jobs, digests):
+            job.text.value += digest
+        session.progress("Reading", (done := done + 1) / len(parts))
+        for assignment in islice(waiting, 1):
+            start(assignment)
+    return bundles
+
+
+def _send_known_ngrams(client: Any, session: Session, budget: TaskBudget) -> Any:
+    """As a task's result, and not as scattered data, which would be lost with its worker."""
+    with session.store.snapshot() as connection:
+        bits = filter_of(connection, budget.order, budget.memory // 16)
+    parts = [client.submit(np.copy, bits[span], pure=False) for span in spans(len(bits), _MESSAGE_BYTES)]
+    return client.submit(np.concatenate, parts, pure=False)
+
+
+def _fetch(
+    client: Any, bundles: list[Remote], order: int, cut: tuple[int, Any], threads: int, progress: Progress
+) -> Iterator[Bundle]:
+    """The bundle of each final range. The workers keep a few ranges ahead of the client."""
+    total, done = sum(len(each.samples) for each in bundles), 0
+    groups = final_groups(client, bundles, order)
+    sums = ((submit_sum(client, group, order, *cut), sum(len(each.samples) for each in group)) for group in groups)
+    running: deque[tuple[Any, int]] = deque()
+    yield Bundle.sum_of([], order)  # for the markers, which every vocabulary must have
+    while True:
+        with _cluster_errors():
+            running.extend(islice(sums, _AHEAD * threads - len(running)))
+            if not running:
+                return
+            future, size = running.popleft()
+            bundle = future.result()
+        progress("Summing", (done := done + size) / max(total, 1))
+        if bundle.runs:
+            yield bundle
 
 
 def _result(future: Any, assignment: Sequence[Job], jobs: Sequence[Job], tokenizer: Tokenizer) -> Any:

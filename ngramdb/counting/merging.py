@@ -117,7 +117,7 @@ def _words_in_order(segment: SpilledSegment) -> _SortedList:
 
 def _keys_in_order(segment: SpilledSegment, run: Run) -> _SortedList:
     words = segment.words.read()
-    return _SortedList(run.size, lambda row: [words[id_].as_py() for id_ in run.read(row, row + 1).keys[0].tolist()])
+    return _SortedList(run.size, lambda row: [words[id_].as_py() for id_ in run.key_at(row)])
 
 
 def _cut_alike(openers: Sequence[Callable[[], _SortedList]], items_a_range: int) -> Iterable[Sequence[slice]]:

@@ -6,6 +6,7 @@ import tempfile
 import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -116,6 +117,9 @@ class Run(NamedTuple):
         keys = records["keys"].copy() if self.new_ids is None else self.new_ids.take(records["keys"])
         return NgramArray(keys, records["values"].copy())
 
+    def key_at(self, row: int) -> list[int]:
+        return self.read(row, row + 1).keys[0].tolist()
+
     def blocks(self, rows: int) -> Iterator[NgramArray]:
         """Read the run back, this many rows at a time."""
         return (self.read(start, min(start + rows, self.size)) for start in range(0, self.size, rows))
@@ -123,8 +127,14 @@ class Run(NamedTuple):
 
 def merge_runs(runs: Sequence[Run], bits: int) -> Iterator[NgramArray]:
     """Merge runs on disk into one. They share the memory of about one block between them."""
-    rows = max(Budget.block_rows // max(len(runs), 1), _LEAST_ROWS_READ)
-    return merge([run.blocks(rows) for run in runs], bits)
+    series: list[list[Run]] = []  # runs that follow on from each other need no merging
+    for run in (run for run in runs if run.size):
+        if series and series[-1][-1].key_at(series[-1][-1].size - 1) < run.key_at(0):
+            series[-1].append(run)
+        else:
+            series.append([run])
+    rows = max(Budget.block_rows // max(len(series), 1), _LEAST_ROWS_READ)
+    return merge([chain.from_iterable([run.blocks(rows) for run in each]) for each in series], bits)
 
 
 class Tally:

@@ -30,6 +30,14 @@ def unite_sorted(word_lists: Sequence[Strings]) -> tuple[Strings, list[Ints]]:
     return words.take(sort_order), [sorted_ids[ids] for ids in unsorted_ids]
 
 
+def only_used(words: Strings, tables: Sequence[Ints]) -> tuple[Strings, Ints]:
+    """The words whose ids are in any of the tables, in the same order, and by old id their new ids."""
+    used = np.zeros(len(words), bool)
+    for ids in tables:
+        used[ids] = True
+    return words.filter(used), np.cumsum(used, dtype=np.int32) - 1
+
+
 class Vocabulary:
     """Sorted, distinct words. A word's id is its index in `words`."""
 

@@ -16,8 +16,9 @@ import pyarrow.compute as pc
 
 from ngramdb.counting.segments import CountedNgrams
 from ngramdb.counting.spill import SpillFile
+from ngramdb.counting.vocabulary import only_used
 from ngramdb.exchange.count_parsers import Parsed, Place, parsers
-from ngramdb.exchange.exported_settings import check_fit, exported_settings
+from ngramdb.exchange.exported_settings import check_fit, exported_bound, exported_settings
 from ngramdb.reading.files import File
 from ngramdb.settings import END, MAX_COUNT, MAX_ORDER, MAX_TOKEN, START, UNKNOWN, Settings
 from ngramdb.store.write.upsert import too_large
@@ -47,6 +48,7 @@ class CountReader:
         self.skipped_rows = 0
         self.tagged_rows: Counter[str] = Counter()  # of Google Books, by the path of their file
         self._exported_orders: list[int] = []
+        self._bounds: list[int | None] = []  # for each file, the most by which its counts are too low
         self._tokenizer, self._limit, self._temp_dir = tokenizer, order, temp_dir
         self._totals: Counter[int] = Counter()  # the sum of the counts so far, by order
 
@@ -54,6 +56,13 @@ class CountReader:
     def order(self) -> int:
         """If no order was given, this is final only when `read` has finished."""
         return self._limit or max([*self._totals, *self._exported_orders], default=Settings().order)
+
+    @property
+    def max_undercount(self) -> int | None:
+        """What the files that were looked at say of themselves, unless any is silent or lacks an order."""
+        if None in self._bounds or set(self._exported_orders) != {self.order}:
+            return None
+        return sum(filter(None, self._bounds))
 
     def look_at(self, file: File, format: str, given: Container[str]) -> None:
         """Check the file's settings and its first batch, so that a wrong file is refused before any long work.
@@ -63,6 +72,9 @@ class CountReader:
         if settings := exported_settings(file, format):
             check_fit(file, settings, self._tokenizer.settings, given)
             self._exported_orders.append(settings.order)
+        # Where the case is folded, any number of rows that were cut off may belong to one n-gram.
+        keeps_case = settings and settings.lowercase == self._tokenizer.settings.lowercase
+        self._bounds.append(exported_bound(file) if keeps_case else None)
         for parse in islice(parsers(file, format), 1):
             self._ngrams((format, parse))
 
@@ -198,7 +210,5 @@ def _padded_further(openings: CountedNgrams, order: int) -> Iterator[CountedNgra
 
 
 def _without_unused_words(batch: CountedNgrams) -> CountedNgrams:
-    used = np.zeros(len(batch.words), bool)
-    used[batch.keys] = True
-    new_ids = np.cumsum(used, dtype=np.int32) - 1  # by old id
-    return CountedNgrams(batch.words.filter(used), new_ids[batch.keys], batch.counts)
+    words, new_ids = only_used(batch.words, [batch.keys])
+    return CountedNgrams(words, new_ids[batch.keys], batch.counts)

@@ -15,8 +15,10 @@ from ngramdb.exchange.exported_settings import as_metadata, import_options
 from ngramdb.exchange.output import output_file, refuse_store
 from ngramdb.query import order_or_default
 from ngramdb.reading.files import format_suffix
-from ngramdb.settings import END, MAX_COUNT, START, AnyPath, Settings, log
+from ngramdb.settings import END, START, AnyPath, Settings, log
 from ngramdb.store.read.counts import count_of
+from ngramdb.store.read.cuts import Cut, read_cut, require_count
+from ngramdb.store.read.orders import read_orders
 from ngramdb.store.read.scan import ONE_START, Page, scan
 from ngramdb.store.sql import Expression
 from ngramdb.store.store import Store
@@ -49,19 +51,19 @@ def refuse_unused(what: str, **given: bool) -> None:
 
 def export_counts(store: Store, file: AnyPath, format: str, min_order: int, order: int | None, min_count: int) -> None:
     order = order_or_default(store, order)
-    if min_count > MAX_COUNT:
-        raise UsageError(f"min-count must be at most {MAX_COUNT:,}, the largest count that a store can hold")
-    at_least(1, min_order=min_order, min_count=min_count)
+    require_count(min_count)
+    at_least(1, min_order=min_order)
     at_least(min_order, order=order)
     settings = replace(store.settings, order=order)
     with output_file(file, [store]) as stream, store.snapshot() as connection:
-        _write_counts(connection, stream, format, settings, min_order, min_count)
+        cut = read_cut(connection, read_orders(connection, store.settings.order)).plus(Cut.at(min_count))
+        _write_counts(connection, stream, format, settings, min_order, min_count, cut)
     if format != "parquet" and (options := import_options(settings)):
         log.warning("this format cannot hold the store's settings, as Parquet does. Import it with %s", options)
 
 
 def _write_counts(
-    connection: Connection, stream: IO[bytes], format: str, settings: Settings, min_order: int, min_count: int
+    connection: Connection, stream: IO[bytes], format: str, settings: Settings, min_order: int, min_count: int, cut: Cut
 ) -> None:
     """Write the orders up to `settings.order`, each in key order. Threads format a page while the next is read."""
     orders = range(min_order, settings.order + 1)
@@ -83,7 +85,7 @@ def _write_counts(
     else:
         import pyarrow.parquet as pq
 
-        schema = _SCHEMA.with_metadata(as_metadata(settings))
+        schema = _SCHEMA.with_metadata(as_metadata(settings, cut.max_undercount if min_order == 1 else None))
         with pq.ParquetWriter(stream, schema, compression="zstd", write_page_checksum=True) as writer:
             for table in parallel_map(_table, pages(), 1):
                 writer.write_table(table)

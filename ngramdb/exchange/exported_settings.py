@@ -12,14 +12,20 @@ from ngramdb.settings import MAX_ORDER, RULES, Settings, log
 from ngramdb.store.store import Store
 from ngramdb.tokens.tokenizers import Tokenizer
 
-_KEY = b"ngramdb"
+_KEY, _BOUND_KEY = b"ngramdb", b"ngramdb max_undercount"
 # Counted text is already tokenized. A new store has room for any order, until the files have shown which they hold.
 _NEW_STORE = Settings(MAX_ORDER, "whitespace")
 
 
-def as_metadata(settings: Settings) -> dict[bytes, str]:
+def as_metadata(settings: Settings, max_undercount: int | None) -> dict[bytes, str]:
     """For the schema of a Parquet file."""
-    return {_KEY: json.dumps(asdict(settings))}
+    return {_KEY: json.dumps(asdict(settings)), _BOUND_KEY: json.dumps(max_undercount)}
+
+
+def exported_bound(file: File) -> int | None:
+    """The most by which the counts in a Parquet export are too low, if it says so."""
+    text = parquet_schema(file).metadata.get(_BOUND_KEY, b"")
+    return int(text) if text.isdigit() and len(text) < 20 else None
 
 
 def import_options(settings: Settings) -> str:

@@ -20,7 +20,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ngramdb.counting.columns import positions_in, spans
+from ngramdb.counting.columns import Room, positions_in, spans
 from ngramdb.support.arrays import MISSING, Floats, Ints, Strings, first_of_each
 
 _WORD_BITS = 32
@@ -78,6 +78,7 @@ class BackoffModel:
     layers: list[Layer]
     settings: dict[str, Any]
     has_unknown: bool  # whether <unk> was counted
+    room: Room | None = None  # that its columns share, if it has any
 
     @property
     def order(self) -> int:

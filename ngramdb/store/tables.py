@@ -66,6 +66,8 @@ settings = Table(
     *required(Integer, "generation", "scrub_pending"),
     _added("0002", "rules", Integer, "1"),
     _added("0002", "keep_text", Integer, "0"),
+    _added("0003", "is_cut", Integer, "0"),
+    Column("max_undercount", Integer, info={"since": "0003"}),
 )
 
 sources = Table(

@@ -83,11 +83,6 @@ class Budget:
         return max(self.memory - MIN_MEMORY, 0) // 12
 
     @property
-    def assignment_bytes(self) -> int:
-        """The most text for one task on a cluster. The client fetches its counts whole, at several times that."""
-        return min(self.memory // 32, 32 * MEGABYTE)
-
-    @property
     def group_bytes(self) -> int:
         """How much text a long ingest counts between two checkpoints. It fills two or three segments."""
         return self.counting // 2

@@ -36,6 +36,7 @@ class Row(NamedTuple):
 class Run(NamedTuple):
     seconds: float
     megabytes: float = 0
+    cpu_seconds: float = 0
 
     def __str__(self) -> str:
         unit, size = ("s", 1) if self.seconds >= 0.1 else ("ms", 1e-3) if self.seconds >= 1e-4 else ("µs", 1e-6)
@@ -147,8 +148,8 @@ class Bench:
         self.options, self.corpora, self.folder = options, corpora, folder
         self.new, self.arpa = folder / "new.db", folder / "kenlm.arpa"
 
-    def best(self, *actions: Callable[[], Run]) -> list[Run]:
-        return best(actions, self.options.runs)
+    def best(self, *actions: Callable[[], Run], rounds: int | None = None) -> list[Run]:
+        return best(actions, rounds or self.options.runs)
 
     def with_peak_disk(self, action: Callable[[], Run]) -> tuple[Run, float]:
         """The most megabytes of disk that it took, too. Spill files have no names, so this watches the whole disk."""
@@ -181,10 +182,12 @@ class Bench:
             run(*NGRAMDB, "ingest", path, corpus, "--order", order, *WHITESPACE)
         return path
 
-    def lmplz(self, corpus: Path, order: int = 3) -> Run:
+    def lmplz(self, corpus: Path, order: int = 3, prune: str = "") -> Run:
         """It writes `self.arpa`."""
         options = ("-o", order, "-S", "1G", "-T", self.folder, "--discount_fallback")
-        return run("lmplz", *options, stdin=corpus, stdout=self.arpa)
+        return run(
+            "lmplz", *options, *(["--prune", *prune.split(",")] if prune else []), stdin=corpus, stdout=self.arpa
+        )
 
     def build_binary(self, *options: object, name: str = "kenlm.bin") -> Run:
         return run("build_binary", *options, self.arpa, self.fresh(name))

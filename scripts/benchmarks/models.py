@@ -16,13 +16,8 @@ def measure(bench: Bench) -> Iterator[Row]:
     if not HAS_KENLM:
         return
     text, frozen = bench.corpora.text, bench.folder / "loaded.lm"
-    export, lmplz, freeze, build_binary = bench.best(
-        partial(run, *NGRAMDB, "export", bench.store(text), bench.folder / "exported.arpa"),
-        partial(bench.lmplz, text),
-        partial(run, *NGRAMDB, "freeze", bench.arpa, frozen),
-        bench.build_binary,
-    )
-    yield faster("ARPA export", export, "`lmplz` from text", lmplz, 1)
+    bench.lmplz(text)
+    freeze, build_binary = bench.best(partial(run, *NGRAMDB, "freeze", bench.arpa, frozen), bench.build_binary)
     yield faster(f"`freeze` of an ARPA file, in {freeze.megabytes:.0f} MB", freeze, "`build_binary`", build_binary, 1)
     if installed("kenlm"):
         yield from _filter(bench, frozen, bench.folder / "kenlm.bin")

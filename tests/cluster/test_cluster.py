@@ -3,16 +3,24 @@
 import gzip
 import json
 import os
+import pickle
 import socket
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import as_text, contents, random_sentences
+from helpers import WORDS, as_text, contents, random_sentences
 
 import ngramdb
-from ngramdb.cluster import assignments
+from ngramdb.cluster import assignments, summing, worker
 from ngramdb.cluster import client as cluster_client
+from ngramdb.cluster.bundles import TaskBudget
+from ngramdb.ledger.jobs import Job
+from ngramdb.reading.deciding import decide
+from ngramdb.reading.files import named_file
+from ngramdb.reading.options import ReadOptions
+from ngramdb.reading.text_digest import TextDigest
+from ngramdb.store.read.sources import Source
 
 distributed = pytest.importorskip("distributed")
 
@@ -44,13 +52,51 @@ def assert_same_as_local(store, corpus, database):
     assert ours == theirs
 
 
-@pytest.mark.parametrize("group_bytes", [200_000, 10**9])
-def test_the_same_store_as_one_machine(store, cluster, corpus, monkeypatch, group_bytes):
-    monkeypatch.setattr("ngramdb.support.budget.Budget.group_bytes", group_bytes)
+@pytest.fixture
+def small_tasks(monkeypatch):
+    """Files take several segments, and ranges are divided more than once."""
+    monkeypatch.setattr(cluster_client, "TaskBudget", lambda memory, *rest: TaskBudget(6 * 2**20, *rest))
+    monkeypatch.setattr(summing, "_MOST_SLICES", 4)
+
+
+@pytest.mark.parametrize("tasks", ["small_tasks", "corpus"])
+def test_the_same_store_as_one_machine(store, cluster, corpus, request, tasks):
+    request.getfixturevalue(tasks)
     database = store(order=4)
     assert database.ingest(corpus, cluster=cluster).sources == 5
     assert database.ingest(corpus, cluster=cluster).skipped == 5
     assert_same_as_local(store, corpus, database)
+
+
+def test_the_workers_cut_as_one_machine_does(store, cluster, corpus, write, small_tasks, monkeypatch):
+    fetched, add_up = [], cluster_client.add_up
+
+    def noting(bundles, *rest):
+        bundles = list(bundles)
+        fetched.append(sum(run.size for bundle in bundles for run in bundle.runs.values()))
+        return add_up(bundles, *rest)
+
+    monkeypatch.setattr(cluster_client, "add_up", noting)
+    database, local, rows = store(), store(name="local.db"), []
+    for source in (corpus, write("more.txt", as_text(random_sentences(9, 3000, 500)))):
+        rows.append(database.ingest(source, cluster=cluster, min_count=3).rows)
+        local.ingest(source, min_count=3)
+        assert contents("test.db") == contents("local.db")
+    assert fetched[0] == rows[0]
+    assert fetched[1] < store(name="whole.db").ingest("more.txt").rows / 2
+
+
+def test_a_segment_is_the_same_wherever_it_is_counted(write):
+    """A worker that lacks the reading of the segment before must start again from the top."""
+    file = named_file(write("a.txt.gz", gzip.compress(as_text(random_sentences(3, 40_000)).encode())))
+    job = Job(
+        file, Source(None, "text", "", "", 0, **vars(decide(file, ReadOptions(), WORDS.settings))), "", TextDigest()
+    )
+    assignment = worker.Assignment("id", 0, [job], WORDS.settings, TaskBudget(2**20, Path(), 3), ngramdb.__version__)
+    in_turn = [worker.count_segment(assignment, number, None) for number in range(3)]
+    assert in_turn[2].report.digests is None
+    assert pickle.dumps(worker.count_segment(assignment._replace(id="other"), 2, None)) == pickle.dumps(in_turn[2])
+    worker._unfinished.clear()
 
 
 def test_the_command_and_a_grown_file(store, cli, cluster, corpus):
@@ -63,8 +109,8 @@ def test_the_command_and_a_grown_file(store, cli, cluster, corpus):
     assert contents("test.db") == contents("local.db")
 
 
-@pytest.mark.parametrize("stage", ["Reading", "Writing"])
-def test_a_worker_is_killed(store, cluster, corpus, stage):
+@pytest.mark.parametrize("stage", ["Reading", "Summing", "Writing"])
+def test_a_worker_is_killed(store, cluster, corpus, small_tasks, stage):
     cluster.wait_for_workers(2)
     victims = [max(cluster.run(os.getpid).values())]
 

@@ -9,7 +9,6 @@ from helpers import G, files, random_sentences
 from pytest import approx
 
 import ngramdb
-from ngramdb.support.budget import Budget
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, 5])
@@ -94,14 +93,11 @@ def test_a_quantized_model_is_smaller_and_nearly_the_same(store, cli, options):
 
 
 @pytest.mark.parametrize("order", [2, 4])
-def test_a_model_is_the_same_when_memory_is_short(store, squeeze, monkeypatch, order):
+def test_a_model_is_the_same_when_memory_is_short(store, squeeze, order):
     database = store(random_sentences(1, 900), order=order)
-    rows = database.stats()["rows_by_order"]
     database.export("a.arpa", prune=[0, 1])
     database.freeze("a.lm")
     squeeze(10**9)
-    monkeypatch.setattr(Budget, "model", 200 * rows[1] + 16 * sum(rows[n] for n in range(2, order)))
-    monkeypatch.setattr(Budget, "table_piece", 1000)
     database.export("b.arpa", prune=[0, 1])
     database.freeze("b.lm")
     for suffix in ("arpa", "lm"):

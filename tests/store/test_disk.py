@@ -140,19 +140,19 @@ _INTERRUPTED = """
 import os, signal, sys, time
 from ngramdb.support.budget import Budget
 from ngramdb.cli.main import main
-from ngramdb.models.estimate import _Estimator
+from ngramdb.store.read.stored_counts import StoredCounts
 
-def interrupt(self, pages, estimate_pages=_Estimator._estimate_pages):
+def interrupt(self, pages, numbered=StoredCounts._numbered):
     if cause == "error":
         raise OSError(28, "No space left on device")
     for number in cause.split():
         os.kill(os.getpid(), int(number))
         time.sleep(0.05)
-    _Estimator._estimate_pages = estimate_pages
-    return []
+    StoredCounts._numbered = numbered
+    return numbered(self, pages)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
-Budget.page_bytes, _Estimator._estimate_pages = 2000, interrupt
+Budget.page_bytes, StoredCounts._numbered = 2000, interrupt
 cause = sys.argv.pop(1)
 main()
 """

@@ -84,6 +84,25 @@ def test_kill_then_run_again(store, cli, write, paused, moment, command):
     assert table("test.db") == reference.count(split(SAM) + TEXT, 3)
 
 
+@pytest.mark.parametrize("moment", ["writing", "committed"])
+@pytest.mark.parametrize("command", [["prune"], ["ingest", "a.txt"]])
+def test_a_killed_cut_is_whole_or_undone(store, cli, write, paused, moment, command):
+    for name in ("test.db", "finished.db"):
+        store(TEXT * 2 + random_sentences(2, 2000, 3000), name).close()
+    write("a.txt", as_text(TEXT))
+    verb, *rest = *command, "--min-count", "2"
+    before = contents("test.db")
+    assert cli(verb, "finished.db", *rest).status == 0
+    writer = paused(moment, verb, "test.db", *rest)
+    writer.kill()
+    writer.wait()
+    assert contents("test.db") == (before if moment == "writing" else contents("finished.db"))
+    assert cli("stats", "test.db", "--json").rows[0]["max_undercount"] == (moment == "committed")
+    assert cli("check", "test.db", "--repair").status == 0
+    assert files() == {"a.txt", "test.db", "finished.db"}
+    assert (moment, verb) != ("committed", "prune") or os.path.getsize("test.db") < 1.01 * os.path.getsize("finished.db")
+
+
 def test_a_killed_first_ingest_leaves_no_store(cli, write, paused):
     writer = paused("writing", "ingest", "test.db", write("a.txt", as_text(TEXT)))
     writer.kill()
@@ -172,6 +191,15 @@ def test_a_full_disk(store, cli, write, store_name, source):
     assert files() == {"test.db", "a.txt"}
     assert table("test.db") == reference.count(split(SAM), 3)
     assert cli("ingest", store_name, "a.txt").status == 0
+
+
+@pytest.mark.posix("it limits the size of files")
+def test_a_full_disk_while_pruning(store):
+    store(TEXT * 2).close()
+    before, limit = contents("test.db"), partial(limit_files_to, 100_000)
+    outcome = subprocess.run([*COMMAND, "prune", "test.db", "--min-count", "3"], preexec_fn=limit, capture_output=True)
+    assert (outcome.returncode, b"Nothing is lost" in outcome.stderr) == (1, True)
+    assert (contents("test.db"), select("test.db", "SELECT is_cut FROM settings")) == (before, [(0,)])
 
 
 @pytest.mark.parametrize("keep_text", [False, True])

@@ -9,7 +9,7 @@
 Only the words must fit in memory. All that grows with the n-grams is in columns (counting/columns.py).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -21,7 +21,8 @@ from ngramdb.models.estimate.counted import CountedLayer, read_layer, read_words
 from ngramdb.models.estimate.interpolate import interpolate
 from ngramdb.models.estimate.suffixes import link_suffixes
 from ngramdb.models.smoothing import Corpus, Smoother
-from ngramdb.settings import MEGABYTE, Settings
+from ngramdb.settings import Settings
+from ngramdb.support.arrays import return_memory
 from ngramdb.support.budget import Budget
 
 _BYTES_PER_WORD = 200  # its text, as it is and ready for ARPA, and the arrays of the unigrams
@@ -51,27 +52,19 @@ class Recipe(NamedTuple):
         return cls(name, smoothing, thresholds, words)
 
 
-def only_pass(passes: Iterator[SortedCounts], name: str, budget: Budget) -> SortedCounts:
-    """The counts with one vocabulary, as the estimator needs them."""
-    counts = next(passes, None)
-    if counts is None:
-        raise ModelError(f"{name}: there is no text to make a model of. Name some that is not empty")
-    if not counts.is_whole_corpus:
-        raise ModelError(
-            f"{name}: this model's words need more memory than is allowed. "
-            f"Give a larger --memory, such as {3 * budget.memory // MEGABYTE}M"
-        )
-    return counts
+def require_room_for_words(words: int, name: str, budget: Budget) -> None:
+    budget.require_for_model(_BYTES_PER_WORD * words, name)
 
 
 def estimate(counts: SortedCounts, recipe: Recipe, budget: Budget, text: Settings) -> BackoffModel:
     vocabulary, order, room = counts.vocabulary, len(recipe.thresholds), Room(budget)
-    budget.require_for_model(_BYTES_PER_WORD * len(vocabulary), recipe.name)
+    require_room_for_words(len(vocabulary), recipe.name, budget)
     layers = [read_words(counts, room)]
     for n in range(2, order + 1):
         layers.append(read_layer(counts, layers, recipe.thresholds[n - 1] > 0, room))  # 1. read
         link_suffixes(layers[-1], layers[-2], n < order, room)  # 2. link
         _require_listable(layers[-1], n, recipe)
+        return_memory()
 
     word_counts = layers[0].counts[:]
     has_unknown, words = bool(word_counts[vocabulary.unknown]), int((word_counts > 0).sum())

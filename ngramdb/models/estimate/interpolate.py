@@ -16,7 +16,17 @@ from ngramdb.models.estimate.counted import CountedLayer
 from ngramdb.models.estimate.suffixes import suffix_probabilities
 from ngramdb.models.smoothing import Level, Numbers, Smoother
 from ngramdb.store.read.followers import summarize
-from ngramdb.support.arrays import MISSING, Floats, Ints, Mask, Strings, first_of_each, group_sums, strings
+from ngramdb.support.arrays import (
+    MISSING,
+    Floats,
+    Ints,
+    Mask,
+    Strings,
+    first_of_each,
+    group_sums,
+    return_memory,
+    strings,
+)
 from ngramdb.support.threads import parallel_map
 
 
@@ -63,8 +73,10 @@ def interpolate(
             backoffs.append(block.backoffs)
         layers.append(Layer(paths_below, log10_below, _spread(contexts, backoffs, len(paths_below), room)))
         below = _Below(layer.counts, probabilities, positions)
+        del layer
+        return_memory()
     layers.append(Layer(paths, log10, np.zeros(0, np.float32)))
-    return BackoffModel(words, layers, {}, smoother.corpus.has_unknown)
+    return BackoffModel(words, layers, {}, smoother.corpus.has_unknown, room)
 
 
 def _unigrams(

@@ -9,10 +9,9 @@ from typing import Any, Self, cast
 
 from sqlalchemy import Connection
 
-from ngramdb.counting.counter import count
 from ngramdb.errors import EmptyStoreError, ModelError, UsageError
 from ngramdb.models.backoff import BackoffModel
-from ngramdb.models.estimate import Recipe, estimate, only_pass
+from ngramdb.models.estimate import Recipe, estimate, require_room_for_words
 from ngramdb.models.live.distributions import by_shares, distributions_of
 from ngramdb.models.live.predict import predict
 from ngramdb.models.live.snapshot import Snapshot
@@ -24,15 +23,15 @@ from ngramdb.query import order_or_default
 from ngramdb.settings import END, UNKNOWN, log
 from ngramdb.store.cache import Cache
 from ngramdb.store.read.counts import count_of
+from ngramdb.store.read.cuts import read_cut
 from ngramdb.store.read.followers import unigram_summary
 from ngramdb.store.read.levels import OutdatedError
 from ngramdb.store.read.orders import is_complete, read_orders
-from ngramdb.store.read.scan import Page, scan
+from ngramdb.store.read.stored_counts import StoredCounts
 from ngramdb.store.sql import AnyConnection
 from ngramdb.store.store import Opened, Store
 from ngramdb.support.arrays import Ints, Strings, frugal_memory
 from ngramdb.support.budget import Budget
-from ngramdb.support.threads import parallel_map
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
 _SHORT_SENTENCE = 400  # characters; a longer one is scored sooner as a batch than a word at a time
@@ -169,9 +168,8 @@ class LiveModel(Model):
     def as_backoff(self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = ()) -> BackoffModel:
         with frugal_memory(), self.at_one_commit() as held, held.snapshot() as (connection, smoother, _):
             connection, complete = cast(Connection, connection), smoother.corpus.complete
+            is_cut = read_cut(connection, read_orders(connection, self.store.settings.order)).is_cut
             recipe = Recipe.of(self.name, type(smoother), held.order, prune, words)
-            is_whole = words is None and not any(prune)
-            recipe = recipe._replace(complete=complete, refuses_gaps=is_whole)
-            pages = (page for n in range(1, held.order + 1) for page in scan(connection, n))
-            passes = count(parallel_map(Page.ngrams, pages, threads=1), held.order, budget.beside_columns())
-            return estimate(only_pass(passes, self.name, budget), recipe, budget, self.store.settings)
+            recipe = recipe._replace(complete=complete, refuses_gaps=not (is_cut or any(prune) or words))
+            require_room_for_words(smoother.corpus.vocabulary + 2, self.name, budget)  # with <s> and the blank
+            return estimate(StoredCounts(connection, held.order, complete), recipe, budget, self.store.settings)

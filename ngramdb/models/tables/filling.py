@@ -32,7 +32,7 @@ class Listed(NamedTuple):
 
 def table_bytes(model: BackoffModel, bits: int, budget: Budget) -> Iterator[Ints]:
     """All the model's tables, in short pieces."""
-    word_hashes, room = hash_vocabulary(model.words), Room(budget)
+    word_hashes, room = hash_vocabulary(model.words), model.room or Room(budget)
 
     def hashes(n: int, span: slice) -> Ints:
         return hash_ngrams(word_hashes, model.keys(n, span))

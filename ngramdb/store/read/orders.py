@@ -38,6 +38,9 @@ class OrderStatistics(NamedTuple):
         sums = OrderStatistics(*(mine + theirs for mine, theirs in zip(self, change)))
         return sums._replace(checksum=_wrapped(sums.checksum), checksum_below=_wrapped(sums.checksum_below))
 
+    def minus(self, change: "OrderStatistics") -> "OrderStatistics":
+        return self.plus(OrderStatistics(*(-value for value in change)))
+
 
 def _wrapped(checksum: int) -> int:
     """Checksums wrap round, so that they fit SQLite's signed 64-bit integers."""

@@ -12,9 +12,11 @@ from ngramdb.store.sql import AnyConnection, Precompiled, driver_of
 
 # Each commit makes readers open the file again, so all three of these are on a hot path.
 _REVISION = Precompiled(select(tables.alembic_version))
-_SETTINGS = {
-    revision: Precompiled(select(*tables.columns_at(revision, tables.settings))) for revision in tables.REVISIONS
+_COLUMNS = {
+    revision: [column for column in tables.columns_at(revision, tables.settings) if column.name in vars(Settings())]
+    for revision in tables.REVISIONS
 }
+_SETTINGS = {revision: Precompiled(select(*columns)) for revision, columns in _COLUMNS.items()}
 _GENERATION = Precompiled(select(tables.settings.c.generation))
 
 
@@ -32,7 +34,7 @@ def read_revision(connection: Connection) -> str:
 
 
 def read_settings(connection: Connection, revision: str) -> Settings:
-    names = [column.name for column in tables.columns_at(revision, tables.settings)]
+    names = [column.name for column in _COLUMNS[revision]]
     try:
         (values,) = _SETTINGS[revision].rows(connection, {})
         row: dict[str, Any] = {"rules": 1, "keep_text": 0} | dict(zip(names, values))

@@ -20,6 +20,7 @@ from ngramdb.settings import END, Settings
 from ngramdb.store import tables
 from ngramdb.store.connect import side_file
 from ngramdb.store.read.counts import count_of
+from ngramdb.store.read.cuts import Cut, read_cut
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import OrderStatistics, read_orders
 from ngramdb.store.read.settings import read_revision
@@ -51,6 +52,8 @@ class Transaction:
 
     orders: list[OrderStatistics]
     """The `orders` table as it will be saved. Whoever changes the counts keeps this up to date."""
+    cut: Cut
+    """Likewise, what is saved of how exact the counts are."""
 
     def __init__(
         self,
@@ -63,7 +66,7 @@ class Transaction:
     ) -> None:
         self.path, self.settings, self.budget, self.creates_store = store.path, settings, budget, store.is_new
         self._store, self.scrubs, self._confirm_same_file = store, scrub, confirm_same_file
-        self._has_written = False
+        self._has_written, self._starts_empty = False, self.creates_store
         with ExitStack() as stack:
             self._connections = ExitStack()
             if self.creates_store:
@@ -73,6 +76,7 @@ class Transaction:
             self._disk = BackgroundSync(side_file(self.path, "new" if self.creates_store else "wal"))
             stack.callback(self._disk.close)
             self.orders = self._orders_before = read_orders(self._connection, settings.order)
+            self.cut = Cut() if self.creates_store else read_cut(self._connection, self.orders)
             self._sentences_before = count_of(self._connection, [END])
             self._queue = WriteQueue(self._connection, self._disk, budget.write_queue)
             self._cleanup = stack.pop_all()
@@ -106,8 +110,21 @@ class Transaction:
         """Look up the store as it is now. A row that is written afterwards may show its old value or its new one."""
         if self._has_written:
             return Lookup(vocabulary, self.connection(), self._queue.turn)
-        # The last commit has a connection of its own, so it never waits for the writer.
-        return Lookup(vocabulary, None if self.creates_store else self._last_commit)
+        return self.lookup_at_start(vocabulary)
+
+    def lookup_at_start(self, vocabulary: Vocabulary) -> Lookup:
+        """The last commit has a connection of its own, so this never waits for the writer."""
+        return Lookup(vocabulary, None if self._starts_empty else self._last_commit)
+
+    def start_empty(self) -> None:
+        """Delete all the counts, as the first step of this change. The file is shrunk afterwards."""
+        for table in (tables.ngrams, tables.repeats, tables.contexts):
+            self._connection.execute(delete(table))
+        self.orders, self._starts_empty, self.scrubs = [OrderStatistics()] * len(self.orders), True, True
+
+    def added(self) -> list[OrderStatistics]:
+        """What this change has added to each order so far."""
+        return [now.minus(before) for now, before in zip(self.orders, self._orders_before)]
 
     def submit(self, statements: Iterable[Statement]) -> None:
         self._has_written = True
@@ -128,12 +145,11 @@ class Transaction:
         if self.creates_store:
             settings = asdict(replace(self.settings, order=order or self.settings.order))
             connection.execute(insert(tables.settings), settings | {"generation": 0, "scrub_pending": 0})
-        scrubbing = {"scrub_pending": 1} if self.scrubs else {}
-        connection.execute(update(tables.settings).values(generation=tables.settings.c.generation + 1, **scrubbing))
+        state = self.cut._asdict() | ({"scrub_pending": 1} if self.scrubs else {})
+        connection.execute(update(tables.settings).values(generation=tables.settings.c.generation + 1, **state))
 
         sentences = count_of(connection, [END]) - self._sentences_before
-        tokens = self.orders[0].total - self._orders_before[0].total - sentences
-        rows = sum(now.rows - before.rows for now, before in zip(self.orders, self._orders_before))
+        tokens, rows = self.added()[0].total - sentences, sum(each.rows for each in self.added())
         with disk_errors(self.path):
             self._disk.wait()
             self._confirm_same_file()

@@ -9,17 +9,18 @@ import pyarrow.compute as pc
 
 from ngramdb.counting.counter import add_up
 from ngramdb.counting.segments import SortedCounts
+from ngramdb.errors import ModelError
 from ngramdb.ingest import find_new_text, segments_of
 from ngramdb.kept.keeper import Keeper
 from ngramdb.ledger.jobs import budget_beside_documents, with_progress
 from ngramdb.models.backoff import BackoffModel
-from ngramdb.models.estimate import Recipe, estimate, only_pass
+from ngramdb.models.estimate import Recipe, estimate
 from ngramdb.models.model import Writable
 from ngramdb.models.smoothing import KneserNey, smoother_named
 from ngramdb.reading.files import STDIN, File
 from ngramdb.reading.finding import find_files
 from ngramdb.reading.options import ReadOptions
-from ngramdb.settings import UNKNOWN, Progress, log
+from ngramdb.settings import MEGABYTE, UNKNOWN, Progress, log
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Mask, Strings, as_mask, frugal_memory
 from ngramdb.support.budget import Budget
@@ -60,7 +61,15 @@ class Training(Writable):
         jobs, _ = find_new_text(self._files, set(self._named), self._options, tokenizer, budget, [], False, Keeper())
         budget = budget_beside_documents(budget, jobs).beside_columns()
         segments = segments_of(with_progress(jobs, self._progress), tokenizer, budget, budget.threads)
-        return only_pass(add_up(segments, tokenizer.settings.order, budget), self.name, self._budget)
+        counts = next(add_up(segments, tokenizer.settings.order, budget), None)
+        if counts is None:
+            raise ModelError(f"{self.name} holds no sentences, so there is nothing to make a model of")
+        if not counts.is_whole_corpus:
+            raise ModelError(
+                f"{self.name} has more different words than fit in the memory that is allowed. "
+                f"Give a larger --memory, such as {3 * self._budget.memory // MEGABYTE}M"
+            )
+        return counts
 
     def knows(self, words: Strings) -> Mask:
         return as_mask(pc.and_(pc.is_in(words, self._counts.vocabulary.words), pc.not_equal(words, UNKNOWN)))
