@@ -167,8 +167,7 @@ def test_the_store_fixes_its_settings(cli):
         assert cli("ingest", "a.db", "-", *option, stdin="c").failed("cannot change")
     assert cli("stats", "a.db", "--json").rows[0] == {
         **{"order": 2, "tokenizer": "whitespace", "lowercase": True, "sentences": 2, "tokens": 4, "vocabulary": 2},
-        **{"rows": 6, "rows_by_order": {"1": 3, "2": 3}, "complete": True,
-        "max_undercount": 0, "sources": 2},
+        **{"rows": 6, "rows_by_order": {"1": 3, "2": 3}, "complete": True, "max_undercount": 0, "sources": 2},
         **{"rules": 2, "bytes": Path("a.db").stat().st_size},
     }
 

@@ -100,7 +100,9 @@ def test_a_killed_cut_is_whole_or_undone(store, cli, write, paused, moment, comm
     assert cli("stats", "test.db", "--json").rows[0]["max_undercount"] == (moment == "committed")
     assert cli("check", "test.db", "--repair").status == 0
     assert files() == {"a.txt", "test.db", "finished.db"}
-    assert (moment, verb) != ("committed", "prune") or os.path.getsize("test.db") < 1.01 * os.path.getsize("finished.db")
+    assert (moment, verb) != ("committed", "prune") or os.path.getsize("test.db") < 1.01 * os.path.getsize(
+        "finished.db"
+    )
 
 
 def test_a_killed_first_ingest_leaves_no_store(cli, write, paused):
