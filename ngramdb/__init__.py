@@ -10,6 +10,7 @@ from ngramdb.errors import InputError, ModelError, NgramdbError, StoreError, Usa
 from ngramdb.version import __version__
 
 __all__ = [
+    "CtcDecoder",
     "Database",
     "InputError",
     "ModelError",
@@ -32,13 +33,15 @@ __all__ = [
 if TYPE_CHECKING:
     from ngramdb.database import Database, open
     from ngramdb.functions import classify, decode, export, filter, freeze, load, mix, score_documents, train
+    from ngramdb.speech import CtcDecoder
 else:
 
     def __getattr__(name: str) -> object:
         """Import the API at first use. It brings SQLAlchemy, which loads faster once `__main__` has prepared."""
         if name not in __all__:
             raise AttributeError(f"module 'ngramdb' has no attribute {name!r}")
-        return getattr(import_module("ngramdb.database" if name in ("Database", "open") else "ngramdb.functions"), name)
+        module = {"Database": "database", "open": "database", "CtcDecoder": "speech"}.get(name, "functions")
+        return getattr(import_module(f"ngramdb.{module}"), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -36,17 +36,17 @@ if TYPE_CHECKING:
 def load(
     path: AnyPath, tokenizer: str | None = None, lowercase: bool | None = None, *, memory: int | str | None = None
 ) -> Model:
-    """The model of a store, a frozen file or an ARPA file.
+    """The model of a store, a frozen file, an ARPA file or a binary file of KenLM's.
 
-    Text for an ARPA file is split as `tokenizer` and `lowercase` say, or else as the file says, or else at white space.
-    Such a file is held in memory, and is refused if it would take more than `memory`.
+    Text for the last two is split as `tokenizer` and `lowercase` say, or else as the file says, or else at white space.
+    An ARPA file is held in memory, and is refused if it would take more than `memory`.
     """
     model = loading.load(path, tokenizer, lowercase, None if memory is None else budget_for(memory, None, Path(path)))
     model.text_settings  # noqa: B018 (fail now if the file names a tokenizer that is not loaded unasked)
     return model
 
 
-def _model(model: AnyModel, budget: Budget | None = None) -> Model:
+def as_model(model: AnyModel, budget: Budget | None = None) -> Model:
     from ngramdb.database import Database
 
     if isinstance(model, str | os.PathLike):
@@ -71,7 +71,7 @@ def mix(
         raise UsageError(f"give a list of the models to mix, not just {models!r}")
     if (options := ReadOptions(**reading)) != ReadOptions() and not isinstance(tune, str | os.PathLike):
         raise UsageError("the options for reading text are for the file of --tune. Give one, or leave them out")
-    mixture = Mixture(list(map(_model, models)), weights)
+    mixture = Mixture(list(map(as_model, models)), weights)
     if isinstance(tune, str | os.PathLike):
         with mixture.encoded_file(tune, options) as (batches, name):
             return mixture.tuned(batches, name)
@@ -95,7 +95,7 @@ def export(
     from ngramdb.exchange.model_files import Cuts, export_arpa
 
     budget = budget_for(memory, temp_dir, Path(file))
-    export_arpa(_model(model, budget), file, Cuts(vocab, prune, max_ngrams), budget)
+    export_arpa(as_model(model, budget), file, Cuts(vocab, prune, max_ngrams), budget)
 
 
 @checks_numbers
@@ -114,7 +114,7 @@ def freeze(
     from ngramdb.exchange import model_files
 
     budget = budget_for(memory, temp_dir, Path(file))
-    model_files.freeze(_model(model, budget), file, model_files.Cuts(vocab, prune, max_ngrams), bits, budget)
+    model_files.freeze(as_model(model, budget), file, model_files.Cuts(vocab, prune, max_ngrams), bits, budget)
 
 
 @checks_numbers
@@ -158,7 +158,7 @@ def score_documents(
     from ngramdb.tasks.documents import scoring
 
     return scoring.score_documents(
-        _model(model), file, ReadOptions(**reading), [keep] if isinstance(keep, str) else keep
+        as_model(model), file, ReadOptions(**reading), [keep] if isinstance(keep, str) else keep
     )
 
 
@@ -179,9 +179,9 @@ def filter(
     from ngramdb.reading.options import ReadOptions
     from ngramdb.tasks.documents.filtering import Criteria, filter_file
 
-    criteria = Criteria(best, max_perplexity, max_seen, None if against is None else _model(against))
+    criteria = Criteria(best, max_perplexity, max_seen, None if against is None else as_model(against))
     folder = budget_for("1G", temp_dir, Path(out)).temp_dir
-    return filter_file(_model(model), file, out, ReadOptions(**reading), criteria, folder)
+    return filter_file(as_model(model), file, out, ReadOptions(**reading), criteria, folder)
 
 
 def decode(
@@ -190,7 +190,7 @@ def decode(
     """`Database.decode` for any model. `name` says in an error where the lattices came from."""
     from ngramdb.tasks.decode.decoding import decode
 
-    return decode(_model(model), lattices, name, pinyin)
+    return decode(as_model(model), lattices, name, pinyin)
 
 
 @checks_numbers

@@ -1,4 +1,4 @@
-"""Stands in for the `kenlm` module, on a store, a frozen model or an ARPA file.
+"""Stands in for the `kenlm` module, on any model.
 
     import ngramdb.kenlm as kenlm
 
@@ -9,11 +9,14 @@ import os
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import total_ordering
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ngramdb.errors import NgramdbError
-from ngramdb.models.loading import load
+from ngramdb.functions import as_model
 from ngramdb.settings import END, START, UNKNOWN
+
+if TYPE_CHECKING:
+    from ngramdb.functions import AnyModel
 
 __all__ = ["ARPALoadComplain", "Config", "FullScoreReturn", "LanguageModel", "LoadMethod", "Model", "State"]
 
@@ -67,16 +70,19 @@ def _words(sentence: str | bytes) -> list[str]:
 
 
 class Model:
-    def __init__(self, path: str | bytes | os.PathLike[str], config: Config | None = None) -> None:
-        self.path = os.path.abspath(os.fsencode(path))
+    def __init__(self, path: "AnyModel | bytes", config: Config | None = None) -> None:
+        """It also takes an open store, a model or a mixture."""
         try:
-            self._model = load(os.fsdecode(path))
+            self._model = as_model(os.fsdecode(path) if isinstance(path, bytes) else path)
         except NgramdbError as error:
             raise OSError(f"Cannot read model: {error}") from error  # the class of error that KenLM raises
+        self.path = os.path.abspath(
+            os.fsencode(path if isinstance(path, str | bytes | os.PathLike) else self._model.name)
+        )
         self.order, self._evaluate = self._model.order, self._model.evaluate_words
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.path,)
+        return Model, (self._model,)
 
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"

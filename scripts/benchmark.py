@@ -17,7 +17,7 @@ from benchmarks.corpora import Corpora
 from benchmarks.harness import Bench, compile_package
 
 SECTIONS = [
-    *("baseline", "building", "training", "reading", "changing", "asking", "scoring", "models", "pruning"),
+    *("baseline", "building", "training", "reading", "changing", "asking", "scoring", "speech", "models", "pruning"),
     *("exploring", "memory", "cluster", "large", "huge"),
 ]
 
@@ -30,6 +30,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rows", nargs="+", metavar="WORD", help="only the baseline's rows that hold one of these")
     parser.add_argument("--held-out", type=Path, help="text to test models on, in place of the end of TEXT")
     parser.add_argument("--chinese", type=Path, help="Chinese text, for the rows that need it")
+    parser.add_argument("--speech", type=Path, metavar="FOLDER", help="see benchmarks/speech.py")
     parser.add_argument("--runs", type=int, default=3, help="rounds of each short command")
     parser.add_argument("--scratch", type=Path, default=Path("benchmark-work"), help="keeps the corpora between runs")
     options = parser.parse_args()

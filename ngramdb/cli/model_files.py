@@ -101,7 +101,7 @@ def export(
 @command(GROUP, "mix mixed.arpa general.arpa mine.db --tune held-out.txt")
 def mix(
     out: Out,
-    models: Annotated[list[str], files("MODEL...", "Two or more stores or ARPA files.")],
+    models: Annotated[list[str], files("MODEL...", "Two or more stores, ARPA files or KenLM tries.")],
     reading: Reading,
     show: Show,
     weights: Annotated[str | None, Option(help="One for each model, as in 0.7,0.3. By default, all are equal.")] = None,

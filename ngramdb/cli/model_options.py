@@ -18,13 +18,14 @@ from ngramdb.support.budget import budget_for
 if TYPE_CHECKING:
     from ngramdb.models.model import Model
 
-AnyModel = Annotated[str, Argument(metavar="MODEL", help="A store, a frozen model or an ARPA file.")]
-ListingModel = Annotated[str, Argument(metavar="MODEL", help="A store or an ARPA file.")]
+AnyModel = Annotated[str, Argument(metavar="MODEL", help="A store, a frozen model, an ARPA file or a KenLM binary.")]
+ListingModel = Annotated[str, Argument(metavar="MODEL", help="A store, an ARPA file or a KenLM trie.")]
 ArpaTokenizer = Annotated[
-    str | None, Option("--tokenizer", help="How to split text for an ARPA file, if not as it says or at spaces.")
+    str | None,
+    Option("--tokenizer", help="How to split text for an ARPA or KenLM file, if not as it says or at spaces."),
 ]
 ArpaLowercase = Annotated[
-    bool | None, Option("--lowercase/--no-lowercase", help="Whether to fold the case of an ARPA file and its text.")
+    bool | None, Option("--lowercase/--no-lowercase", help="Whether to fold the case of such a file and its text.")
 ]
 
 
@@ -72,7 +73,7 @@ def open_model(
     for name, wanted in (("smoothing", smoothing), ("order", order)):
         if wanted not in (None, fixed := model.settings()[name]):
             cause = (
-                f"was frozen with the {name} {fixed}" if kind == "frozen" else f"is an ARPA file, whose {name} is fixed"
+                f"was frozen with the {name} {fixed}" if kind == "frozen" else f"is not a store, so its {name} is fixed"
             )
             raise UsageError(f"{path} {cause}. Leave out --{name}, or use a store")
     yield model

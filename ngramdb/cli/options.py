@@ -22,7 +22,7 @@ Encoding = Annotated[str, Option(help="The text's encoding, if not UTF-8 or mark
 Memory = Annotated[str, Option(help="The most memory that the whole process may use.")]
 TempDir = Annotated[str | None, Option(help="Where to spill. By default, the folder of what is written.")]
 _FORMATS = "text, kaldi, jsonl, json, csv, tsv, parquet, arrow, xlsx, html, xml, conllu, srt, vtt, docx, epub or pdf"
-TOKENIZERS = "words, whitespace, chars, icu, jieba, hf:NAME or words-1"
+TOKENIZERS = "words, whitespace, chars, icu, jieba, hf:NAME, sp:FILE or words-1"
 _SMOOTHINGS = "witten-bell, add-k, laplace, stupid-backoff or mle."
 Smoothing = Annotated[str, Option(help=f"kneser-ney, {_SMOOTHINGS}")]
 ModelSmoothing = Annotated[

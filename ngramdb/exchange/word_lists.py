@@ -9,6 +9,7 @@ from ngramdb.reading.files import File, named_file
 from ngramdb.settings import OTHER_UNKNOWN, UNKNOWN, AnyPath, log
 from ngramdb.support.arrays import strings
 from ngramdb.tokens.markers import MARKERS, WORD
+from ngramdb.tokens.tokenizers.subwords import Subwords
 
 _NO_WORD_IN_KALDI = re.compile(r"<eps>|#\d+")  # symbols that only its graphs use
 _OTHER_PRONUNCIATION = re.compile(r"(?<=.)\(\d+\)$")  # as in CMUdict's `read(2)`
@@ -27,7 +28,7 @@ def read_vocabulary(path: AnyPath, model: Writable) -> list[str]:
             raise file.error(f"{model.name} has these words in {case} case. Write them that way")
     for word, known in zip(real, is_known):
         # A piece of a subword model, such as `##ing`, is a token although it would not be found as one in text.
-        if not known and tokenizer.settings.tokenizer_kind != "hf" and len(tokens := tokenizer.phrase(word)) > 1:
+        if not known and not isinstance(tokenizer, Subwords) and len(tokens := tokenizer.phrase(word)) > 1:
             raise file.error(
                 f"the tokenizer {tokenizer.settings.tokenizer} splits {word!r} into {' '.join(tokens)!r}, so the "
                 "model never has it as a word. Count the text with --tokenizer whitespace, or take it off the list"

@@ -1,32 +1,28 @@
 """A read-only model in one memory-mapped file, whose parts tables/frozen_file.py describes."""
 
 import json
-import mmap
-from typing import Any, NoReturn
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 
 from ngramdb.errors import InputError, ModelError
-from ngramdb.models.hashed import HashedModel
 from ngramdb.models.letter_case import Case
+from ngramdb.models.model import Storage
+from ngramdb.models.table_model import TableModel, mapped
 from ngramdb.models.tables.filling import Listed, fill
 from ngramdb.models.tables.frozen_file import PREAMBLE, VERSION
 from ngramdb.models.tables.layout import lay_out
 from ngramdb.settings import FROZEN_BITS, AnyPath, Settings
-from ngramdb.support.arrays import Ints
+from ngramdb.support.arrays import Ints, Strings, split_at
 from ngramdb.tokens.tokenizers import Tokenizer, load_tokenizer
 
 _SLOT_OF_FORMAT_1 = np.dtype([("hash", "<u8"), ("log10", "<f4"), ("backoff", "<f4")])
 
 
-class FrozenModel(HashedModel):
+class FrozenModel(TableModel):
     def __init__(self, path: AnyPath) -> None:
-        try:
-            with open(path, "rb") as file:
-                content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        except OSError as error:
-            raise InputError(f"{path}: it cannot be mapped ({error.strerror}). Copy it to a local disk") from error
+        content = mapped(path)
         _, version, header_size, checksum = PREAMBLE.unpack(content[: PREAMBLE.size].ljust(PREAMBLE.size))
         if not 1 <= version <= VERSION:
             raise InputError(
@@ -37,29 +33,32 @@ class FrozenModel(HashedModel):
                 raise ValueError("its checksum is wrong")
             header = json.loads(content[PREAMBLE.size : PREAMBLE.size + header_size])
             data = np.frombuffer(content, np.uint8, offset=PREAMBLE.size + header_size)
+            data, self._word_bytes = np.split(data, [len(data) - (header["word_bytes"] if version >= 3 else 0)])
             data, tables = _from_format_1(data, header["edges"]) if version == 1 else (data, _layout(header, len(data)))
             text = Settings(**{"rules": 1} | header["text"])
             super().__init__(path, tables["size"].tolist(), dict(header["model"]), header["has_unknown"])
-            self._case: Case | None = header.get("case")
         except (ValueError, LookupError, TypeError, OverflowError) as error:
             raise InputError(f"{path}: the frozen model is damaged ({error}). Freeze the store again") from None
         data.flags.writeable = False
-        self._mapped, self._tokenizer = (data, tables), load_tokenizer(text)
+        self._storage, self._tokenizer = Storage(data, tables), load_tokenizer(text)
 
-    def _tables(self) -> tuple[Ints, Any]:
-        return self._mapped
+    def storage(self) -> Storage:
+        return self._storage
 
     @property
     def tokenizer(self) -> Tokenizer:
         return self._tokenizer
 
+    def all_words(self) -> Strings:
+        if not len(self._word_bytes):
+            raise ModelError(
+                f"{self.name}: an earlier release froze it, so it cannot list its words. "
+                "Freeze the store or ARPA file that it came from again"
+            )
+        return self._cache.get(FrozenModel, lambda: split_at(self._word_bytes.tobytes()))
+
     def letter_case(self) -> Case | None:
-        return self._case
-
-    def _keeps_no_words(self, *arguments: object, **options: object) -> NoReturn:
-        raise ModelError(f"{self.name}: a frozen model cannot list words. Use the store or ARPA file that it came from")
-
-    likeliest = _distributions = as_backoff = _keeps_no_words
+        return super().letter_case() if len(self._word_bytes) else None
 
 
 def _layout(header: dict[str, Any], size: int) -> Any:

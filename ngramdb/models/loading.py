@@ -1,4 +1,4 @@
-"""Tell the three kinds of model apart, and load whichever is at a path."""
+"""Tell the kinds of model apart, and load whichever is at a path."""
 
 import os
 from typing import TYPE_CHECKING, Literal
@@ -13,14 +13,18 @@ from ngramdb.tokens.tokenizers import canonical_name
 if TYPE_CHECKING:
     from ngramdb.models.model import Model
 
-Kind = Literal["store", "frozen", "arpa"]
+Kind = Literal["store", "frozen", "kenlm", "arpa"]
 
 
 def is_frozen(path: AnyPath) -> bool:
+    return _starts_with(path, FROZEN_MAGIC)
+
+
+def _starts_with(path: AnyPath, magic: bytes) -> bool:
     if not os.path.isfile(path) or not os.access(path, os.R_OK) or is_database(os.fspath(path)):
         return False
     with open(path, "rb") as file:
-        return file.read(len(FROZEN_MAGIC)) == FROZEN_MAGIC
+        return file.read(len(magic)) == magic
 
 
 def kind_of(path: AnyPath) -> Kind:
@@ -29,6 +33,8 @@ def kind_of(path: AnyPath) -> Kind:
         return "store"
     if is_frozen(path):
         return "frozen"
+    if _starts_with(path, KENLM_MAGIC):
+        return "kenlm"
     from ngramdb.reading.files import format_suffix, named_file
 
     is_named_arpa = format_suffix(os.fspath(path)) == ".arpa"
@@ -36,13 +42,11 @@ def kind_of(path: AnyPath) -> Kind:
         is_pipe = os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
         return "arpa" if is_named_arpa or is_pipe else "store"
     head = named_file(path).first_bytes()
-    if head.startswith(KENLM_MAGIC):
-        raise InputError(f"{path}: this is a binary file of KenLM's own. Use the ARPA file that it was built from")
-    if head.startswith(FROZEN_MAGIC):
-        raise InputError(f"{path}: this frozen model is compressed, so it cannot be mapped. Decompress it first")
+    if head.startswith((FROZEN_MAGIC, KENLM_MAGIC)):
+        raise InputError(f"{path}: this model is compressed, so it cannot be mapped. Decompress it first")
     if not is_named_arpa and b"\\data\\" not in head.replace(b"\0", b""):  # UTF-16 has a NUL beside each letter
         raise InputError(
-            f"{path}: this is not an ngramdb store, a frozen model or an ARPA file. "
+            f"{path}: this is not an ngramdb store, a frozen model, an ARPA file or a file of KenLM's. "
             "The model comes first, as in `ngramdb score corpus.db text.txt`"
         )
     return "arpa"
@@ -64,7 +68,11 @@ def load(
         from ngramdb.models.arpa.model import ArpaModel
         from ngramdb.models.arpa.reader import read_arpa
 
-        return ArpaModel(path, read_arpa(path, budget), tokenizer, lowercase)
+        return ArpaModel(path, read_arpa(path, budget), (tokenizer, lowercase))
+    if kind == "kenlm":
+        from ngramdb.models.kenlm_file import KenlmModel
+
+        return KenlmModel(path, (tokenizer, lowercase))
     from ngramdb.models.frozen import FrozenModel
 
     frozen = FrozenModel(path)

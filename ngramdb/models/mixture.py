@@ -15,13 +15,13 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, UsageError
 from ngramdb.models import mix
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.letter_case import Case, is_suspicious, require_same_case
 from ngramdb.models.model import Connect, Model, context_of
 from ngramdb.models.results import Evaluation, Prediction, Total, total_of
-from ngramdb.models.sample import Distributions
 from ngramdb.settings import Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
@@ -135,15 +135,14 @@ class Mixture(Model):
     def reading_from(self, connect: Connect) -> Self:
         held = copy(self)
         held.weights, held.parts = self._ask_parts(lambda part: part.reading_from(connect))
+        self._cache = held.cache()  # so that the next copy finds what this one leaves there
         return held
 
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
         with self.at_one_commit() as held:
             weights, answers = held._ask_parts(lambda part: part.evaluate(words, keys[:, -part.order :]))
         log10, lengths, unknown = map(np.array, zip(*answers))
-        with np.errstate(divide="ignore"):
-            mixed = np.log10(np.array(weights, float) @ _probabilities(log10, unknown))
-        return Evaluation(mixed, lengths.max(axis=0), np.asarray(unknown.all(axis=0)))
+        return Evaluation(_mixed(weights, log10, unknown), lengths.max(axis=0), np.asarray(unknown.all(axis=0)))
 
     def evaluate_words(self, words: str, given: int) -> Total:
         tokens = list(filter(None, words.split(" ")))
@@ -172,8 +171,19 @@ class Mixture(Model):
                 return best
             depth *= 4
 
-    def _distributions(self) -> Distributions:
-        raise ModelError("a mixture cannot generate from all its words. Give `top_k`, or export it as an ARPA file")
+    def all_words(self) -> Strings:
+        return self.cache().get(Model.all_words, lambda: unite_sorted([part.all_words() for part in self.parts])[0])
+
+    def numbered(self, words: Strings) -> tuple[list[Any], Mask]:
+        """The second has the shape (parts, words), and is true where a part lacks a word."""
+        return [part.numbered(words) for part in self.parts], ~np.array(
+            [part.knows(words) for part in self.parts], bool
+        )
+
+    def log10_after(self, tokens: Sequence[str], numbered: tuple[list[Any], Mask]) -> Floats:
+        by_part, unknown = numbered
+        log10 = np.array([part.log10_after(tokens, own) for part, own in zip(self.parts, by_part)], float)
+        return _mixed(self.weights, log10, unknown)
 
     def _whole_backoff(self, budget: Budget) -> BackoffModel:
         budget.require_for_model(mix.BYTES_PER_NGRAM * self.size(), self.name)
@@ -222,6 +232,11 @@ def _best_weights(probabilities: Floats) -> Floats:
             break
     # Even a part that this text has no use for keeps a little, or the words that only it knows would be impossible.
     return np.maximum(weights, _SETTLED)
+
+
+def _mixed(weights: Sequence[float], log10: Floats, unknown: Mask) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log10(np.array(weights, float) @ _probabilities(log10, unknown))
 
 
 def _probabilities(log10: Floats, unknown: Any) -> Floats:

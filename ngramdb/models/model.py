@@ -5,10 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pyarrow.compute as pc
 from sqlalchemy import Connection
 
 from ngramdb.errors import EmptyStoreError, InputError, ModelError, UsageError, at_least
@@ -25,15 +27,15 @@ from ngramdb.models.results import (
     Total,
     power_of_ten,
 )
-from ngramdb.models.sample import Distributions, Draw, among_all, among_the_best
+from ngramdb.models.sample import Distribution, Distributions, Draw, among_all, among_the_best
 from ngramdb.query import last
 from ngramdb.reading.deciding import open_text
 from ngramdb.reading.options import ReadOptions
-from ngramdb.settings import END, START, AnyPath, Settings
+from ngramdb.settings import END, START, UNKNOWN, AnyPath, Settings
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
 from ngramdb.support.arguments import checks_numbers
-from ngramdb.support.arrays import Floats, Ints, Mask, Strings
+from ngramdb.support.arrays import Floats, Ints, Mask, Strings, as_mask, strings
 from ngramdb.support.budget import Budget
 from ngramdb.support.threads import parallel_map
 from ngramdb.tokens.given_sentences import checked_sentences
@@ -58,6 +60,14 @@ Connect = Callable[[Store], Connection]
 """Gives a connection that shows one commit of the store."""
 
 
+class Storage(NamedTuple):
+    """What the kernels in `tables/` search."""
+
+    data: Ints  # bytes. They are read-only, or Numba would compile each kernel a second time
+    tables: Any  # where each order is in those
+    word_index: Ints = np.zeros(0, np.uint64)  # only for a file of KenLM's
+
+
 class Certainty(IntEnum):
     """How sure it is that a model splits text as its own was split. In a mixture, the surest part splits for all."""
 
@@ -73,6 +83,13 @@ def context_of(tokens: Sequence[str], order: int) -> tuple[str, ...]:
     while END in history:
         history = [START, *history[history.index(END) + 1 :]]
     return tuple(history[1:] if history[:2] == [START, START] else history)
+
+
+def _tokens_given(words: Iterable[str]) -> tuple[str, ...]:
+    given = () if isinstance(words, str) else tuple(words)
+    if isinstance(words, str) or not all(issubclass(kind, str) for kind in set(map(type, given))):
+        raise UsageError("words must be a list of strings")
+    return given
 
 
 def probability_by(evaluate_words: Callable[[str, int], Total], context: list[str], target: list[str]) -> float:
@@ -145,27 +162,64 @@ class Model(Writable):
         """For what is slow to work out from the model. It is replaced by an empty one when the model changes."""
 
     @abstractmethod
-    def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
-        """`predict`, for ready tokens and exactly this prefix."""
+    def all_words(self) -> Strings:
+        """Its words and the three markers, sorted. This and the next two are asked of a model held at one commit."""
 
     @abstractmethod
+    def numbered(self, words: Strings) -> Any:
+        """Any tokens, in the form that `log10_after` takes. It holds for as long as `cache` does."""
+
+    @abstractmethod
+    def log10_after(self, tokens: Sequence[str], numbered: Any) -> Floats:
+        """For each of those, the log10 probability after a sentence's opening tokens. An unknown one has <unk>'s."""
+
+    def storage(self) -> Storage | None:
+        """Its tables, if it has any, so that another kernel can score without coming back to Python."""
+        return None
+
+    def word_list(self) -> list[str]:
+        return self.cache().get(Model.word_list, lambda: self.all_words().to_pylist())
+
+    def _numbered_words(self) -> Any:
+        return self.cache().get(Model._numbered_words, lambda: self.numbered(self.all_words()))
+
     def _distributions(self) -> Distributions:
-        """The probabilities of all the next words. It is asked only of a model that is held at one commit."""
+        """The probabilities of all the next words. A kind that can list a context's followers has a faster way."""
+        words, numbered = self.word_list(), self._numbered_words()
+        ids = self.cache().get(Model._distributions, lambda: np.arange(len(words), dtype=np.int64))
+
+        def after(context: tuple[str, ...]) -> Distribution:
+            log10 = np.fmin(np.fmax(self.log10_after(context, numbered), -math.inf), 0)  # a damaged file may give NaN
+            return Distribution(ids, np.exp(log10 * math.log(10)), 0, None)
+
+        def cached(tokens: Sequence[str]) -> Distribution:
+            context = context_of(tokens, self.order)
+            return self.cache().get((Distribution, context), partial(after, context))
+
+        return Distributions(words, cached)
+
+    def likeliest(self, tokens: Sequence[str], k: int, prefix: str) -> list[Prediction]:
+        """`predict`, for ready tokens and exactly this prefix."""
+        return list(map(Prediction._make, self._distributions().best(tokens, k, prefix)))
 
     def _draw(self, temperature: float) -> Draw:
         return among_all(self._distributions(), temperature)
 
     def _whole_backoff(self, budget: Budget) -> BackoffModel:
         """For `as_backoff`, unless a kind replaces that."""
-        raise NotImplementedError
+        raise ModelError(
+            f"{self.name}: it keeps only hashes of its n-grams, so it cannot list them. "
+            "Use the store or ARPA file that it came from"
+        )
 
     def as_backoff(self, budget: Budget, words: Sequence[str] | None = None, prune: Sequence[int] = ()) -> BackoffModel:
         if prune:
             raise UsageError("--prune goes by counts, which only a store has. Give --max-ngrams")
         if words is None:
             return self._whole_backoff(budget)
-        edit.require_memory(self.size(), self.name, budget)
-        return edit.with_only(self._whole_backoff(budget), words)
+        whole = self._whole_backoff(budget)
+        edit.require_memory(sum(whole.sizes), self.name, budget)
+        return edit.with_only(whole, words)
 
     def reading_from(self, connect: Connect) -> Self:
         """The same model, but reading any store through the connection that `connect` gives for it."""
@@ -307,6 +361,38 @@ class Model(Writable):
         return Perplexity(power_of_ten(-log10 / tokens), known, tokens, unknown, zeros, log10, self.settings())
 
     # Next words
+
+    def vocabulary(self) -> list[str]:
+        """Its words, sorted, with </s> and <unk> but not <s>."""
+        with suppress(EmptyStoreError), self.at_one_commit() as model:
+            return [word for word in model.word_list() if word != START]
+        return [END, UNKNOWN]
+
+    def distribution(self, texts: Iterable[Sentence], words: Iterable[str] | None = None) -> Floats:
+        """The log10 probability of each word after each text, which starts a sentence. The shape is (texts, words).
+
+        `words` is the vocabulary by default. Those that it lacks, with any <unk>, share that one's probability equally.
+        """
+        openings = list(map(self.tokenizer.opening, checked_sentences(texts)))
+        given = None if words is None else _tokens_given(words)
+        with self.at_one_commit() as model:
+            numbered, shares = model.cache().get((Model.distribution, given), partial(model._columns, given))
+            log10 = np.empty((len(openings), len(shares)))
+            for row, tokens in zip(log10, openings):
+                np.add(model.log10_after(tokens, numbered), shares, out=row)
+        return log10
+
+    def _columns(self, given: tuple[str, ...] | None) -> tuple[Any, Floats]:
+        """The words for `log10_after`, and for each the log10 of its share of what that gives."""
+        if given is None:
+            words = self.all_words().filter(pc.not_equal(self.all_words(), START))
+            return self.numbered(words), np.zeros(len(words))
+        words = strings(
+            word if known else self.tokenizer.normalize(word) for word, known in zip(given, self.knows(strings(given)))
+        )
+        is_start = as_mask(pc.equal(words, START))
+        is_unknown = ~self.knows(words) & ~is_start
+        return self.numbered(words), np.where(is_start, -math.inf, -math.log10(is_unknown.sum() or 1) * is_unknown)
 
     @checks_numbers
     def predict(self, text: Sentence = "", k: int = 5, prefix: str = "") -> list[Prediction]:

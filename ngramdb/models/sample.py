@@ -1,4 +1,4 @@
-"""Draw a next word at random, from the likeliest words or from all."""
+"""The distribution of the next word: find its likeliest words, or draw one at random."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -17,6 +17,7 @@ Draw = Callable[[Sequence[str], np.random.Generator], str | None]
 """Chooses the word after a sentence's opening tokens. It gives None if nothing can follow, as may happen under MLE."""
 
 _MOST_TRIES = 100
+_AFTER_EVERY_LETTER = "\U0010ffff"
 
 
 @dataclass(eq=False)
@@ -51,7 +52,9 @@ class Distribution:
 
     def of_range(self, first: int, stop: int) -> Floats:
         """A new array with the probabilities of the ids from `first` up to `stop`. It is much faster than `of`."""
-        probabilities = self.backoff * self.shorter.of_range(first, stop) if self.shorter else np.empty(stop - first)
+        if self.shorter is None:
+            return self.probabilities[first:stop].copy()
+        probabilities = self.backoff * self.shorter.of_range(first, stop)
         listed = slice(*self.ids.searchsorted([first, stop]))
         probabilities[self.ids[listed] - first] = self.probabilities[listed]
         return probabilities
@@ -60,6 +63,17 @@ class Distribution:
 class Distributions(NamedTuple):
     words: Sequence[str]  # sorted; a word's id is its position
     after: Callable[[Sequence[str]], Distribution]  # given a sentence's opening tokens
+
+    def best(self, tokens: Sequence[str], k: int, prefix: str) -> list[tuple[str, float]]:
+        """The k likeliest words that begin with the prefix, with their probabilities."""
+        first, stop = (bisect_left(self.words, edge) for edge in (prefix, prefix + _AFTER_EVERY_LETTER))
+        probabilities = self.after(tokens).of_range(first, stop)
+        most = k + 2  # <s> and <unk> may be among them
+        least = np.partition(probabilities, -most)[-most] if most < len(probabilities) else 0
+        rows = np.flatnonzero((probabilities >= least) & (probabilities > 0))
+        rows = rows[np.argsort(-probabilities[rows], kind="stable")[:most]]
+        best = ((self.words[first + row], float(probabilities[row])) for row in rows.tolist())
+        return [(word, probability) for word, probability in best if word not in (START, UNKNOWN)][:k]
 
 
 class Urn(NamedTuple):

@@ -56,13 +56,13 @@ def text_bytes(column: Strings) -> memoryview:
     return memoryview(data)[first:last]
 
 
-def split_at_spaces(text: bytes) -> Strings:
+def split_at(text: bytes, gap: bytes = b" ") -> Strings:
     """This takes a fraction of the time of Arrow's `split_pattern`. Text that is not UTF-8 is a `ValueError`."""
     codes = np.frombuffer(text_bytes(strings([text])), np.uint8)
-    is_space = codes == ord(" ")
-    offsets = np.concatenate([[0], np.flatnonzero(is_space), [len(codes)]], dtype=np.int64)
-    offsets[1:] -= np.arange(len(offsets) - 1, dtype=np.int64)  # since the spaces are left out
-    letters = pa.py_buffer(text.translate(None, b" "))
+    is_gap = codes == ord(gap)
+    offsets = np.concatenate([[0], np.flatnonzero(is_gap), [len(codes)]], dtype=np.int64)
+    offsets[1:] -= np.arange(len(offsets) - 1, dtype=np.int64)  # since the gaps are left out
+    letters = pa.py_buffer(text.translate(None, gap))
     return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), letters])
 
 

@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from ngramdb.errors import ModelError, UsageError
 from ngramdb.settings import MEGABYTE, AnyPath, log
+from ngramdb.support.threads import cores
 
 MIN_MEMORY = 300 * MEGABYTE
 _LIBRARIES = 160 * MEGABYTE  # with Python itself, and with pandas, which PyArrow imports if it can
@@ -43,8 +44,7 @@ class Budget:
     @property
     def threads(self) -> int:
         """How many threads tokenize: one for each core, as long as their batches take at most a fifth of the memory."""
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return max(min(cores, self.memory // (5 * _A_THREAD)), _LEAST_THREADS)
+        return max(min(cores(), self.memory // (5 * _A_THREAD)), _LEAST_THREADS)
 
     @property
     def counting(self) -> int:

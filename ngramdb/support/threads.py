@@ -3,6 +3,7 @@
 Threads help here because Arrow, NumPy and SQLite release Python's global lock (the GIL) while they work.
 """
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +14,11 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 THREADS = 2  # each holds a batch in memory, and more would only wait for SQLite
+
+
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def parallel_map(function: Callable[[T], R], items: Iterable[T], threads: int = THREADS) -> Iterator[R]:

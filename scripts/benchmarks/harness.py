@@ -177,7 +177,7 @@ class Bench:
 
     def store(self, corpus: Path, order: int = 3) -> Path:
         """A store of the corpus, made once."""
-        path = self.folder / f"{corpus.stem}.{order}.db"
+        path = self.folder / f"{corpus.parent.name}.{corpus.stem}.{order}.db"
         if not path.exists():
             run(*NGRAMDB, "ingest", path, corpus, "--order", order, *WHITESPACE)
         return path

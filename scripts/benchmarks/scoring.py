@@ -58,7 +58,45 @@ def measure(bench: Bench) -> Iterator[Row]:
         lambda: run(*NGRAMDB, "perplexity", frozen, text), lambda: run("query", "-v", "summary", binary, stdin=text)
     )
     yield faster("frozen `perplexity`, 9M tokens", ours, "`query -v summary`", theirs, 1)
+    yield from _kenlm_files(bench, binary, _repeated(lines, tokens=10**6))
+    yield _distribution(model, peer, [" ".join(words[:2]) for words in sentences[:10]])
     yield from _sizes(bench, frozen, binary, lines)
+
+
+def _kenlm_files(bench: Bench, binary: Path, lines: list[str]) -> Iterator[Row]:
+    import kenlm
+
+    for what, options, target in (
+        ("hash tables", None, 2),
+        ("trie", ["trie"], 1.5),
+        ("smallest trie", ["-q", 8, "-b", 8, "-a", 22, "trie"], 1.5),
+    ):
+        if options:
+            bench.build_binary(*options, name="other.bin")
+        path = bench.folder / "other.bin" if options else binary
+        times = _score_many(ngramdb.load(path), kenlm.Model(str(path)), lines)
+        yield faster(f"`score_many` on KenLM's {what}", *times, target)
+    many, few = race(partial(ngramdb.load, bench.folder / "kenlm5.bin"), partial(ngramdb.load, binary))
+    yield within("opening KenLM's file of order 5", many, "order 3, with the same words", few, 1.2)
+
+
+def _distribution(model, peer, texts: list[str]) -> Row:
+    import kenlm
+
+    words = model.vocabulary()
+
+    def by_kenlm(text: str) -> list[float]:
+        state, after, score = kenlm.State(), kenlm.State(), peer.BaseScore
+        peer.BeginSentenceWrite(state)
+        for word in text.split():
+            score(state, word, after)
+            state, after = after, state
+        return [score(state, word, after) for word in words]
+
+    _must_be_close(model.distribution(texts).sum(), sum(map(sum, map(by_kenlm, texts))))
+    runs = race(lambda: [model.distribution(text) for text in texts], lambda: list(map(by_kenlm, texts)))
+    ours, theirs = (each.each(len(texts)) for each in runs)
+    return faster(f"frozen `distribution` over {len(words):,} words", ours, "a loop over `BaseScore`", theirs, 10)
 
 
 def _repeated(lines: list[str], tokens: int) -> list[str]:
@@ -92,7 +130,7 @@ def _sizes(bench: Bench, frozen: Path, binary: Path, lines: list[str]) -> Iterat
     run(*NGRAMDB, "freeze", bench.store(bench.corpora.wide), small, "--bits", 8)
     bench.build_binary("-q", 8, "-b", 8, "trie", name=trie.name)
     for what, ours, peer, theirs, target in (
-        ("a frozen file", megabytes_of(frozen), "KenLM's probing file", megabytes_of(binary), 0.7),
+        ("a frozen file", megabytes_of(frozen), "KenLM's probing file", megabytes_of(binary), 0.6),
         ("with `--bits 8`", megabytes_of(small), "KenLM's quantized trie", megabytes_of(trie), 1.4),
     ):
         size = f"{ours:.1f} MB: {ours / theirs:.2f}x the size"

@@ -1,4 +1,4 @@
-"""`stopwatch.py INPUT OUTPUT COMMAND...` runs a command, and prints its seconds, its peak megabytes and its seconds of CPU.
+"""`stopwatch.py INPUT OUTPUT COMMAND...` runs a command, and prints its seconds, peak megabytes and seconds of CPU.
 
 On Linux, a process starts with its parent's peak memory. So commands start from this small process, and not from the
 benchmark, which holds whole corpora.

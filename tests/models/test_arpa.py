@@ -214,7 +214,7 @@ def test_text_is_split_at_spaces_unless_told_otherwise(write, cli, store):
     cli("freeze", "a.arpa", "a.lm", "--tokenizer", "words", "--lowercase")
     assert cli("score", "a.lm", "--json", stdin="A, b").rows == [row]
     assert cli("score", "a.lm", "--tokenizer", "chars").failed("frozen with the tokenizer words", status=2)
-    assert cli("score", "a.arpa", "--smoothing", "mle").failed("ARPA file", status=2)
+    assert cli("score", "a.arpa", "--smoothing", "mle").failed("is fixed", status=2)
     store(G)
     assert cli("score", "test.db", "--lowercase").failed("cannot change")
 
@@ -223,12 +223,10 @@ def test_what_cannot_be_done_with_a_file(write, cli):
     write("a.arpa", ARPA)
     cli("freeze", "a.arpa", "a.lm")
     for command in (
-        ["predict", "a.lm"],
-        ["generate", "a.lm"],
         ["export", "a.lm", "b.arpa"],
         ["freeze", "a.lm", "b.lm"],
     ):
-        assert cli(*command).failed("a.lm", "cannot list words")
+        assert cli(*command).failed("a.lm", "only hashes")
     assert cli("export", "a.arpa", "a.csv").failed("no counts", status=2)
     assert cli("export", "a.arpa", "b.arpa", "--prune", "0,1").failed("--max-ngrams", status=2)
     assert cli("export", "a.arpa", "a.arpa", "--max-ngrams", 7).failed("is an input")

@@ -122,7 +122,7 @@ def test_mixtures_that_make_no_sense(parts, store, cli):
     store(G, "lower.db", lowercase=True).freeze("lower.lm")
     before = files()
     assert cli("mix", "a.arpa", "first.db", "lower.db").failed("first.db", "lower.db", "only one is lowercase")
-    assert cli("mix", "a.arpa", "lower.lm", "lower.db").failed("cannot list words")
+    assert cli("mix", "a.arpa", "lower.lm", "lower.db").failed("only hashes")
     for options in (
         ["--weights", "1"],
         ["--weights", "1,-1"],
@@ -135,8 +135,6 @@ def test_mixtures_that_make_no_sense(parts, store, cli):
     assert cli("mix", *parts).failed("at least two", status=2)
     assert cli("mix", "first.arpa", *parts).failed("is an input")
     assert {name for name in files() - before if "db-" not in name} == set()
-    with pytest.raises(ngramdb.ModelError, match="cannot list"):
-        ngramdb.mix(["lower.lm", "lower.db"]).predict("the")
 
 
 def chain(seed, sentences):

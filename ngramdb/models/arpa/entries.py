@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ngramdb.errors import InputError
-from ngramdb.models.tables.kernels import hash_spans, hash_words
+from ngramdb.models.tables.look_up import hash_spans, hash_words
 from ngramdb.support.arrays import MISSING, TEXT, Floats, Ints, Strings
 
 _MOST_BACKOFF = 100  # in log10

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.errors import InputError
 from ngramdb.models.arpa.entries import Block, WordIds
-from ngramdb.models.arpa.sort import sort_entries
+from ngramdb.models.arpa.sort import require_memory, sort_entries
 from ngramdb.models.backoff import BackoffModel, Entries
 from ngramdb.reading.files import File, named_file
 from ngramdb.settings import END, MAX_ORDER, OTHER_UNKNOWN, START, UNKNOWN, AnyPath, log
@@ -30,8 +30,6 @@ _SIZE = re.compile(r"ngram\s+([0-9]{1,4})\s*=\s*([0-9]{1,18})")
 _SETTING = re.compile(r"# ngramdb (\w+): (.+)")
 _UNLISTED = -100  # the log10 probability that KenLM gives to <unk>, where the file does not list it
 _WAY_OUT = "Get a whole copy of the model, or write it again"
-_BYTES_PER_NGRAM, _BYTES_PER_ID = 24, 4  # as it is listed, and as it is sorted
-_BYTES_TO_SORT = 28  # more for each n-gram of the order that is being sorted, besides a copy of its ids
 
 
 class _Piece(NamedTuple):
@@ -83,10 +81,7 @@ class _Reader:
         named = self._comments()
         sizes = self._header()
         if budget:
-            listed = sum(size * (_BYTES_PER_NGRAM + _BYTES_PER_ID * n) for n, (size, _) in enumerate(sizes, 1))
-            largest = max(size * (_BYTES_TO_SORT + _BYTES_PER_ID * n) for n, (size, _) in enumerate(sizes, 1))
-            total = sum(size for size, _ in sizes)
-            budget.require_for_model(listed + largest, f"{self._file.label} ({total:,} n-grams)")
+            require_memory([size for size, _ in sizes], self._file.label, budget)
         words, (ids, log10, backoffs), word_ids = self._unigrams(*sizes[0])
         orders = [[Entries(ids, log10, backoffs if len(sizes) > 1 else None)]]
         for n, size in enumerate(sizes[1:], 2):

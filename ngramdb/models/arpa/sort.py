@@ -8,7 +8,18 @@ from ngramdb.counting.rows import distinct_rows
 from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.models.backoff import BackoffModel, Entries, Layer, paths_of
 from ngramdb.support.arrays import MISSING, Floats, Ints, Strings, first_of_each
+from ngramdb.support.budget import Budget
 from ngramdb.support.threads import parallel_map
+
+_BYTES_PER_NGRAM, _BYTES_PER_ID = 24, 4  # as it is listed, and as it is sorted
+_BYTES_TO_SORT = 28  # more for each n-gram of the order that is being sorted, besides a copy of its ids
+
+
+def require_memory(sizes: list[int], name: str, budget: Budget) -> None:
+    """To hold the entries of orders of these sizes, and to sort them."""
+    listed = sum(size * (_BYTES_PER_NGRAM + _BYTES_PER_ID * n) for n, size in enumerate(sizes, 1))
+    largest = max(size * (_BYTES_TO_SORT + _BYTES_PER_ID * n) for n, size in enumerate(sizes, 1))
+    budget.require_for_model(listed + largest, f"{name} ({sum(sizes):,} n-grams)")
 
 
 def sort_entries(words: Strings, orders: list[list[Entries]]) -> BackoffModel:
@@ -22,12 +33,10 @@ def sort_entries(words: Strings, orders: list[list[Entries]]) -> BackoffModel:
 
 
 def renamed(model: BackoffModel, spellings: Strings) -> BackoffModel:
-    """The model with a new spelling for each word, by id. It stays as it is if two words would then be the same."""
+    """The model with a new spelling for each word, by id. No two may be the same."""
     if spellings.equals(model.words):
         return model
     words, (new_ids,) = unite_sorted([spellings])
-    if len(words) < len(spellings):
-        return model
     old_ids, (_, log10, backoffs) = new_ids.argsort(), model.layers[0]
     orders = [[Entries(new_ids[old_ids, None], log10[old_ids], backoffs[old_ids] if model.order > 1 else None)]]
     for n in range(2, model.order + 1):

@@ -1,4 +1,4 @@
-"""The probabilities of all the next words in a store's model. A word's id is its place among the unigrams."""
+"""The probabilities of all the next words in a store's model. A word's id is its place in `words_of`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,24 +11,35 @@ from ngramdb.models.live.snapshot import Snapshot
 from ngramdb.models.sample import Context, Distribution, Distributions, Draw, Urn
 from ngramdb.models.smoothing import Level
 from ngramdb.store.cache import Cache
+from ngramdb.support.arrays import Strings, strings
+from ngramdb.tokens.markers import MARKERS
 
 
-def distributions_of(snapshot: Snapshot) -> Distributions:
+def words_of(snapshot: Snapshot) -> Strings:
+    def read() -> Strings:
+        if not (words := snapshot.followers(())[0]):
+            raise ModelError("the store's imported counts have no unigrams, so it cannot list its words. Import those")
+        return strings(sorted([*words, *set(MARKERS).difference(words)]))
+
+    return snapshot.cache.get(words_of, read)
+
+
+def distributions_of(snapshot: Snapshot, words: list[str]) -> Distributions:
     smoother = snapshot.smoother
-    words, _ = snapshot.followers(())
-    if not words:
-        raise ModelError("the store's imported counts have no unigrams to choose from. Give --top-k")
     ids = snapshot.cache.get(distributions_of, lambda: {word: id_ for id_, word in enumerate(words)})
-    distributions = Cache()
 
     def after(context: Context, longest: bool) -> Distribution:
-        return distributions.get((context, longest), partial(read, context, longest))
+        return snapshot.cache.get((smoother, context, longest), partial(read, context, longest))
 
     def read(context: Context, longest: bool) -> Distribution:
         level = replace(snapshot.levels(context)[-1], longest=longest)
         followers, counts = snapshot.followers(context)
-        listed = np.array([ids.get(word, -1) for word in followers] if context else range(len(words)), np.int64)
+        listed = np.array([ids.get(word, -1) for word in followers], np.int64)
         listed, counts = listed[listed >= 0], counts[listed >= 0]  # imported counts may lack a unigram
+        if not context:  # a marker that was never counted is listed too
+            all_counts = np.zeros(len(words), np.int64)
+            all_counts[listed] = counts
+            listed, counts = np.arange(len(words), dtype=np.int64), all_counts
         shorter = after(context[1:], longest=False) if context else None
         step = smoother.weights(level.with_counts(counts))
         probabilities = step.over(shorter.of(listed) if shorter else smoother.floor)

@@ -7,12 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, cast
 
+import numpy as np
+import pyarrow.compute as pc
 from sqlalchemy import Connection
 
 from ngramdb.errors import EmptyStoreError, ModelError, UsageError
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.estimate import Recipe, estimate, require_room_for_words
-from ngramdb.models.live.distributions import by_shares, distributions_of
+from ngramdb.models.live.distributions import by_shares, distributions_of, words_of
 from ngramdb.models.live.predict import predict
 from ngramdb.models.live.snapshot import Snapshot
 from ngramdb.models.model import Connect, Model, probability_by
@@ -30,7 +32,7 @@ from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.read.stored_counts import StoredCounts
 from ngramdb.store.sql import AnyConnection
 from ngramdb.store.store import Opened, Store
-from ngramdb.support.arrays import Ints, Strings, frugal_memory
+from ngramdb.support.arrays import Floats, Ints, Strings, frugal_memory
 from ngramdb.support.budget import Budget
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
@@ -155,9 +157,22 @@ class LiveModel(Model):
         with self.snapshot() as snapshot:
             return predict(snapshot, snapshot.context(tokens), k, prefix)
 
+    def all_words(self) -> Strings:
+        assert self._held
+        return words_of(self._held)
+
+    def numbered(self, words: Strings) -> Ints:
+        all_words = self.all_words()
+        return pc.index_in(words, all_words).fill_null(pc.index(all_words, UNKNOWN).as_py()).to_numpy()
+
+    def log10_after(self, tokens: Sequence[str], numbered: Ints) -> Floats:
+        words, after = self._distributions()
+        with np.errstate(divide="ignore"):
+            return np.log10(after(tokens).of_range(0, len(words)).take(numbered))
+
     def _distributions(self) -> Distributions:
         assert self._held
-        return distributions_of(self._held)
+        return distributions_of(self._held, self.word_list())
 
     def _draw(self, temperature: float) -> Draw:
         assert self._held

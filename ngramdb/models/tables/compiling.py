@@ -5,9 +5,12 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
+
+from ngramdb.support.arrays import Ints
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,8 +22,8 @@ def compiled(function: F) -> F:
     return kernel
 
 
-inlined: Callable[[F], F] = cast(Any, numba.njit(inline="always"))
-"""For a kernel's helpers. A real call would update the reference count of each array that it is given."""
+inlined: Callable[[F], F] = cast(Any, numba.njit)(forceinline=True, _nrt=False)
+"""For a kernel's helpers. They cannot make arrays, and are spared counting the references to those that they get."""
 
 
 def specialized(kernel: F, *examples: object) -> F:
@@ -39,5 +42,23 @@ def _prefetch(typing_context: Any, array_type: Any, place_type: Any) -> Any:
     return numba.void(array_type, numba.int64), generate
 
 
-prefetch: Callable[[Any, int], None] = cast(Any, intrinsic(_prefetch))
+prefetch: Callable[[Any, Any], None] = cast(Any, intrinsic(_prefetch))
 """In a kernel, `prefetch(array, place)` has the processor fetch that item into its cache, and does not wait for it."""
+
+
+@inlined
+def four_bytes(data: Ints, place: int) -> Any:
+    """The compiler makes one read of this. Unsigned indices spare it the test for negative ones."""
+    first, second = np.int64(data[np.uint64(place)]), np.int64(data[np.uint64(place + 1)])
+    third, fourth = np.int64(data[np.uint64(place + 2)]), np.int64(data[np.uint64(place + 3)])
+    return first | second << 8 | third << 16 | fourth << 24
+
+
+@inlined
+def eight_bytes(data: Ints, place: int) -> Any:
+    return four_bytes(data, place) | four_bytes(data, place + 4) << 32
+
+
+@inlined
+def float_at(data: Ints, place: int) -> Any:
+    return np.uint32(four_bytes(data, place)).view(np.float32)

@@ -1,7 +1,7 @@
 """The tables know an n-gram only by a 64-bit hash.
 
 A word's hash comes from its UTF-8 bytes. An n-gram's combines those of its words from last to first, so the hash of a
-longer n-gram follows from that of its end. Nothing here needs Numba, which is slow to import. `kernels` has the rest.
+longer n-gram follows from that of its end. Nothing here needs Numba, which is slow to import.
 """
 
 from functools import reduce

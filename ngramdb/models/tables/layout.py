@@ -22,9 +22,21 @@ NGRAMS_PER_BUCKET = 4
 _HALF_HASH = np.uint64(32)  # bits
 LOW_HALF = np.uint64(2**32 - 1)
 
+OURS, KENLM_HASHED, KENLM_TRIE = range(3)  # the kinds of table
+
 Table = Any
-"""One row of the array that `lay_out` makes. The last four fields are places in the bytes."""
-_TABLE_FIELDS = ("size", "buckets", "value_bytes", "record_bytes", "codebooks", "directory", "records", "end")
+"""One row of an array of `TABLE`, which has a row for each order."""
+_FIELDS = [
+    *("kind", "size"),
+    *("codebooks", "directory", "records", "end"),  # places in the bytes
+    *("buckets", "value_bytes", "record_bytes"),
+    *("last_id", "id_bits", "probability_bits", "backoff_bits", "pointer_bits", "row_bits"),  # only in a trie
+]
+TABLE = np.dtype([(name, np.int64) for name in _FIELDS])
+
+
+def table_of(**fields: int) -> tuple[int, ...]:
+    return tuple(fields.get(name, 0) for name in _FIELDS)
 
 
 def lay_out(sizes: Sequence[int], bits: int) -> Any:
@@ -38,8 +50,13 @@ def lay_out(sizes: Sequence[int], bits: int) -> Any:
         directory = codebooks + 2 * CODEBOOK_BYTES * is_quantized
         records = directory + 4 * (buckets + 1)
         end = records + size * record_bytes
-        rows.append((size, buckets, value_bytes, record_bytes, codebooks, directory, records, end))
-    return np.array(rows, [(name, np.int64) for name in _TABLE_FIELDS])
+        places = {"codebooks": codebooks, "directory": directory, "records": records, "end": end}
+        rows.append(
+            table_of(
+                kind=OURS, size=size, buckets=buckets, value_bytes=value_bytes, record_bytes=record_bytes, **places
+            )
+        )
+    return np.array(rows, TABLE)
 
 
 def bucket_of(hash_: Any, buckets: int) -> Any:

@@ -20,7 +20,7 @@ from ngramdb.store.faults import damaged, impossible_values
 from ngramdb.store.read.orders import read_orders
 from ngramdb.store.sql import AnyConnection, Expression, driver_of, unindexed
 from ngramdb.store.tables import ngrams
-from ngramdb.support.arrays import TEXT, Ints, Strings, distinct, parse_integers, split_at_spaces, strings
+from ngramdb.support.arrays import TEXT, Ints, Strings, distinct, parse_integers, split_at, strings
 from ngramdb.support.budget import Budget
 
 ONE_START = (unindexed(ngrams.c.context) >= "<s> <s>!") | (unindexed(ngrams.c.context) < "<s> <s>")
@@ -69,7 +69,7 @@ class Page(NamedTuple):
 
     def _split(self, text: bytes, words_a_row: int) -> Strings:
         with impossible_values(self.path):
-            words = split_at_spaces(text) if words_a_row else strings([])
+            words = split_at(text) if words_a_row else strings([])
             if len(words) != self.size * words_a_row:
                 raise ValueError(f"a row of order {self.order} has the wrong number of words")
         return words

@@ -91,7 +91,7 @@ class Corrector:
 
     def _respell(self, texts: list[str], caution: float) -> Iterator[Mended]:
         split = [_FREE_WORD.split(text) for text in texts]  # a gap, a word, a gap and so on
-        if self._model.tokenizer.settings.tokenizer_kind in ("chars", "hf"):
+        if self._model.tokenizer.splits_words:
             if any(len(line) > 1 and not HAN.search(text) for text, line in zip(texts, split)):
                 raise ModelError(
                     f"{self._model.store.path}: its tokens are parts of words, so it can correct only Chinese. "

@@ -18,6 +18,7 @@ _CLASSES = {
     "icu": ("icu", "Icu"),
     "jieba": ("jieba", "Jieba"),
     "hf": ("hugging_face", "HuggingFace"),
+    "sp": ("sentence_piece", "SentencePiece"),
 }
 
 
@@ -25,8 +26,8 @@ def canonical_name(name: str) -> str:
     """Check a tokenizer's name. A file in it becomes absolute, so that the store works from any folder."""
     kind, _, model = name.partition(":")
     kinds = [*_CLASSES, *(kind + FIRST_EDITION for kind in IN_FIRST_EDITION)]
-    if kind not in kinds or bool(model) != kind.startswith("hf") or name.endswith(":"):
-        raise UsageError(f"there is no tokenizer {name!r}. Choose {', '.join(_CLASSES)}:NAME_OR_FILE")
+    if kind not in kinds or bool(model) != kind.startswith(("hf", "sp")) or name.endswith(":"):
+        raise UsageError(f"there is no tokenizer {name!r}. Choose {', '.join(list(_CLASSES)[:-2])}, hf:NAME or sp:FILE")
     return f"{kind}:{Path(model).resolve()}" if model and Path(model).is_file() else name
 
 

@@ -56,6 +56,7 @@ class Tokenizer:
 
     splits_at_spaces = False  # whether a space is all that separates two tokens
     parts_punctuation = False  # whether it cuts punctuation from words, and leaves no trace of the spaces
+    splits_words = False  # whether its tokens are parts of words
     drops_escape_codes = False
     depends_on = "ngramdb"  # what to put back if the fingerprint changes
 

@@ -17,6 +17,7 @@ _NOT_NEAR_SIGMA = r"(?<![Σ\p{Case_Ignorable}])(?![Σ\p{Case_Ignorable}])"  # it
 
 
 class Chars(Tokenizer):
+    splits_words = True
     piece_starts = ()
 
     def __init__(self, settings: Settings) -> None:

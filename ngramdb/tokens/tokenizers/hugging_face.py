@@ -1,23 +1,18 @@
 """The pieces of a Hugging Face tokenizer."""
 
 import json
-import re
 from collections.abc import Iterable
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from ngramdb.errors import InputError, require
 from ngramdb.settings import END, START, UNKNOWN, Settings
-from ngramdb.tokens.markers import BOUNDARY_SIGNAL, LINE_END, MARKERS, SEPARATOR, UNKNOWN_SIGNAL, WORD
-from ngramdb.tokens.tokenizers.base import BETWEEN_CLAUSES, SPACE_TOKEN, Tokenizer
+from ngramdb.tokens.markers import SEPARATOR
+from ngramdb.tokens.tokenizers.base import SPACE_TOKEN
+from ngramdb.tokens.tokenizers.subwords import Subwords
 
-_SIGNAL = re.compile(f" *([{LINE_END}{BOUNDARY_SIGNAL}{UNKNOWN_SIGNAL}]) *")
 
-
-class HuggingFace(Tokenizer):
-    piece_starts = ()
-    safe_cut = BETWEEN_CLAUSES
+class HuggingFace(Subwords):
     depends_on = "its tokenizer.json"
     _renames_unknown = True  # whether the model's own unknown token, such as [UNK], becomes <unk>
 
@@ -37,34 +32,15 @@ class HuggingFace(Tokenizer):
         # The model's own <s> inside a word is no sentence boundary.
         self._spellings |= {self._ids[token]: UNKNOWN for token in (START, END, self._unknown) if token in self._ids}
 
-    def _split(self, text: str) -> str:
-        parts = _SIGNAL.split(re.sub("  +", " ", text))
-        encodings = self._model.encode_batch(parts[::2], add_special_tokens=False)
-        parts[::2] = [" ".join(map(self._spellings.__getitem__, encoding.ids)) for encoding in encodings]
-        return " ".join(parts)
+    def _encode(self, texts: list[str]) -> list[str]:
+        encodings = self._model.encode_batch(texts, add_special_tokens=False)
+        return [" ".join(map(self._spellings.__getitem__, encoding.ids)) for encoding in encodings]
 
     def normalize(self, tokens: str) -> str:
         return super().normalize(" ".join(UNKNOWN if token == self._unknown else token for token in tokens.split(" ")))
 
-    def _line_phrase(self, line: str, previous: str) -> list[str]:
-        """A word's pieces may depend on the space before it, so the words between markers are encoded together."""
-        tokens: list[str] = []
-        follows_word = previous not in MARKERS or line.startswith(" ")
-        for are_markers, words in groupby(WORD.findall(line), MARKERS.__contains__):
-            if are_markers:
-                tokens += words
-            elif follows_word:  # only the model knows what it makes of a space, so a dummy word goes before it
-                tokens += self._word_tokens(" ".join(["x", *words]))[len(self._word_tokens("x")) :]
-            else:
-                tokens += self._word_tokens(" ".join(words))
-            follows_word = False  # markers come next, or came just now
-        return tokens
-
     def detokenize(self, tokens: Iterable[str]) -> str:
         return self._model.decode([self._ids[token] for token in tokens if token in self._ids])
-
-    def spelling(self, token: str) -> str:
-        return self.detokenize([token]).strip().removeprefix("##").replace(SPACE_TOKEN, "")
 
     def _behaviour(self) -> object:
         renamed = [] if self._unknown == UNKNOWN else [self._unknown]

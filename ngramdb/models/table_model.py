@@ -1,5 +1,6 @@
-"""A model that scores with hash tables, whether they are mapped from a frozen file or were made in memory."""
+"""A model that scores with the kernels in `tables/`: a frozen file, a file of KenLM's, or an ARPA file in memory."""
 
+import mmap
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -8,22 +9,31 @@ from typing import Any
 
 import numpy as np
 
+from ngramdb.errors import InputError
 from ngramdb.models.loading import load
-from ngramdb.models.model import Model
+from ngramdb.models.model import Model, Storage, context_of
 from ngramdb.models.results import Evaluation, Scored, Total
 from ngramdb.models.tables import scoring
 from ngramdb.models.tables.compiling import specialized
 from ngramdb.models.tables.hashing import START_HASH, UNKNOWN_HASH
-from ngramdb.models.tables.kernels import hash_words
+from ngramdb.models.tables.look_up import hash_words
 from ngramdb.settings import AnyPath
 from ngramdb.store.cache import Cache
 from ngramdb.store.store import Store
-from ngramdb.support.arrays import Floats, Ints, Mask, Strings
+from ngramdb.support.arrays import Floats, Ints, Mask, Strings, strings
 from ngramdb.tokens.token_ids import START_ID, TokenIds
 from ngramdb.tokens.tokenizers import Sentence
 
 
-class HashedModel(Model):
+def mapped(path: AnyPath) -> mmap.mmap:
+    try:
+        with open(path, "rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError as error:
+        raise InputError(f"{path}: it cannot be mapped ({error.strerror}). Copy it to a local disk") from error
+
+
+class TableModel(Model):
     batch_characters = 2**17
     _given: tuple[str | None, bool | None] = None, None  # the tokenizer and the case that it was loaded with
 
@@ -36,8 +46,7 @@ class HashedModel(Model):
         return load, (self.path, *self._given)
 
     @abstractmethod
-    def _tables(self) -> tuple[Ints, Any]:
-        """Their bytes and their layout. The bytes are read-only, or Numba would compile each kernel a second time."""
+    def storage(self) -> Storage: ...
 
     @property
     def origins(self) -> list[Store | Path]:
@@ -61,7 +70,7 @@ class HashedModel(Model):
 
     @cached_property
     def _score_words(self) -> Callable[[bytes, int], Total]:
-        return partial(specialized(scoring.score_words, *self._tables(), b"", 0), *self._tables())
+        return partial(specialized(scoring.score_words, *self.storage(), b"", 0), *self.storage())
 
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
         keys = keys[:, -self.order :]
@@ -74,6 +83,14 @@ class HashedModel(Model):
         result.log10[hashes[:, -1] == START_HASH] = -np.inf  # it is listed for its back-off, but can never come next
         return result
 
+    def numbered(self, words: Strings) -> tuple[Ints, Floats]:
+        codes, found = np.empty(len(words) + 1, np.uint64), np.empty((len(words) + 1, 2), np.float32)
+        scoring.match_words(*self.storage(), hash_words(words), codes, found)
+        return codes[:-1], found[:-1, 0].copy()
+
+    def log10_after(self, tokens: Sequence[str], numbered: tuple[Ints, Floats]) -> Floats:
+        return scoring.score_after(*self.storage(), hash_words(strings(context_of(tokens, self.order))), *numbered)
+
     def _evaluate_padded(self, tokens: TokenIds) -> Evaluation:
         hashes = hash_words(tokens.words).take(tokens.ids)
         history = self.order - 1
@@ -82,7 +99,7 @@ class HashedModel(Model):
         )
 
     def _evaluate_run(self, hashes: Ints, starts: Mask, wanted: Ints | slice) -> Evaluation:
-        log10, lengths = scoring.score_run(*self._tables(), hashes, starts)
+        log10, lengths = scoring.score_run(*self.storage(), hashes, starts)
         return self._evaluation(log10[wanted], lengths[wanted], hashes[wanted] == UNKNOWN_HASH)
 
     def _evaluation(self, log10: Floats, lengths: Ints, unknown: Mask) -> Evaluation:
@@ -94,5 +111,5 @@ class HashedModel(Model):
         if not self.tokenizer.splits_at_spaces:  # it is then faster to tokenize the whole batch at once
             return super().score_batch(sentences)
         text = "\n".join(map(self.tokenizer.padded, sentences)).encode()
-        log10, lengths, unknown, ends, starts = scoring.score_lines(*self._tables(), text, len(sentences))
+        log10, lengths, unknown, ends, starts = scoring.score_lines(*self.storage(), text, len(sentences))
         return Scored(self._evaluation(log10, lengths, unknown), ends, starts)
