@@ -17,7 +17,8 @@ from ngramdb.models.table_model import mapped
 from ngramdb.models.tables.kenlm_layout import UnsupportedError, read_layout
 from ngramdb.models.tables.kenlm_look_up import index_of, trie_rows
 from ngramdb.models.tables.layout import KENLM_TRIE
-from ngramdb.models.tables.look_up import find_words, hash_words
+from ngramdb.models.tables.look_up import hash_words
+from ngramdb.models.tables.scoring import words_alone
 from ngramdb.settings import AnyPath
 from ngramdb.support.arrays import Floats, Ints, Strings, split_at, strings
 from ngramdb.support.budget import Budget
@@ -67,8 +68,7 @@ class KenlmModel(ForeignModel):
             len(words) == len(self._words) and not pc.any(is_odd).as_py(),
             "some of its words are empty, hold a space or stand twice",
         )
-        values = np.empty((len(words), 2), np.float32)
-        find_words(*self._storage, hash_words(words), len(words), values)
+        _, values = words_alone(*self._storage, hash_words(words))
         orders, keys = [[self._entries(np.arange(len(words), dtype=np.int32)[:, None], values)]], new_ids[:, None]
         for below, table in pairwise(tables):
             pointers, ids, values = trie_rows(data, below, table)

@@ -84,9 +84,8 @@ class TableModel(Model):
         return result
 
     def numbered(self, words: Strings) -> tuple[Ints, Floats]:
-        codes, found = np.empty(len(words) + 1, np.uint64), np.empty((len(words) + 1, 2), np.float32)
-        scoring.match_words(*self.storage(), hash_words(words), codes, found)
-        return codes[:-1], found[:-1, 0].copy()
+        codes, values = scoring.words_alone(*self.storage(), hash_words(words))
+        return codes, values[:, 0].copy()
 
     def log10_after(self, tokens: Sequence[str], numbered: tuple[Ints, Floats]) -> Floats:
         return scoring.score_after(*self.storage(), hash_words(strings(context_of(tokens, self.order))), *numbered)

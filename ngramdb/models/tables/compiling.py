@@ -16,7 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(function: F) -> F:
-    kernel: Any = numba.njit(nogil=True)(function)
+    kernel: Any = cast(Any, numba.njit)(nogil=True, _nrt=True)(function)  # or it would take after an inlined caller
     with suppress(RuntimeError):  # Numba raises this if it has no folder to write to. Each process then compiles.
         kernel.enable_caching()
     return kernel

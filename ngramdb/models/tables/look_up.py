@@ -41,7 +41,7 @@ def hash_words(words: Strings) -> Ints:
     return hash_spans(np.frombuffer(bytes(text_bytes(words)), np.uint8), np.append(0, stops)[:-1], stops)
 
 
-@compiled
+@inlined
 def find_words(data: Ints, tables: Any, index: Ints, codes: Ints, count: int, values: Floats) -> None:
     """`codes` come as hashes. `index` finds the ids of KenLM's words, and is empty for our tables."""
     if tables[0]["kind"] == OURS:
@@ -50,7 +50,7 @@ def find_words(data: Ints, tables: Any, index: Ints, codes: Ints, count: int, va
         kenlm_look_up.find_words(data, tables[0], index, codes, count, values)
 
 
-@compiled
+@inlined
 def lengthen(data: Ints, tables: Any, n: int, nodes: Ints, codes: Ints, count: int, values: Floats) -> None:
     """Find the n-grams that have each code's word before each node's words. Their nodes replace the old ones."""
     if tables[0]["kind"] == OURS:
@@ -63,7 +63,7 @@ def lengthen(data: Ints, tables: Any, n: int, nodes: Ints, codes: Ints, count: i
         kenlm_look_up.lengthen_trie(data, tables[n - 2], tables[n - 1], nodes, codes, count, values)
 
 
-@compiled
+@inlined
 def _look_up(data: Ints, table: Table, hashes: Ints, count: int, values: Floats) -> None:
     """In one of our own tables.
 

@@ -14,8 +14,8 @@ _SPACE, _NEWLINE = ord(" "), ord("\n")
 _CANDIDATES_AT_A_TIME = 2048  # few enough to stay in the CPU's cache
 
 
-@compiled
-def match_words(data: Ints, tables: Any, index: Ints, words: Ints, codes: Ints, found: Floats) -> None:
+@inlined
+def _match_words(data: Ints, tables: Any, index: Ints, words: Ints, codes: Ints, found: Floats) -> None:
     """Find each word alone, and replace an unknown one by <unk>. The last two arrays need a row more, for that."""
     count = len(words)
     for place in range(count + 1):
@@ -25,6 +25,14 @@ def match_words(data: Ints, tables: Any, index: Ints, words: Ints, codes: Ints, 
         if np.isnan(found[place, _PROBABILITY]):
             words[place], codes[place] = UNKNOWN_HASH, codes[count]
             found[place, _PROBABILITY], found[place, _BACKOFF] = found[count, _PROBABILITY], found[count, _BACKOFF]
+
+
+@compiled
+def words_alone(data: Ints, tables: Any, index: Ints, words: Ints) -> tuple[Ints, Floats]:
+    """The code of each word, and its values. An unknown one has those of <unk>."""
+    codes, found = np.empty(len(words) + 1, np.uint64), np.empty((len(words) + 1, 2), np.float32)
+    _match_words(data, tables, index, words, codes, found)
+    return codes[:-1], found[:-1]
 
 
 @compiled
@@ -43,7 +51,7 @@ def score_run(data: Ints, tables: Any, index: Ints, words: Ints, starts: Mask) -
     places, nodes, firsts, found = whole[1], hashes[2], hashes[3], np.empty((count + 1, 2), np.float32)
 
     # 1. Match each word alone.
-    match_words(data, tables, index, words, codes, found)
+    _match_words(data, tables, index, words, codes, found)
     for place in range(count):
         matches[place], log10[place], backoffs[place] = codes[place], found[place, _PROBABILITY], found[place, _BACKOFF]
 
@@ -84,7 +92,7 @@ def score_after(data: Ints, tables: Any, index: Ints, context: Ints, codes: Ints
     places, nodes, firsts = np.empty(size, np.int64), np.empty(size, np.uint64), np.empty(size, np.uint64)
 
     # 1. Find the back-off of the context's last word, of its last two, and so on for as long as those are listed.
-    match_words(data, tables, index, context, before, found)
+    _match_words(data, tables, index, context, before, found)
     before, backoffs = before[: len(context)][::-1], []
     for length in range(1, len(context) + 1):
         if length == 1:
