@@ -1,7 +1,7 @@
 """Measure the recipe in docs/models.md that fuses an n-gram model into a `transformers` generator.
 
 The n-gram model is made of TEXT without its last lines. On those, this prints the neural model's perplexity with and
-without it, and then the time for each generated token. It needs torch and transformers.
+without it, the time that it adds to each token, and a sample. It needs torch and transformers.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import ngramdb
 
-NAME, HELD_OUT, GENERATED = "distilbert/distilgpt2", 200, 100
+NAME, HELD_OUT = "distilbert/distilgpt2", 200
 
 
 def main() -> None:
@@ -36,11 +36,13 @@ def main() -> None:
             for place, scores in enumerate(neural(ids).logits[0, :-1], 1):
                 plain_logs.append(scores.log_softmax(-1)[ids[0, place]].item())
                 fused_logs.append(fused(ids[:, :place], scores[None])[0, ids[0, place]].item())
-        for name, logs, processors in (("alone", plain_logs, []), ("fused", fused_logs, [fused])):
-            options = {"min_new_tokens": GENERATED, "max_new_tokens": GENERATED, "pad_token_id": tokenizer.eos_token_id}
-            generate = partial(neural.generate, ids[:, :3], logits_processor=processors, **options)
-            milliseconds = 1000 * min(timeit.repeat(generate, number=1, repeat=3)) / GENERATED
-            print(f"{name}: a perplexity of {math.exp(-sum(logs) / len(logs)):.1f}, and {milliseconds:.1f} ms a token")
+        for name, logs in (("alone", plain_logs), ("fused", fused_logs)):
+            print(f"{name}: a perplexity of {math.exp(-sum(logs) / len(logs)):.1f}")
+        print(f"a step of the fusion: {10 * timeit.timeit(partial(fused, ids, scores[None]), number=100):.1f} ms")
+        text = neural.generate(
+            ids[:, :4], logits_processor=[fused], max_new_tokens=20, pad_token_id=tokenizer.eos_token_id
+        )
+        print(tokenizer.decode(text[0], skip_special_tokens=True))
 
 
 if __name__ == "__main__":

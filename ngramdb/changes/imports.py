@@ -1,7 +1,6 @@
 """Add files of counts to a store."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ngramdb.counting.counter import count
 from ngramdb.counting.segments import SortedCounts
@@ -42,7 +41,7 @@ def import_counts(
             raise verdict.other_content()
         if status is not Status.NEW:
             return None
-        reading = Reading(counts_format(replace(found.as_digested(), encoding=encoding), format), encoding, field="")
+        reading = Reading(counts_format(found.as_digested()._replace(encoding=encoding), format), encoding, field="")
         return whole_file(found, "counts", reading, once_empty)
 
     with session.files(sources, exclude) as files:

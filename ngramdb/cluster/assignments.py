@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ngramdb.ledger.jobs import Job
 from ngramdb.settings import MEGABYTE
@@ -36,7 +35,7 @@ def _byte_ranges(job: Job, size: int) -> Iterator[Job]:
             while (line := file.readline(_LINE_SEARCH_BYTES)) and not line.endswith(b"\n"):
                 pass
             stop = min(file.tell(), job.source.bytes)
-            yield job._replace(file=replace(job.file, start=start, stop=stop, seeks=True))
+            yield job._replace(file=job.file._replace(start=start, stop=stop, seeks=True))
             start = stop
 
 

@@ -1,7 +1,6 @@
 """Tell the format of a file of counts."""
 
 import re
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -48,7 +47,7 @@ def counts_format(file: File, format: str | None) -> str:
 
 def _first_lines(file: File) -> list[str]:
     """Only their spaces and digits matter. So unless an encoding was named, Latin-1 serves, which accepts any bytes."""
-    file = replace(file, encoding="latin-1") if file.encoding == "utf-8" else file
+    file = file._replace(encoding="latin-1") if file.encoding == "utf-8" else file
     return list(islice(filter(str.strip, file.lines()), _LINES_LOOKED_AT))
 
 

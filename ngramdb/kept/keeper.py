@@ -103,7 +103,7 @@ class TextKeeper(Keeper):
         if status is Status.EARLIER and old and old.path != found.path:
             return None
         if old:
-            file = replace(found.as_digested(), encoding=old.encoding)
+            file = found.as_digested()._replace(encoding=old.encoding)
             job = whole_file(found, "text", with_dialect(file, replace(reading_of(old), dialect="")), old)
             with self._store.snapshot() as connection:
                 lines = (row.text for row in sentences_of(connection, [old.id]))
@@ -144,7 +144,7 @@ class TextKeeper(Keeper):
         sources = [writer.with_id(job.source) for job in jobs]
 
         def documents_in(job: Job, source: Source) -> Iterator[Document]:
-            job = job._replace(file=replace(job.file, start=0) if job.undo else job.file, source=source)
+            job = job._replace(file=job.file._replace(start=0) if job.undo else job.file, source=source)
             return documents_of(job, writer.tokenizer, bool(self.fields), last.get(source.id))
 
         each_job = zip(with_progress(jobs, self._progress), sources, strict=True)

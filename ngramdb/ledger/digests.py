@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ngramdb.errors import Faults
@@ -65,7 +65,7 @@ class Digested:
         return self.file.path.lower().endswith(COMPRESSIONS)
 
     def as_digested(self) -> File:
-        return replace(self.file, stop=self.whole.size)
+        return self.file._replace(stop=self.whole.size)
 
     def compressed_twins(self) -> list[str]:
         """The digests of the twins that are not hard links. Once they are renamed, only the store can tell."""
@@ -128,13 +128,13 @@ def digest(file: File, keep_up_to: int = 0) -> Digested:
     *starts, whole = _prefixes(blocks(), _HEAD_SIZES)
     heads = " ".join(start.digest[:16] for start in starts)
     return Digested(
-        replace(file, content=only_block) if only_block else file, whole, heads, str(stamp or ""), is_settled
+        file._replace(content=only_block) if only_block else file, whole, heads, str(stamp or ""), is_settled
     )
 
 
 def prefixes_of(file: File, ascending: Sequence[int]) -> Iterator[Prefix]:
     """The file's first so many bytes, for each of the sizes that it reaches, and lastly all that was read."""
-    blocks = replace(file, start=0, stop=ascending[-1], on_read=None).blocks()
+    blocks = file._replace(start=0, stop=ascending[-1], on_read=None).blocks()
     return _prefixes((block for _, block in blocks), ascending[:-1])
 
 

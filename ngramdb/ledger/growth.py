@@ -6,7 +6,6 @@ import os
 import re
 import time
 from collections import deque
-from dataclasses import replace
 
 from ngramdb.errors import InputError
 from ngramdb.ledger.digests import Digested, Prefix
@@ -42,7 +41,7 @@ def finished_size(found: Digested, reading: Reading, is_known: bool) -> int:
     size, _, last_line = found.whole
     if last_line == size or not found.stamp or reading.format not in (*LINES, "jsonl", *TABLES):
         return size
-    file = replace(found.file, encoding=reading.encoding, stop=size)
+    file = found.file._replace(encoding=reading.encoding, stop=size)
     if not is_known and os.path.getmtime(file.path) < time.time() - _ACTIVE_SECONDS:
         return size
     if not _looks_unfinished(file, last_line, reading.format) or _has_wide_line_ends(file):
@@ -53,7 +52,7 @@ def finished_size(found: Digested, reading: Reading, is_known: bool) -> int:
 def _looks_unfinished(file: File, last_line: int, format: str) -> bool:
     decoder, line, ending = codecs.getincrementaldecoder(file.encoding)(), [], b""
     try:
-        for offset, block in replace(file, start=last_line).blocks():
+        for offset, block in file._replace(start=last_line).blocks():
             if offset >= last_line:
                 text, ending = decoder.decode(block), ending[-1:] + block[-2:]
                 line += [text] if format not in LINES else []  # a line of plain text can be larger than memory
@@ -82,6 +81,6 @@ def _can_be_read(file: File, reading: Reading) -> bool:
 
 def _has_wide_line_ends(file: File) -> bool:
     """In UTF-16 and UTF-32, a byte that looks like a line end may be a part of another character."""
-    start = b"".join(block for _, block in replace(file, start=0, stop=2).blocks())
+    start = b"".join(block for _, block in file._replace(start=0, stop=2).blocks())
     is_marked = start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
     return is_marked or codecs.lookup(file.encoding).name.startswith(("utf-16", "utf-32"))

@@ -57,7 +57,7 @@ class Job(NamedTuple):
 
     def to_count(self) -> File:
         """The file for the one reading whose text is counted."""
-        return replace(self.file, digest=self.text, gives_notices=True)
+        return self.file._replace(digest=self.text, gives_notices=True)
 
     def with_digest(self) -> "Job":
         """Once it has been counted, the job with the digest of all its source's text."""
@@ -89,7 +89,7 @@ class Job(NamedTuple):
             return True
         if reading.has_fields or (reading.sentences != "prose" and reading.format != "conllu"):
             return False
-        texts = (replace(self.file, has_single_breaks=single, on_read=None).text() for single in (False, True))
+        texts = (self.file._replace(has_single_breaks=single, on_read=None).text() for single in (False, True))
         return len({sum(piece.count("\n") for piece in text) for text in texts}) > 1
 
     def confirm_unchanged(self) -> None:
@@ -103,7 +103,7 @@ class Job(NamedTuple):
 
 def counted_part(found: Digested, source: Source, start: int = 0) -> Job:
     """The job that reads a source from this file."""
-    file = replace(found.file, encoding=source.encoding, start=start, stop=source.bytes)
+    file = found.file._replace(encoding=source.encoding, start=start, stop=source.bytes)
     return Job(file, source, found.stamp, TextDigest())
 
 
@@ -124,7 +124,7 @@ def new_part(found: Digested, old: Source, counted: Prefix) -> Job | None:
     if found.whole.size <= old.bytes:
         return None
     before = counted_part(found, old).file
-    after = replace(before, stop=found.whole.size)
+    after = before._replace(stop=found.whole.size)
     dialect = with_dialect(after, with_dialect(before, reading)).dialect  # unless it is recorded, the old part decides
     grown = old._replace(earlier_digests=" ".join(old.versions), dialect=dialect, **_content(found))
     start = resume_at(after, counted, reading)
@@ -138,7 +138,7 @@ def _finished_part(found: Digested, reading: Reading, is_known: bool) -> Digeste
     if size == found.whole.size:
         return found
     log.warning("%s: its last line is unfinished, so that line is left for a later run", found.file.name)
-    return replace(digest(replace(found.file, stop=size)), is_settled=False, twins=found.twins)
+    return replace(digest(found.file._replace(stop=size)), is_settled=False, twins=found.twins)
 
 
 def _content(found: Digested) -> dict[str, Any]:
@@ -171,7 +171,7 @@ def with_progress(jobs: Sequence[Job], progress: Progress, groups_before: int = 
         progress("Reading", (groups_before + done / total) / groups)
 
     for job in jobs:
-        yield job._replace(file=replace(job.file, on_read=on_read))
+        yield job._replace(file=job.file._replace(on_read=on_read))
         job.confirm_unchanged()
 
 

@@ -10,10 +10,12 @@ import numpy as np
 from ngramdb.settings import START
 from ngramdb.support.arrays import Floats, Ints, Mask
 
+_MOST_LOG10 = float(sys.float_info.max_10_exp)
+
 
 def power_of_ten(log10: float) -> float:
     """Python's `**` raises an error where the result is too large for a float."""
-    return math.inf if log10 > sys.float_info.max_10_exp else 10**log10
+    return math.inf if log10 > _MOST_LOG10 else 10.0**log10
 
 
 class Evaluation(NamedTuple):

@@ -5,7 +5,6 @@ Only this module judges a file by its looks. What it decides is recorded, and th
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from ngramdb.errors import NotTextError, UsageError
 from ngramdb.reading import not_text
@@ -41,10 +40,10 @@ def decide(file: File, options: ReadOptions, settings: Settings | None = None) -
             not_text.refuse_export(file, parquet_schema(file).names, field)
         return Reading(format, "utf-8", field, sentences or ("prose" if format == "pdf" else "line"), language)
 
-    file = replace(file, encoding=_encoding(first, format, options.encoding), may_be_unfinished=True)
+    file = file._replace(encoding=_encoding(first, format, options.encoding), may_be_unfinished=True)
     if options.format != "text":
         not_text.refuse_binary_data(file, first)
-    start, dialect = "" if format == "html" else replace(file, content=first).first_text(), ""
+    start, dialect = "" if format == "html" else file._replace(content=first).first_text(), ""
     if format in TABLES:
         not_text.refuse_export(file, start.partition("\n")[0].split(","), field)
     elif format == "json" and not options.format and has_object_on_each_line(start):
@@ -111,4 +110,4 @@ def open_text(
         options.refuse_unused([reading.format], file)
         if not settings and reading.language != "en" and reading.sentences != "prose":
             raise UsageError("--language only says how to split prose. Leave it out, or give --sentences prose")
-        yield replace(file, encoding=reading.encoding, gives_notices=True), reading
+        yield file._replace(encoding=reading.encoding, gives_notices=True), reading

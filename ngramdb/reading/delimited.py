@@ -9,7 +9,6 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from enum import StrEnum
 from functools import cache
 from itertools import islice, tee
@@ -230,7 +229,7 @@ def _numbered_columns(file: File, dialect: Dialect, fields: Sequence[str]) -> He
     columns = [field_column(field) or field_column(f"#{field}") or 0 for field in fields]
     if not all(columns):
         raise file.error("it has no header, so its fields have no names. Give a column's number, as in --keep 1")
-    rows = islice(read_rows(replace(file, start=0, on_read=None), dialect), MOST_TOP_ROWS)
+    rows = islice(read_rows(file._replace(start=0, on_read=None), dialect), MOST_TOP_ROWS)
     widest = 0
     for _, cells in rows:
         if len(cells) >= max(columns) and any(cells):
@@ -244,7 +243,7 @@ def _numbered_columns(file: File, dialect: Dialect, fields: Sequence[str]) -> He
 
 def _all_lines(file: File) -> Iterator[str]:
     """The lines before `file.start` too. Looking at them is not reported as progress."""
-    return replace(file, start=0, on_read=None).lines()
+    return file._replace(start=0, on_read=None).lines()
 
 
 def read_rows(file: File, dialect: Dialect) -> Iterator[Row]:

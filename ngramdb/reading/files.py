@@ -8,8 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import webencodings
 
@@ -57,8 +56,7 @@ def _as_control(error: Any) -> tuple[str, int]:
 codecs.register_error("ngramdb.controls", _as_control)
 
 
-@dataclass(frozen=True, slots=True)
-class File:
+class File(NamedTuple):
     """A file, or the part of its decompressed content from the byte `start` up to the byte `stop`."""
 
     name: str  # as the user gave it
@@ -136,14 +134,14 @@ class File:
     def rereadable(self, whole: bool, temp_dir: AnyPath | None = None) -> Iterator["File"]:
         """This file, such that its first bytes can be read again even if it is a stream. For `whole`, all of it can."""
         if self.path != STDIN and os.path.isfile(self.path):
-            yield replace(self, temp_dir=temp_dir)
+            yield self._replace(temp_dir=temp_dir)
         elif whole:
             with self.decompressed_copy(temp_dir) as spool:
-                yield replace(self, path=STDIN, spool=spool)
+                yield self._replace(path=STDIN, spool=spool)
         else:
             with self.open() as stream:
                 first = self._read(stream, _FIRST_BYTES)
-                yield replace(self, content=first, rest=stream if len(first) == _FIRST_BYTES else None)
+                yield self._replace(content=first, rest=stream if len(first) == _FIRST_BYTES else None)
 
     def decompressed_copy(self, temp_dir: AnyPath | None) -> AbstractContextManager[IO[bytes]]:
         return temporary_copy((block for _, block in self.blocks()), temp_dir)
@@ -155,8 +153,8 @@ class File:
 
     def first_text(self) -> str:
         """The same as text."""
-        start = replace(self, content=self.first_bytes(), rest=None, start=0, on_read=None, may_be_unfinished=True)
-        return "".join(replace(start, has_single_breaks=True, decodes_as_browser=True).text())
+        start = self._replace(content=self.first_bytes(), rest=None, start=0, on_read=None, may_be_unfinished=True)
+        return "".join(start._replace(has_single_breaks=True, decodes_as_browser=True).text())
 
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """The content up to `stop`, in blocks of bytes, each with its offset.

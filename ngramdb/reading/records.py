@@ -29,7 +29,7 @@ from ngramdb.support.budget import Budget
 def read_records(file: File, reading: Reading, keep: Sequence[str] = ()) -> Iterator[Record]:
     """Each record in order, even if it has no text. `keep` names further fields to read."""
     if reading.has_fields:
-        records = _records_with_fields(replace(file, encoding=reading.encoding), reading, keep)
+        records = _records_with_fields(file._replace(encoding=reading.encoding), reading, keep)
         return ((line, _with_line_ends(text, reading), kept) for line, text, kept in records)
     if keep:
         cause = f"it is read as {reading.format}, which has no fields to keep"
@@ -45,7 +45,7 @@ def read_text(file: File, reading: Reading) -> Iterator[str]:
 
     A blank line follows each record that has fields, and each block of markup, to keep paragraphs of prose apart.
     """
-    file = replace(file, encoding=reading.encoding)
+    file = file._replace(encoding=reading.encoding)
     if reading.has_fields:
         return _joined(text + "\n\n" for _, text, _ in read_records(file, reading) if text)
     return (_with_line_ends(piece, reading) for piece in _running_text(file, reading))

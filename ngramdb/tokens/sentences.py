@@ -1,7 +1,6 @@
 """Clean a file's text and split it into sentences. Counting, scoring and keeping text all get the same ones here."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from ngramdb.reading.fields import Record
 from ngramdb.reading.files import File
@@ -29,7 +28,7 @@ def _split(text: Iterable[str], file: File, reading: Reading, tokenizer: Tokeniz
 def read_chunks(file: File, reading: Reading, tokenizer: Tokenizer) -> Iterator[str]:
     """The file's text from `start` to `stop`, for a command that need not know where each record ends."""
     if reading.sentences == "prose" and not reading.has_fields:  # elsewhere, a blank line too many does no harm
-        file = replace(file, has_single_breaks=True)
+        file = file._replace(has_single_breaks=True)
     return _split(read_text(file, reading), file, reading, tokenizer)
 
 

@@ -74,7 +74,7 @@ def _read_list(path: AnyPath) -> list[str]:
     """The words of a file: a JSON array, or text with white space between them."""
     from ngramdb.reading.files import named_file
 
-    file = replace(named_file(path), way_to_decode="Save it as UTF-8")
+    file = named_file(path)._replace(way_to_decode="Save it as UTF-8")
     lines = list(file.lines())
     try:
         listed = json.loads("\n".join(lines))

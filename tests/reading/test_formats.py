@@ -8,7 +8,6 @@ import lzma
 import os
 import tarfile
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -158,7 +157,7 @@ def test_where_a_file_is_cut_into_blocks_does_not_matter(write, monkeypatch, for
 def test_a_reader_stops_where_the_counted_part_did(write, format):
     file = named_file(write("a", DOCUMENTS[format] + "<p>later"))
     reading = Reading(format, field="text" * ("json" in format))
-    assert read_lines(replace(file, stop=len(DOCUMENTS[format].encode())), reading) == LINES
+    assert read_lines(file._replace(stop=len(DOCUMENTS[format].encode())), reading) == LINES
 
 
 @pytest.mark.parametrize("format", DOCUMENTS)

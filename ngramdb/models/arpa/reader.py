@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple, TypeVar
@@ -47,7 +46,7 @@ class ArpaFile(NamedTuple):
 
 
 def read_arpa(path: AnyPath, budget: Budget | None = None) -> ArpaFile:
-    file = replace(named_file(path), way_to_decode="Convert it to UTF-8, as with iconv")
+    file = named_file(path)._replace(way_to_decode="Convert it to UTF-8, as with iconv")
     return _Reader(file).read(budget)
 
 

@@ -44,16 +44,20 @@ def score_run(data: Ints, tables: Any, index: Ints, words: Ints, starts: Mask) -
     matches. In `words`, an unknown word is replaced by <unk>.
     """
     count = len(words)
-    # Each allocation takes as long as a look-up, which matters for a single word. So the arrays are rows of a few.
-    whole, hashes, real = np.ones((2, count), np.int64), np.empty((4, count + 1), np.uint64), np.empty((2, count))
-    lengths, codes, matches, log10, backoffs = whole[0], hashes[0], hashes[1], real[0], real[1]
+    # The arrays are rows of one. An allocation takes as long as a look-up, which matters for a single word. And if a
+    # batch had many, the allocator would give their memory back to the system each time.
+    rows = np.empty((9, count + 1), np.int64)
+    lengths, log10, backoffs = rows[0, :count], rows[1, :count].view(np.float64), rows[2].view(np.float64)
+    codes, matches = rows[3].view(np.uint64), rows[4].view(np.uint64)
     # What is being looked up: the places in `words`, the nodes and the words that go before them, and the answers.
-    places, nodes, firsts, found = whole[1], hashes[2], hashes[3], np.empty((count + 1, 2), np.float32)
+    places, nodes, firsts = rows[5], rows[6].view(np.uint64), rows[7].view(np.uint64)
+    found = rows[8].view(np.float32).reshape(count + 1, 2)
 
     # 1. Match each word alone.
     _match_words(data, tables, index, words, codes, found)
     for place in range(count):
-        matches[place], log10[place], backoffs[place] = codes[place], found[place, _PROBABILITY], found[place, _BACKOFF]
+        log10[place], backoffs[place] = found[place, _PROBABILITY], found[place, _BACKOFF]
+        matches[place], lengths[place] = codes[place], 1
 
     # 2. Lengthen the matches a word at a time. The context of an n-gram is the match of the word before.
     for n in range(2, len(tables) + 1):

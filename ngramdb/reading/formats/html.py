@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import accumulate, takewhile
 from typing import Any
 
@@ -63,7 +62,7 @@ def html_records(file: File, field: str, keep: Sequence[str], is_xhtml: bool = F
 
 def _page(file: File, is_xhtml: bool) -> Any:
     parts, size = [], 0
-    for text in replace(file, decodes_as_browser=True).text():
+    for text in file._replace(decodes_as_browser=True).text():
         parts.append(text)
         file.require_memory(size := size + _MEMORY_FOR_A_CHARACTER * len(text))
     markup = "".join(parts)

@@ -4,7 +4,6 @@ import posixpath
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import islice
 from typing import IO, Any
 from urllib.parse import unquote
@@ -74,7 +73,7 @@ def epub_text(file: File) -> Iterator[str]:
                 raise file.error("its text is encrypted, by DRM. Get a copy that is not, or leave it out")
             if "html" in item.get("media-type", "html") and "nav" not in item.get("properties", "").split():
                 chapter = File(f"{file.label}, {name}", name, content=read(name), memory=file.memory)
-                yield from html_text(replace(chapter, way_to_decode="Convert the book again"), True, hidden="title")
+                yield from html_text(chapter._replace(way_to_decode="Convert the book again"), True, hidden="title")
 
 
 def sheet_records(file: File, field: str, keep: Sequence[str]) -> Iterator[Record]:

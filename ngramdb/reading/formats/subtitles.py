@@ -4,7 +4,6 @@ import html
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ngramdb.reading.files import File
 
@@ -57,7 +56,7 @@ def _seconds(times: str) -> tuple[float, float]:
 
 def _cues(file: File, format: str) -> Iterator[tuple[tuple[float, float], list[str]]]:
     """The times of each cue, and the lines of its text."""
-    for times, lines in _between_times(replace(file, has_single_breaks=True)):
+    for times, lines in _between_times(file._replace(has_single_breaks=True)):
         if times and format == "vtt":  # a blank line ends the text. Notes, styles and the next cue's name may follow
             lines = lines[: next((end for end, line in enumerate(lines) if _ends_text(line, end)), None)]
         if times:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import conllu
 from conllu.exceptions import ParseException
@@ -44,7 +43,7 @@ def _sentences(file: File, field: str) -> Iterator[tuple[int, str | None, str]]:
     """
     column = None if field in ("", "text") else 1 + locate_fields(file, [field], _COLUMNS)[0]
     text, document, rows, has_rows, has_text = "", None, list[str](), False, False
-    for number, line in enumerate(_lines_and_a_blank(replace(file, has_single_breaks=True)), 1):
+    for number, line in enumerate(_lines_and_a_blank(file._replace(has_single_breaks=True)), 1):
         if not line and rows:
             text = _values(rows, column) if column else text or _spelled(file, rows, number - len(rows))
             yield number - len(rows), document, text

@@ -6,7 +6,7 @@ element ends a block, unless it stands in running text: inside a paragraph, or b
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from html.entities import html5
 from typing import NoReturn
 from xml.parsers import expat
@@ -111,7 +111,7 @@ class _Document:
         """Parse a block of the file at each step. An empty file is no error in any format."""
         bytes_fed = 0
         try:
-            for text in replace(self._file, decodes_as_browser=True).text():
+            for text in self._file._replace(decodes_as_browser=True).text():
                 text = text if bytes_fed else text.lstrip()  # XML allows no blank line before its declaration
                 bytes_fed, self._characters_gained = bytes_fed + len(text.encode()), 0
                 self._parser.Parse(text, False)

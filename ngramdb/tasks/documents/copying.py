@@ -4,7 +4,6 @@ import codecs
 import io
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import replace
 from itertools import chain, compress, islice, repeat
 from typing import IO
 
@@ -36,7 +35,7 @@ def refuse_other_format(file: File, reading: Reading, out: AnyPath) -> None:
 
 
 def copy_records(file: File, reading: Reading, choices: Choices, stream: IO[bytes]) -> None:
-    file = replace(file, encoding=reading.encoding)
+    file = file._replace(encoding=reading.encoding)
     by_record = chain.from_iterable(chosen.tolist() for _, chosen in choices)
     if reading.format == "parquet":
         _copy_rows(file, by_record, stream)
