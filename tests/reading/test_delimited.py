@@ -1,7 +1,6 @@
 """A table's dialect is decided once, so that a file gives the same text whether it is read whole or as it grows."""
 
 import json
-from dataclasses import replace
 from itertools import accumulate, pairwise, product
 
 import pytest
@@ -97,7 +96,7 @@ def test_the_whole_is_the_sum_of_the_parts(first):
 
 def test_with_no_dialect_all_the_content_up_to_stop_decides():
     grown = as_file(QUOTED + '2\t"no" he said\n')
-    assert sentences(replace(grown, stop=len(QUOTED)), TSV) == ["yes"]
+    assert sentences(grown._replace(stop=len(QUOTED)), TSV) == ["yes"]
     assert sentences(grown, TSV) == ['"yes"', '"no" he said']
     plain = 'id\ttext\n1\t"no" he said\n'
     assert sentences(as_file(plain + '2\t"yes"\n', start=len(plain)), TSV) == ['"yes"']
