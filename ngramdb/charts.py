@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -19,14 +19,17 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentF
 
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.exchange.output import output_path
+from ngramdb.kept.occurrences import parse_phrase
+from ngramdb.kept.selection import Selection
 from ngramdb.kept.trend import trend
 from ngramdb.query import followers, order_or_default, require_room_for_context
 from ngramdb.search.patterns import search
 from ngramdb.search.zipf import zipf_curve
 from ngramdb.settings import AnyPath, log
 from ngramdb.store.store import Store
+from ngramdb.tokens.patterns import ANY_WORD, Pattern
 from ngramdb.tokens.tokenizers import Sentence
-from ngramdb.tokens.word_filter import WordFilter
+from ngramdb.tokens.word_filter import EVERYTHING, WordFilter
 
 KINDS = ("zipf", "top", "next", "trend")
 MAX_BARS = 200
@@ -62,7 +65,10 @@ def plot(
     phrases: Sequence[str],
     by: str | None,
     wanted: WordFilter,
+    selection: Selection,
+    counts_to: Callable[[int], Store],
 ) -> None:
+    """`counts_to` gives the counts of the selected documents, up to an order."""
     format = Path(file).suffix.lower().removeprefix(".")
     kind = kind or ("trend" if phrases else "zipf" if context is None else "next")
     if format not in ("png", "svg"):
@@ -85,11 +91,11 @@ def plot(
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure, n = Figure(figsize=(8, 5)), order_or_default(store, order)
         if by is not None:
-            _draw_trends(figure.subplots(), store, phrases, by)
+            _draw_trends(figure.subplots(), store, phrases, by, selection)
         elif kind == "zipf":
-            _draw_zipf(figure.subplots(), store, n, wanted)
+            _draw_zipf(figure.subplots(), counts_to(n), n, wanted)
         else:
-            _draw_bars(figure, store, n, context, k, wanted)
+            _draw_bars(figure, counts_to(n), n, context, k, wanted)
         texts = figure.findobj(Text)
         fonts = _fonts_for((text.get_text() for text in texts), needed=format == "png")
         for text in texts:
@@ -112,12 +118,12 @@ def _draw_zipf(axes: Axes, store: Store, n: int, wanted: WordFilter) -> None:
     axes.set(xlabel="Rank", ylabel="Count")
     axes.grid()
     axes.legend(frameon=False, loc="upper right")
-    axes.set_title(f"Rank and frequency in {_label(store.path.name)}")
+    axes.set_title(f"Rank and frequency in {_label(store.title)}")
 
 
 def _draw_bars(figure: Figure, store: Store, n: int, context: Sentence | None, k: int, wanted: WordFilter) -> None:
     """The counts of the commonest n-grams, or the probabilities of the words after a context."""
-    axes, name, shares = figure.subplots(), _label(store.path.name), context is not None
+    axes, name, shares = figure.subplots(), _label(store.title), context is not None
     if context is not None:
         require_room_for_context(n)
         given, total, words = followers(store, context, k, n, wanted)
@@ -125,7 +131,7 @@ def _draw_bars(figure: Figure, store: Store, n: int, context: Sentence | None, k
             raise ModelError(f"{store.path}: nothing follows {given!r} in it. Try a shorter context")
         rows = [(follower.word, follower.probability) for follower in words]
         axes.set_title(f"After “{_label(given)}” in {name} (seen {total:,} times)")
-    elif rows := [(match.ngram, match.count) for match in search(store, "* " * n, k, wanted)]:
+    elif rows := [(match.ngram, match.count) for match in search(store, Pattern([ANY_WORD] * n, {}), wanted, k)]:
         axes.set_title(f"The commonest {n}-grams in {name}")
     else:
         raise _nothing_to_draw(store, n)
@@ -147,9 +153,10 @@ def _nothing_to_draw(store: Store, n: int) -> ModelError:
     return ModelError(f"{store.path}: it has no {n}-grams to draw. Ingest some text, or give another --order")
 
 
-def _draw_trends(axes: Axes, store: Store, phrases: Sequence[str], by: str) -> None:
+def _draw_trends(axes: Axes, store: Store, phrases: Sequence[str], by: str, selection: Selection) -> None:
     """Numbers such as years lie on a scale. Other values are evenly spaced, and only some are labelled."""
-    points = [point for point in trend(store, phrases, by) if point.value is not None]
+    patterns = {phrase: parse_phrase(phrase, store.tokenizer) for phrase in phrases}
+    points = [point for point in trend(store, patterns, by, EVERYTHING, selection) if point.value is not None]
     if not points:
         raise ModelError(f"{store.path}: no document has a value for {by!r}. Choose another field with --by")
     curves = [list(its) for _, its in groupby(points, lambda point: point.ngram)]
@@ -171,7 +178,7 @@ def _draw_trends(axes: Axes, store: Store, phrases: Sequence[str], by: str) -> N
     legend = axes.legend(axes.lines, ["phrase"] * len(curves), frameon=False)
     for text, curve in zip(legend.get_texts(), curves):
         text.set_text(_label(curve[0].ngram))
-    axes.set_title(f"Frequency by {_label(by)} in {_label(store.path.name)}")
+    axes.set_title(f"Frequency by {_label(by)} in {_label(selection.title_in(store))}")
 
 
 def _short_labels(values: list[Any]) -> list[str]:

@@ -10,26 +10,29 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from ngramdb import query
-from ngramdb.errors import StoreError, at_least, require
+from ngramdb.errors import StoreError, UsageError, at_least, require
 from ngramdb.given import PathOrPaths, Sources, listed, paths_and_tables, table_files
 from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings, no_progress
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.store import Store
 from ngramdb.support.arguments import checks_numbers, methods_check_numbers
 from ngramdb.support.budget import Budget, budget_for
+from ngramdb.tokens.markers import WORD
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
-from ngramdb.tokens.word_filter import WordFilter
+from ngramdb.tokens.word_filter import EVERYTHING, WordFilter
 
 if TYPE_CHECKING:
     from ngramdb.kept.concordance import Line
+    from ngramdb.kept.selection import Selection, Where
     from ngramdb.kept.trend import Point
     from ngramdb.models.live.model import LiveModel
     from ngramdb.query import Answer, Followers, Ngram
     from ngramdb.search.adhoc import Parameters, Result
     from ngramdb.search.collocations import Collocation
+    from ngramdb.search.dispersion import Ask
     from ngramdb.search.hints import Interpretation
     from ngramdb.search.keywords import Keyword
     from ngramdb.search.patterns import Match
@@ -45,6 +48,7 @@ if TYPE_CHECKING:
     from ngramdb.tasks.tag.tagger import Tagging
 
 T = TypeVar("T")
+Limit = TypeVar("Limit", bound=int | None)
 
 Stopwords = AnyPath | Iterable[str] | None
 Rows = list[T] | Iterable[T]
@@ -86,7 +90,7 @@ class Database:
 
     def __init__(self, store: Store, budget: Budget, progress: Progress = no_progress) -> None:
         self._store, self._budget, self._progress = store, budget, progress
-        self._models: dict[tuple[str, int | None, float], LiveModel] = {}  # for `probability`, which is called in loops
+        self._models: dict[tuple[Any, ...], LiveModel] = {}  # for `probability`, which is called in loops
         self._create_on_close = True  # until a write is tried, which makes a new store only if it succeeds
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -240,22 +244,57 @@ class Database:
         return query.count(self._existing(), ngram)
 
     def probability(
-        self, word: Sentence, given: Sentence = "", *, smoothing: str = "mle", order: int | None = None, k: float = 1
+        self,
+        word: Sentence,
+        given: Sentence = "",
+        *,
+        smoothing: str = "mle",
+        order: int | None = None,
+        k: float = 1,
+        weights: Sequence[float] = (),
     ) -> float | None:
         """P(word | given). Under MLE it is None where the context was never seen."""
-        if smoothing == "mle" and k == 1:  # any other `k` is for a model to refuse
+        if smoothing == "mle" and k == 1 and not len(weights):  # any other options are for a model to refuse
             return query.probability(self._existing(), word, given, order).probability
-        if (key := (smoothing, order, k)) not in self._models:
-            self._models[key] = self.model(smoothing, order=order, k=k)
+        if (key := (smoothing, order, k, *weights)) not in self._models:
+            self._models[key] = self.model(smoothing, order=order, k=k, weights=weights)
         return self._models[key].probability(word, given)
 
-    def query(self, words: Sentence, *, smoothing: str = "mle", order: int | None = None, k: float = 1) -> Answer:
+    def query(
+        self,
+        words: Sentence,
+        *,
+        smoothing: str = "mle",
+        order: int | None = None,
+        k: float = 1,
+        weights: Sequence[float] = (),
+    ) -> Answer:
         """The probability of the last word given those before it, with the counts behind it."""
         word, given = self._existing().tokenizer.last_word_apart(words)
         answer = query.probability(self._existing(), word, given, order)
-        if smoothing == "mle" and k == 1:
+        if smoothing == "mle" and k == 1 and not len(weights):
             return answer
-        return answer._replace(probability=self.probability(word, given, smoothing=smoothing, order=order, k=k))
+        smoothed = self.probability(word, given, smoothing=smoothing, order=order, k=k, weights=weights)
+        return answer._replace(probability=smoothed)
+
+    def queries(
+        self,
+        phrases: Iterable[Sentence],
+        *,
+        smoothing: str = "mle",
+        order: int | None = None,
+        k: float = 1,
+        weights: Sequence[float] = (),
+    ) -> Iterator[Answer]:
+        """The answer of `query` for each phrase, in order. A blank one has no word, and no probability."""
+        answers = query.queries(self._existing(), [phrases] if isinstance(phrases, str) else phrases, order)
+        if smoothing == "mle" and k == 1 and not len(weights):
+            return answers
+        ask = self.model(smoothing, order=order, k=k, weights=weights).probability
+        return (
+            each._replace(probability=ask(each.word.split(" "), WORD.findall(each.context))) if each.word else each
+            for each in answers
+        )
 
     def followers(
         self,
@@ -265,10 +304,11 @@ class Database:
         order: int | None = None,
         words_only: bool = False,
         stopwords: Stopwords = None,
+        where: Where = None,
     ) -> Followers:
         """The commonest words after a context, with their counts and MLE probabilities."""
         at_least(1, k=k)
-        return query.followers(self._existing(), context, k, order, self._filter(words_only, stopwords))
+        return query.followers(self._counts(where, order), context, k, order, self._filter(words_only, stopwords))
 
     def top(
         self,
@@ -278,12 +318,50 @@ class Database:
         context: Sentence | None = None,
         words_only: bool = False,
         stopwords: Stopwords = None,
+        where: Where = None,
+        min_count: int = 1,
+        min_documents: int | None = None,
     ) -> Rows[Ngram]:
         """The commonest n-grams of an order, by default the highest, or the commonest words after a context."""
-        return query.top(self._existing(), _limit(k), order, context, self._filter(words_only, stopwords))
+        ask = partial(query.top, self._counts(where, order), order, context, self._filter(words_only, stopwords))
+        return self._listed(ask, k, min_count, min_documents, where)
 
     def _filter(self, words_only: bool, stopwords: Stopwords) -> WordFilter:
+        if not words_only and stopwords is None:
+            return EVERYTHING
         return WordFilter.of(self._existing().tokenizer, words_only, stopwords)
+
+    def _selection(self, where: Where) -> Selection:
+        from ngramdb.kept.selection import Selection
+
+        return Selection.of(self._existing(), where)
+
+    def _counts(self, where: Where, order: int | None) -> Store:
+        """The counts of the documents that meet the conditions, at least up to an order."""
+        store = self._existing()
+        if where is None or not (selection := self._selection(where)).conditions:
+            return store
+        from ngramdb.kept.part import part_of
+
+        with store.snapshot() as connection:
+            return part_of(store, connection, selection, query.order_or_default(store, order), self._budget)
+
+    def _listed(
+        self,
+        ask: Ask,
+        k: int | None,
+        min_count: int,
+        min_documents: int | None,
+        where: Where,
+        ignore_case: bool = False,
+    ) -> Iterable[Any]:
+        k, min_count = _limit(k), _limit(min_count, "min_count")
+        if min_documents is None:
+            return ask(k, min_count)
+        from ngramdb.search.dispersion import Range
+
+        least = _limit(min_documents, "min_documents")
+        return Range(self._store, self._selection(where), least, self._budget, ignore_case).filtered(ask, k, min_count)
 
     def stats(self) -> dict[str, Any]:
         return query.stats(self._existing())
@@ -302,14 +380,17 @@ class Database:
 
     # Models and exports
 
-    def model(self, smoothing: str | None = None, *, order: int | None = None, k: float = 1) -> LiveModel:
-        """A model that follows the store: kneser-ney, witten-bell, add-k (of `k`), laplace, stupid-backoff or mle.
+    def model(
+        self, smoothing: str | None = None, *, order: int | None = None, k: float = 1, weights: Sequence[float] = ()
+    ) -> LiveModel:
+        """A model that follows the store. By default it is kneser-ney, or witten-bell while the counts are cut off.
 
-        The default is kneser-ney, or witten-bell while the counts are cut off.
+        The others are interpolated (by `weights`), add-k (of `k`), laplace, stupid-backoff and mle.
         """
         from ngramdb.models.live.model import LiveModel
+        from ngramdb.models.smoothing import Options
 
-        return LiveModel(self._existing(), smoothing, order, k)
+        return LiveModel(self._existing(), smoothing, order, Options(k, tuple(weights)))
 
     def export(
         self,
@@ -424,18 +505,40 @@ class Database:
     # Exploring. With `k=None`, a list has all its rows, and comes as an iterator.
 
     def search(
-        self, pattern: str, k: int | None = 20, *, words_only: bool = False, stopwords: Stopwords = None
+        self,
+        pattern: str,
+        k: int | None = 20,
+        *,
+        words_only: bool = False,
+        stopwords: Stopwords = None,
+        where: Where = None,
+        ignore_case: bool = False,
+        regex: bool = False,
+        min_count: int = 1,
+        min_documents: int | None = None,
     ) -> Rows[Match]:
         r"""The commonest n-grams that match. `*` is any word or any part of one, and `\*` is a star."""
-        from ngramdb.search.patterns import search
+        from ngramdb.search.patterns import search, searchable
 
-        return search(self._existing(), pattern, _limit(k), self._filter(words_only, stopwords))
+        parsed = searchable(self._existing(), pattern, ignore_case, regex)
+        ask = partial(search, self._counts(where, len(parsed.slots)), parsed, self._filter(words_only, stopwords))
+        return self._listed(ask, k, min_count, min_documents, where, ignore_case)
 
-    def count_matches(self, pattern: str, *, words_only: bool = False, stopwords: Stopwords = None) -> int:
+    def count_matches(
+        self,
+        pattern: str,
+        *,
+        words_only: bool = False,
+        stopwords: Stopwords = None,
+        where: Where = None,
+        ignore_case: bool = False,
+        regex: bool = False,
+    ) -> int:
         """How many different n-grams match."""
-        from ngramdb.search.patterns import count_matches
+        from ngramdb.search.patterns import count_matches, searchable
 
-        return count_matches(self._existing(), pattern, self._filter(words_only, stopwords))
+        parsed = searchable(self._existing(), pattern, ignore_case, regex)
+        return count_matches(self._counts(where, len(parsed.slots)), parsed, self._filter(words_only, stopwords))
 
     def interpret(self, pattern: str) -> Interpretation:
         """The nearest pattern that the store could match, and a note of what was changed."""
@@ -453,6 +556,7 @@ class Database:
         window: int | None = None,
         words_only: bool = False,
         stopwords: Stopwords = None,
+        where: Where = None,
     ) -> Rows[Collocation]:
         """The most strongly associated bigrams, or those that hold `word`, or with `window` the words near it.
 
@@ -462,38 +566,82 @@ class Database:
 
         store, wanted, k = self._existing(), self._filter(words_only, stopwords), _limit(k)
         if window is not None:
-            return collocates(store, word, window, measure, min_count, wanted)[:k]
-        rows = collocations(store, word, measure, min_count, k, self._budget.memory, wanted)
+            selection, counted = self._selection(where), self._counts(where, 1)
+            return collocates(store, selection, counted, word, window, measure, min_count, wanted)[:k]
+        rows = collocations(
+            self._counts(where, min(store.settings.order, 2)), word, measure, min_count, k, self._budget.memory, wanted
+        )
         return list(rows) if k else rows
 
     def compare(
         self,
-        other: AnyPath | Database,
+        other: AnyPath | Database | None = None,
         *,
         order: int = 1,
         min_count: int = 1,
         k: int | None = 20,
         words_only: bool = False,
         stopwords: Stopwords = None,
+        where: Where = None,
+        min_documents: int | None = None,
     ) -> Rows[Keyword]:
-        """The k n-grams most typical of this store, then the k most typical of the other, whose scores are negative."""
-        from ngramdb.search.keywords import compare
+        """The k n-grams most typical of this store, then the k most typical of the other, whose scores are negative.
 
-        with closing(Store(other._existing().path if isinstance(other, Database) else other)) as store:
-            rows = compare(self._existing(), store, order, min_count, _limit(k), self._filter(words_only, stopwords))
+        With `where` in place of `other`, the two are those documents and all the rest.
+        """
+        from ngramdb.search.keywords import Limits, compare, compare_part
+
+        selection, wanted = self._selection(where), self._filter(words_only, stopwords)
+        if (other is None) != bool(selection.conditions):
+            raise UsageError("give another store to compare with, or --where to set some documents against the rest")
+        least = _limit(min_count, "min_count"), _limit(min_documents, "min_documents")
+        limits = Limits(order, _limit(k), *least, wanted, self._budget)
+        if other is None:
+            rows = compare_part(self._store, selection, limits)
+        else:
+            with closing(Store(other._existing().path if isinstance(other, Database) else other)) as store:
+                rows = compare(self._store, store, limits)
         return list(rows) if k else rows
 
-    def concordance(self, phrase: str, k: int | None = 20, *, sort: str | None = None, width: int = 40) -> Rows[Line]:
+    def concordance(
+        self,
+        phrase: str,
+        k: int | None = 20,
+        *,
+        sort: str | None = None,
+        width: int = 40,
+        words_only: bool = False,
+        stopwords: Stopwords = None,
+        where: Where = None,
+        ignore_case: bool = False,
+        regex: bool = False,
+    ) -> Rows[Line]:
         """Occurrences in the kept text, with `width` characters on each side. `sort` is "left" or "right"."""
         from ngramdb.kept.concordance import concordance
+        from ngramdb.kept.occurrences import parse_phrase
 
-        return concordance(self._existing(), phrase, _limit(k), sort, width)
+        selection, wanted = self._selection(where), self._filter(words_only, stopwords)
+        pattern = parse_phrase(phrase, self.tokenizer, ignore_case, regex)
+        return concordance(self._store, pattern, wanted, selection, _limit(k), sort, width)
 
-    def trend(self, phrases: str | Iterable[str], by: str) -> list[Point]:
+    def trend(
+        self,
+        phrases: str | Iterable[str],
+        by: str,
+        *,
+        words_only: bool = False,
+        stopwords: Stopwords = None,
+        where: Where = None,
+        ignore_case: bool = False,
+        regex: bool = False,
+    ) -> list[Point]:
         """Each phrase's frequency for each value of a kept field, or of "file" or "folder"."""
+        from ngramdb.kept.occurrences import parse_phrase
         from ngramdb.kept.trend import trend
 
-        return trend(self._existing(), listed(phrases), by)
+        selection, wanted = self._selection(where), self._filter(words_only, stopwords)
+        patterns = {phrase: parse_phrase(phrase, self.tokenizer, ignore_case, regex) for phrase in listed(phrases)}
+        return trend(self._store, patterns, by, wanted, selection)
 
     def kept_fields(self) -> list[str]:
         """The fields that are kept with any of the store's documents."""
@@ -503,13 +651,19 @@ class Database:
             return kept_fields(connection) if self.settings.keep_text else []
 
     def zipf(
-        self, order: int | None = None, *, markers: bool = True, words_only: bool = False, stopwords: Stopwords = None
+        self,
+        order: int | None = None,
+        *,
+        markers: bool = True,
+        words_only: bool = False,
+        stopwords: Stopwords = None,
+        where: Where = None,
     ) -> list[tuple[int, int]]:
         """An order's rank-frequency curve, as (rank, count) at both ends of each run of equal counts."""
         from ngramdb.search.zipf import zipf_curve
 
-        store = self._existing()
-        return zipf_curve(store, query.order_or_default(store, order), markers, self._filter(words_only, stopwords))
+        n = query.order_or_default(self._existing(), order)
+        return zipf_curve(self._counts(where, n), n, markers, self._filter(words_only, stopwords))
 
     def plot(
         self,
@@ -523,13 +677,26 @@ class Database:
         by: str | None = None,
         words_only: bool = False,
         stopwords: Stopwords = None,
+        where: Where = None,
     ) -> None:
         """Draw a chart as .png or .svg: `zipf`, `top`, `next` (the default with a context) or `trend`."""
         require("matplotlib", "plot")
         from ngramdb.charts import plot
 
-        wanted = self._filter(words_only, stopwords)
-        plot(self._existing(), file, kind, order, context, k, listed(phrases), by, wanted)
+        selection, wanted = self._selection(where), self._filter(words_only, stopwords)
+        plot(
+            self._store,
+            file,
+            kind,
+            order,
+            context,
+            k,
+            listed(phrases),
+            by,
+            wanted,
+            selection,
+            partial(self._counts, where),
+        )
 
     def serve(
         self, *, host: str = "127.0.0.1", port: int = 8000, allow_hosts: Sequence[str] = (), time_limit: float = 30
@@ -543,7 +710,9 @@ class Database:
             serve(time_limited, host, port, allow_hosts, time_limit)
 
 
-def _limit(k: int | None) -> int | None:
-    if k is not None:
-        at_least(1, k=k)
-    return k and min(k, MAX_COUNT)
+def _limit(number: Limit, name: str = "k") -> Limit:
+    """A limit that SQLite can take, or None."""
+    if number is None or 1 <= number <= MAX_COUNT:
+        return number
+    at_least(1, **{name: number})
+    return cast(Limit, MAX_COUNT)

@@ -4,6 +4,7 @@ Each question is split by the store's own tokenizer, and is answered from one co
 
     count        how often an n-gram occurred
     probability  count(context, word) / count(context), which is the maximum-likelihood estimate (MLE)
+    queries      the same for each of many phrases
     followers    the same ratio for the commonest words after a context
     top          the commonest n-grams
     stats        the store's settings and sizes
@@ -11,7 +12,9 @@ Each question is split by the store's own tokenizer, and is answered from one co
 Smoothed probabilities are built on the same counts, in `models/`. Nothing here needs NumPy, so a query starts quickly.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import Float, case, cast, func, literal_column, select
@@ -31,11 +34,12 @@ from ngramdb.store.read.counts import (
     known_or_unknown,
 )
 from ngramdb.store.read.cuts import read_cut
-from ngramdb.store.read.matching import ANY_WORD, Matches
+from ngramdb.store.read.matching import Matches
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sql import Expression, Precompiled
 from ngramdb.store.store import Store
 from ngramdb.store.tables import ngrams, sources
+from ngramdb.tokens.patterns import ANY_WORD
 from ngramdb.tokens.tokenizers import Sentence
 from ngramdb.tokens.word_filter import WordFilter
 
@@ -55,6 +59,10 @@ class Answer(NamedTuple):
     count: int | None  # type: ignore[assignment]  # None if the context and a word of several tokens exceed the order
     context_count: int
     probability: float | None  # None if the context was never seen
+
+
+_NO_WORD = Answer("", "", 0, 0, None)  # for a blank phrase, so that answers stay in step with their phrases
+_PHRASES_TOGETHER = 256
 
 
 def _ratio(part: Expression, whole: Expression) -> Expression:
@@ -86,22 +94,45 @@ def probability(store: Store, word: Sentence, given: Sentence, order: int | None
     n = longest if order is None else order_or_default(store, order)
     before, target = opened.tokenizer.question(word, given)
     context = last(before, n - 1)
+    answer = opened.file.look_up(lambda connection: _in_one_statement(connection, context, target))
+    return answer or opened.file.look_up_together(lambda connection: _in_full(connection, context, target, n, longest))
 
-    if len(target) == 1 and target[0] != START:  # the usual question, which one statement can nearly always answer
-        parameters = context_count_parameters(context, word=target[0])
-        ((count, context_count, ratio, has_unknown),) = opened.file.look_up(lambda quick: _MLE.rows(quick, parameters))
-        if not has_unknown:
-            return Answer(" ".join(context), target[0], count, context_count, ratio)
 
-    def ask(connection: DriverConnection) -> Answer:
-        answer = _chain_rule(connection, context, target, n, longest)
-        if not answer.probability and count_of(connection, [UNKNOWN]):
-            # The text had <unk> in it, so that stands for every new word, as it does in a model.
-            known_context, known_target = (known_or_unknown(connection, words) for words in (context, target))
-            return _chain_rule(connection, known_context, known_target, n, longest)
-        return answer
+def queries(store: Store, phrases: Iterable[Sentence], order: int | None) -> Iterator[Answer]:
+    """For each phrase, the probability of its last word. A batch shares a transaction, which is half the work."""
+    phrases = iter(phrases)
+    while batch := list(islice(phrases, _PHRASES_TOGETHER)):
+        opened, n = store.opened(), order_or_default(store, order)
+        questions = list(map(opened.tokenizer.last_word_asked, batch))
+        yield from opened.file.look_up_together(partial(_answers, questions, n, opened.settings.order))
 
-    return opened.file.look_up_together(ask)
+
+def _answers(
+    questions: list[tuple[list[str], list[str]]], n: int, longest: int, connection: DriverConnection
+) -> list[Answer]:
+    def answer(context: Sequence[str], target: Sequence[str]) -> Answer:
+        return _in_one_statement(connection, context, target) or _in_full(connection, context, target, n, longest)
+
+    return [answer(last(before, n - 1), target) if target else _NO_WORD for before, target in questions]
+
+
+def _in_one_statement(connection: DriverConnection, context: Sequence[str], target: Sequence[str]) -> Answer | None:
+    """The answer to the usual question, which is about one token. It is None if more look-ups are needed."""
+    if len(target) > 1 or target[0] == START:
+        return None
+    ((count, total, ratio, has_unknown),) = _MLE.rows(connection, context_count_parameters(context, word=target[0]))
+    return None if has_unknown else Answer(" ".join(context), target[0], count, total, ratio)
+
+
+def _in_full(
+    connection: DriverConnection, context: Sequence[str], target: Sequence[str], n: int, longest: int
+) -> Answer:
+    answer = _chain_rule(connection, context, target, n, longest)
+    if not answer.probability and count_of(connection, [UNKNOWN]):
+        # The text had <unk> in it, so that stands for every new word, as it does in a model.
+        known_context, known_target = (known_or_unknown(connection, words) for words in (context, target))
+        return _chain_rule(connection, known_context, known_target, n, longest)
+    return answer
 
 
 def _chain_rule(
@@ -153,7 +184,13 @@ class Ngram(NamedTuple):
     per_million: float | None
 
 
-def top(store: Store, k: int | None, order: int | None, given: Sentence | None, wanted: WordFilter) -> Iterable[Ngram]:
+RANGE_FIELDS = ("documents", "dispersion")
+"""What the rows of a list gain when they must be in some number of documents. See search/dispersion.py."""
+
+
+def top(
+    store: Store, order: int | None, given: Sentence | None, wanted: WordFilter, k: int | None, min_count: int
+) -> Iterable[Ngram]:
     """The commonest n-grams of an order, or with `given` only those that start with it. With no k, all are streamed."""
     if given is None:
         pattern = [ANY_WORD] * order_or_default(store, order)
@@ -164,7 +201,7 @@ def top(store: Store, k: int | None, order: int | None, given: Sentence | None, 
         if order and len(context) < n - 1:
             raise UsageError(f"a context of order {n} has {n - 1} tokens, not {len(context)}. Leave out the order")
         pattern = [*((token,) for token in context), ANY_WORD]
-    return Matches(pattern, wanted, markers=True).commonest(store, k, Ngram)
+    return Matches(pattern, wanted, markers=True).commonest(store, k, min_count, Ngram)
 
 
 def stats(store: Store) -> dict[str, Any]:

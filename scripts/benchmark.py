@@ -18,7 +18,7 @@ from benchmarks.harness import Bench, compile_package
 
 SECTIONS = [
     *("baseline", "building", "training", "reading", "changing", "asking", "scoring", "speech", "models", "pruning"),
-    *("exploring", "memory", "cluster", "large", "huge"),
+    *("exploring", "selecting", "memory", "cluster", "large", "huge"),
 ]
 
 

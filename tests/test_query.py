@@ -122,3 +122,28 @@ def test_duckdb_can_run_each_view(store, write, view):
     duck.execute(select("test.db", "SELECT sql FROM sqlite_master WHERE name = ?", view)[0][0])
     statement = f"SELECT * FROM {view}"
     assert sorted(duck.execute(statement).fetchall()) == sorted(select("test.db", statement))
+
+
+@pytest.mark.parametrize("smoothing", ["mle", "kneser-ney"])
+@pytest.mark.parametrize("more", [[], ["a <unk> b"]])
+def test_many_queries_get_the_answers_of_single_ones(store, smoothing, more):
+    db = store([*SAM, "Sam, I don't!", *more])
+    phrases = ["I am Sam", " Sam ", "I  zebra", "zebra am", "<s> I", "Sam, I don't!", "x\nI", "I\tam", ["I", "am"]] * 40
+    assert list(db.queries(phrases, smoothing=smoothing)) == [db.query(each, smoothing=smoothing) for each in phrases]
+    assert [each.word for each in db.queries(["I am", " ", "Sam"], smoothing=smoothing)] == ["am", "", "Sam"]
+
+
+def test_queries_are_streamed_and_may_use_the_store(store):
+    db = store(SAM)
+    assert next(db.queries(iter(lambda: db.top(1, order=1)[0].word, None))).count == 3
+
+
+def test_a_file_of_queries(store, cli, write):
+    store(SAM)
+    write("phrases.csv", "n,phrase\r\n1,I am\r\n2,Sam I\r\n")
+    rows = cli("query", "test.db", "--file", "phrases.csv", "--field", "phrase", "--json").rows
+    assert [(row["word"], row["count"]) for row in rows] == [("am", 2), ("I", 1)]
+    rows = cli("query", "test.db", "--file", "-", "--json", stdin="I am\n\nSam\n").rows
+    assert [row["word"] for row in rows] == ["am", "Sam"]
+    for wrong in ([], ["I", "--file", "phrases.csv"], ["I", "--field", "phrase"]):
+        assert cli("query", "test.db", *wrong).failed("--file", status=2)

@@ -1,5 +1,6 @@
 """Text straight to a model."""
 
+import gc
 import gzip
 import os
 import re
@@ -113,6 +114,7 @@ def test_a_full_disk_leaves_the_old_model(cli, write, squeeze, monkeypatch):
     write("a.lm", "the old one")
     monkeypatch.setattr(SpillFile, "size", fail)
     assert cli("train", "a.lm", write("a.txt", as_text(TEXT))).failed("No space left")
+    gc.collect()  # Windows lists a temporary file until it is closed, and the error's frames still hold one
     assert (files(), Path("a.lm").read_text("utf-8")) == ({"a.lm", "a.txt"}, "the old one")
 
 

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import ngramdb
 from ngramdb.cli.app import command
-from ngramdb.cli.options import Db, Filters, Memory, OpenStore, RowLimit
+from ngramdb.cli.options import CountingStore, Filters, Matching, OpenStore, RowLimit, Thresholds, columns_of
 from ngramdb.cli.output import Show
 
 GROUP = "Look at a corpus"
@@ -14,25 +13,27 @@ GROUP = "Look at a corpus"
 
 @command(GROUP, 'search corpus.db "as * as"')
 def search(
-    database: OpenStore,
+    database: CountingStore,
     pattern: Annotated[
         list[str],
         Argument(metavar="PATTERN", help=r"In quotes. * is any word, un* and *ing match within one, \* is a star."),
     ],
     k: RowLimit,
+    matching: Matching,
     filters: Filters,
+    thresholds: Thresholds,
     show: Show,
 ) -> None:
     """The commonest n-grams that match a pattern."""
     from ngramdb.search.patterns import Match
 
-    rows = database.search(" ".join(pattern), k, **filters)
-    show(Match._fields, rows)
+    rows = database.search(" ".join(pattern), k, **matching, **filters, **thresholds)
+    show(columns_of(Match, thresholds), rows)
 
 
 @command(GROUP, "collocations corpus.db tea --measure logdice")
 def collocations(
-    db: Db,
+    database: CountingStore,
     k: RowLimit,
     filters: Filters,
     show: Show,
@@ -42,31 +43,28 @@ def collocations(
         int | None, Option(help="Leave out rarer pairs. By default 5 for pmi and logdice, else 1.")
     ] = None,
     window: Annotated[int | None, Option(help="Count the words within so many of WORD. It needs kept text.")] = None,
-    memory: Memory = "1G",
 ) -> None:
     """Pairs of words that go together."""
     from ngramdb.search.collocations import Collocation
 
-    with ngramdb.open(db, memory=memory) as database:
-        rows = database.collocations(word, measure=measure, min_count=min_count, k=k, window=window, **filters)
-        show(Collocation._fields, rows)
+    rows = database.collocations(word, measure=measure, min_count=min_count, k=k, window=window, **filters)
+    show(Collocation._fields, rows)
 
 
 @command(GROUP, "compare austen.db dickens.db --order 2")
 def compare(
-    database: OpenStore,
-    other: Annotated[str, Argument(metavar="OTHER", help="The store to set it against.")],
+    database: CountingStore,
     k: RowLimit,
     filters: Filters,
+    thresholds: Thresholds,
     show: Show,
+    other: Annotated[str | None, Argument(metavar="[OTHER]", help="The store to set it against.")] = None,
     order: Annotated[int, Option(help="The n-grams' length.")] = 1,
-    min_count: Annotated[int, Option(help="Leave out n-grams that are rarer in the store they are typical of.")] = 1,
 ) -> None:
-    """The n-grams most typical of each of two stores."""
+    """The n-grams most typical of each of two stores, or of some documents (--where) and of the rest."""
     from ngramdb.search.keywords import Keyword
 
-    rows = database.compare(other, order=order, min_count=min_count, k=k, **filters)
-    show(Keyword._fields, rows)
+    show(columns_of(Keyword, thresholds), database.compare(other, order=order, k=k, **filters, **thresholds))
 
 
 @command(GROUP, 'concordance corpus.db "a great deal of *" --sort right')
@@ -74,6 +72,8 @@ def concordance(
     database: OpenStore,
     phrase: Annotated[list[str], Argument(metavar="PHRASE", help="Of any length, with the wildcards of `search`.")],
     k: RowLimit,
+    matching: Matching,
+    filters: Filters,
     show: Show,
     sort: Annotated[str | None, Option(help="By the words to the left or right. By default, as in the text.")] = None,
     width: Annotated[int, Option(help="How many characters to show on each side.")] = 40,
@@ -81,7 +81,7 @@ def concordance(
     """A phrase in its contexts. The store must keep its text."""
     from ngramdb.kept.concordance import Line
 
-    lines = database.concordance(" ".join(phrase), k, sort=sort, width=width)
+    lines = database.concordance(" ".join(phrase), k, sort=sort, width=width, **matching, **filters)
     show(Line._fields, lines, to_the_right=["left"])
 
 
@@ -89,18 +89,20 @@ def concordance(
 def trend(
     database: OpenStore,
     phrases: Annotated[list[str], Argument(metavar="PHRASE...", help="Put each that has several words in quotes.")],
+    matching: Matching,
+    filters: Filters,
     show: Show,
     by: Annotated[str, Option(help="A kept field, or file, or folder.")] = "file",
 ) -> None:
     """How common phrases are for each year, author or file. The store must keep its text."""
     from ngramdb.kept.trend import Point
 
-    show(Point._fields, database.trend(phrases, by))
+    show(Point._fields, database.trend(phrases, by, **matching, **filters))
 
 
 @command(GROUP, 'plot corpus.db next.png --context "of the"')
 def plot(
-    database: OpenStore,
+    database: CountingStore,
     file: Annotated[str, Argument(metavar="FILE", help="The chart: a .png or .svg file.")],
     filters: Filters,
     phrases: Annotated[list[str] | None, Argument(metavar="[PHRASE]...", help="The phrases of a trend.")] = None,
@@ -118,7 +120,7 @@ def plot(
 
 @command(GROUP, "serve corpus.db --port 8000")
 def serve(
-    database: OpenStore,
+    database: CountingStore,
     host: Annotated[str, Option(help="The address to listen on. Whoever reaches it can read the store.")] = "127.0.0.1",
     port: Annotated[int, Option(help="The port; 0 takes any that is free.")] = 8000,
     allow_host: Annotated[list[str] | None, Option(help="Another name that browsers may call this server by.")] = None,

@@ -82,8 +82,10 @@ def export(
     min_count: Annotated[int, Option(help="Leave out smaller counts.")] = 1,
 ) -> None:
     """Write the counts, or an ARPA model for other tools."""
-    if modelling["add_k"] != 1:
-        raise UsageError("add-k smoothing cannot be written to a file. Leave out --add-k")
+    if modelling["add_k"] != 1 or modelling["weights"]:
+        raise UsageError(
+            "add-k and interpolated smoothing cannot be written to a file. Leave out --add-k and --weights"
+        )
     if kind_of(model) == "store":
         text = {name: modelling[name] for name in ("tokenizer", "lowercase")}
         order, smoothing = modelling["order"], modelling["smoothing"]

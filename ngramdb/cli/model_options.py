@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import ngramdb
 from ngramdb.cli.app import Shared
-from ngramdb.cli.options import AddK, ModelOrder, ModelSmoothing
+from ngramdb.cli.options import AddK, ModelOrder, ModelSmoothing, OrderWeights, order_weights
 from ngramdb.errors import EmptyStoreError, UsageError
 from ngramdb.models.loading import kind_of, load
 from ngramdb.settings import log
@@ -33,6 +33,7 @@ def _modelling(
     smoothing: ModelSmoothing = None,
     order: ModelOrder = None,
     add_k: AddK = 1,
+    weights: OrderWeights = None,
     tokenizer: ArpaTokenizer = None,
     lowercase: ArpaLowercase = None,
 ) -> dict[str, Any]:
@@ -55,20 +56,21 @@ def open_model(
     smoothing: str | None = None,
     order: int | None = None,
     add_k: float = 1,
+    weights: str | None = None,
     tokenizer: str | None = None,
     lowercase: bool | None = None,
     memory: str | None = None,
 ) -> Iterator["Model"]:
     if (kind := kind_of(path)) == "store":
         with ngramdb.open(path, tokenizer=tokenizer, lowercase=lowercase) as database:
-            live = database.model(smoothing, order=order, k=add_k)
+            live = database.model(smoothing, order=order, k=add_k, weights=order_weights(weights))
             with suppress(EmptyStoreError):  # whether that is an error depends on the command
                 if orders := ", ".join(map(str, live.settings().get("fallback_orders", ()))):
                     log.info("Fallback discounts are in use at order %s: the counts give no estimate there", orders)
             yield live
         return
-    if add_k != 1:
-        raise UsageError(f"{path} is not a store, so its smoothing is fixed. Leave out --add-k")
+    if add_k != 1 or weights:
+        raise UsageError(f"{path} is not a store, so its smoothing is fixed. Leave out --add-k and --weights")
     model = load(path, tokenizer, lowercase, None if memory is None else budget_for(memory, None, Path(path)))
     for name, wanted in (("smoothing", smoothing), ("order", order)):
         if wanted not in (None, fixed := model.settings()[name]):

@@ -1,25 +1,28 @@
 """Each occurrence of a phrase in its context, as it was written."""
 
 import heapq
+import json
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
 from ngramdb.errors import UsageError, at_least
-from ngramdb.kept.occurrences import Occurrences, find, parse_phrase
-from ngramdb.kept.sentences import document_name, require_text, text_after, text_before
+from ngramdb.kept.occurrences import Occurrences, find
+from ngramdb.kept.selection import Selection
+from ngramdb.kept.sentences import name_and_fields, require_text, text_after, text_before
 from ngramdb.store.sorting import sorted_on_disk
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Ints
 from ngramdb.tokens.alignment import spans_of
-from ngramdb.tokens.patterns import TokenPattern
+from ngramdb.tokens.patterns import Pattern
 from ngramdb.tokens.tokenizers import Tokenizer
+from ngramdb.tokens.word_filter import WordFilter
 
 _TOKENS_AT_A_TIME = 4096
 
@@ -29,44 +32,64 @@ class Line(NamedTuple):
     match: str
     right: str
     document: str
+    fields: dict[str, Any]  # those that are kept with the document
 
 
-_SORT_KEYS: dict[str, Callable[[Line], str]] = {
-    "left": lambda line: " ".join(reversed(line.left.casefold().split())),  # by the nearest word first
-    "right": lambda line: line.right.casefold(),
+_Row = tuple[str, str, str, str, str]
+"""A line whose fields are still JSON."""
+
+_SORT_KEYS: dict[str, Callable[[Tokenizer, _Row], str]] = {
+    "left": lambda tokenizer, row: " ".join(reversed(tokenizer.phrase(row[0]))).casefold(),  # the nearest token first
+    "right": lambda tokenizer, row: row[2].casefold(),
 }
 
 
-def concordance(store: Store, phrase: str, k: int | None, sort: str | None, width: int) -> list[Line] | Iterator[Line]:
+def concordance(
+    store: Store,
+    pattern: Pattern,
+    wanted: WordFilter,
+    selection: Selection,
+    k: int | None,
+    sort: str | None,
+    width: int,
+) -> list[Line] | Iterator[Line]:
     at_least(0, width=width)
     if sort not in (None, *_SORT_KEYS):
         raise UsageError(f"lines can be sorted by what is to their left or right, not by {sort!r}")
     require_text(store, "a concordance")
-    read = partial(_lines, store.tokenizer, parse_phrase(phrase, store.tokenizer), width)
+    tokenizer = store.tokenizer
+
+    def read(connection: Connection) -> Generator[_Row, None, None]:
+        for found in find(connection, tokenizer, pattern, wanted, selection, threads=0):
+            yield from _rows(connection, tokenizer, found, len(pattern.slots), width)
+
     if k is None and not sort:
-        return store.file.stream(read)
-    with store.snapshot() as connection, closing(read(connection)) as lines:  # type: ignore[type-var]
+        return map(_line, store.stream(read))
+    with store.snapshot() as connection, closing(read(connection)) as rows:
         if not sort:
-            return list(islice(lines, k))
-        key = _SORT_KEYS[sort]
+            return list(map(_line, islice(rows, k)))
+        key = partial(_SORT_KEYS[sort], tokenizer)
         if k is not None:
-            return heapq.nsmallest(k, lines, key)
-        return (Line(*row[1:]) for row in sorted_on_disk(((key(line), *line) for line in lines), keys=1))
+            return list(map(_line, heapq.nsmallest(k, rows, key)))
+        return (_line(row[1:]) for row in sorted_on_disk(((key(row), *row) for row in rows), keys=1))
 
 
-def _lines(tokenizer: Tokenizer, pattern: list[TokenPattern], width: int, connection: Connection) -> Iterator[Line]:
-    for found in find(connection, tokenizer, pattern, threads=0):
-        rows, firsts = np.unique(found.rows, return_index=True)
-        for row, places in zip(rows.tolist(), np.split(found.places, firsts[1:])):
-            sentence = found.sentences[row]
-            text, name = sentence.text, document_name(connection, sentence.document)
-            for start, end in _spans(found, row, places, len(pattern), tokenizer):
-                left, right = text[max(start - 2 * width - 1, 0) : start], text[end : end + 2 * width + 1]
-                if start <= width:
-                    left = f"{text_before(connection, sentence)[-2 * width - 1 :]} {left}"
-                if len(text) - end <= width:
-                    right = f"{right} {text_after(connection, sentence)[: 2 * width + 1]}"
-                yield Line(_cut(left[::-1], width)[::-1], " ".join(text[start:end].split()), _cut(right, width), name)
+def _line(row: Sequence[str]) -> Line:
+    return Line._make([*row[:-1], json.loads(row[-1])])
+
+
+def _rows(connection: Connection, tokenizer: Tokenizer, found: Occurrences, length: int, width: int) -> Iterator[_Row]:
+    rows, firsts = np.unique(found.rows, return_index=True)
+    for row, places in zip(rows.tolist(), np.split(found.places, firsts[1:])):
+        sentence = found.sentences[row]
+        text, (name, fields) = sentence.text, name_and_fields(connection, sentence.document)
+        for start, end in _spans(found, row, places, length, tokenizer):
+            left, right = text[max(start - 2 * width - 1, 0) : start], text[end : end + 2 * width + 1]
+            if start <= width:
+                left = f"{text_before(connection, sentence)[-2 * width - 1 :]} {left}"
+            if len(text) - end <= width:
+                right = f"{right} {text_after(connection, sentence)[: 2 * width + 1]}"
+            yield _cut(left[::-1], width)[::-1], " ".join(text[start:end].split()), _cut(right, width), name, fields
 
 
 def _spans(found: Occurrences, row: int, places: Ints, length: int, tokenizer: Tokenizer) -> Iterator[tuple[int, int]]:

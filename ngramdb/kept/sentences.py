@@ -48,9 +48,13 @@ def _read(connection: Connection, statement: Select[Any]) -> Generator[KeptSente
 
 
 def sentences_of(connection: Connection, source_ids: Iterable[int | None]) -> Iterator[KeptSentence]:
+    return sentences_where(connection, documents.c.source.in_(listed(source_ids)))
+
+
+def sentences_where(connection: Connection, test_of_document: Expression) -> Iterator[KeptSentence]:
     """A document at a time, each in order."""
     rows = CrossJoin(documents, sentences, sentences.c.document == documents.c.id)
-    return _read(connection, select(sentences).select_from(rows).where(documents.c.source.in_(listed(source_ids))))
+    return _read(connection, select(sentences).select_from(rows).where(test_of_document))
 
 
 def kept_documents(connection: Connection) -> Iterator[Document]:
@@ -84,7 +88,7 @@ def _beside(test: Expression, nearest_first: Expression) -> Precompiled:
 _BEFORE = _beside(sentences.c.id < bindparam("id"), sentences.c.id.desc())
 _AFTER = _beside(sentences.c.id > bindparam("id"), sentences.c.id.asc())
 _PLACE = Precompiled(
-    select(sources.c.path, documents.c.record)
+    select(sources.c.path, documents.c.record, documents.c.fields)
     .join_from(documents, sources, sources.c.id == documents.c.source)
     .where(documents.c.id == bindparam("document"))
 )
@@ -98,7 +102,7 @@ def text_after(connection: Connection, sentence: KeptSentence) -> str:
     return " ".join(text for (text,) in _AFTER.rows(connection, sentence._asdict()))
 
 
-def document_name(connection: Connection, document: int) -> str:
-    """The path of its file, and then its number if it is a record."""
-    ((path, record),) = _PLACE.rows(connection, {"document": document})
-    return f"{path}:{record}" if record else path
+def name_and_fields(connection: Connection, document: int) -> tuple[str, str]:
+    """A document's name is the path of its file, and then its number if it is a record. Its fields are JSON."""
+    ((path, record, fields),) = _PLACE.rows(connection, {"document": document})
+    return f"{path}:{record}" if record else path, fields

@@ -6,8 +6,10 @@ A method only gives those two terms. `Smoother.fold` applies the step at each or
 `floor` for every word. All of it works on plain numbers and on NumPy arrays alike.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, NamedTuple
 
 from ngramdb.errors import UsageError
@@ -62,10 +64,11 @@ class Level:
     summary: Sequence[Numbers] | Ints  # the sum of the counts after the context, and how many are 1, 2, and more
     context_counts: Numbers  # in the context's own row. Complete counts may give 0, since nothing is missing there
     longest: Mask | bool  # whether the model uses no longer context for the n-gram
+    starts_sentence: Mask | bool = False  # whether the context starts with <s>
 
     def with_counts(self, counts: Numbers) -> "Level":
         """The same context, for other words."""
-        return Level(self.n, counts, self.summary, self.context_counts, self.longest)
+        return Level(self.n, counts, self.summary, self.context_counts, self.longest, self.starts_sentence)
 
     @property
     def missing(self) -> Numbers:
@@ -91,13 +94,33 @@ class Corpus(NamedTuple):
     complete: bool  # whether the counts could be all those of some text
 
 
+class Options(NamedTuple):
+    """The numbers that a user may set. Each belongs to one method."""
+
+    k: float = 1
+    weights: tuple[float, ...] = ()  # of the orders, highest first
+
+    def check(self, smoothing: str | None) -> None:
+        k, weights = self
+        if not 0 < k < math.inf:
+            raise UsageError(f"the k of add-k must be more than 0, not {k}")
+        if smoothing == "laplace" and k != 1:
+            raise UsageError(f"laplace smoothing adds 1. To add {k}, use add-k")
+        if smoothing != AddK.name and k != 1:
+            raise UsageError(f"only add-k smoothing has a k. Give --smoothing add-k, or leave out --add-k {k}")
+        if weights and smoothing != Interpolated.name:
+            raise UsageError("only interpolated smoothing has weights. Give --smoothing interpolated, or no --weights")
+        if weights and not (all(isinstance(each, Real) and 0 <= each < math.inf for each in weights) and any(weights)):
+            raise UsageError(f"weights must be numbers that are not negative, and not all 0, unlike {list(weights)}")
+
+
 class Smoother:
     name: str
     proper = True  # its scores are probabilities
     interpolates = False  # whether it always mixes in the shorter context, which an ARPA file needs
 
-    def __init__(self, corpus: Corpus, k: float) -> None:
-        self.corpus, self.k = corpus, k
+    def __init__(self, corpus: Corpus, options: Options) -> None:
+        self.corpus, self.k = corpus, options.k
         self.floor = 1 / corpus.vocabulary
         self.adjusted = tuple(self.adjusts(n, len(corpus.orders)) for n in range(1, len(corpus.orders) + 1))
 
@@ -171,6 +194,33 @@ class AddK(Smoother):
         return {"k": self.k}
 
 
+class Interpolated(Smoother):
+    """The textbook's linear interpolation: a weighted sum of each order's maximum-likelihood estimate.
+
+    As a step, an order keeps its own weight's share of the weights up to it, and passes on the rest. So an order whose
+    context is unseen gives its weight to those below, in proportion.
+    """
+
+    name = "interpolated"
+
+    def __init__(self, corpus: Corpus, options: Options) -> None:
+        super().__init__(corpus, options)
+        order = len(corpus.orders)
+        given = options.weights or (1,) * order
+        if len(given) != order:
+            raise UsageError(f"order {order} needs {order} weights, not {len(given)}. Change --weights or --order")
+        self._lowest_first = [weight / sum(given) for weight in reversed(given)]
+
+    def weights(self, level: Level) -> Interpolation:
+        below, (own, *above) = sum(self._lowest_first[: level.n - 1]), self._lowest_first[level.n - 1 :]
+        # At the start of a sentence, a longer context only has more <s>, and so gives the same estimate.
+        kept = 1 - share(below, below + own + sum(above) * level.starts_sentence)
+        return divided(kept * level.counts, level.totals - kept * level.summary[0], level.totals)
+
+    def settings(self) -> dict[str, Any]:
+        return {"weights": self._lowest_first[::-1]}
+
+
 class WittenBell(Smoother):
     """Witten and Bell 1991, interpolated."""
 
@@ -188,8 +238,8 @@ class StupidBackoff(Smoother):
     proper = False
     _PENALTY = 0.4  # for each step to a shorter context
 
-    def __init__(self, corpus: Corpus, k: float) -> None:
-        super().__init__(corpus, k)
+    def __init__(self, corpus: Corpus, options: Options) -> None:
+        super().__init__(corpus, options)
         self.floor = 1 / corpus.orders[0].total  # so an unknown word scores less than the rarest
 
     def weights(self, level: Level) -> Interpolation:
@@ -203,8 +253,8 @@ class KneserNey(Smoother):
     interpolates = True
     _FALLBACK = (0.5, 1.0, 1.5)  # the discounts where the counts give no usable estimate
 
-    def __init__(self, corpus: Corpus, k: float) -> None:
-        super().__init__(corpus, k)
+    def __init__(self, corpus: Corpus, options: Options) -> None:
+        super().__init__(corpus, options)
         estimates = [
             self._estimate(order.adjusted_counts_of_counts if adjusted else order.counts_of_counts)
             for adjusted, order in zip(self.adjusted, corpus.orders)
@@ -240,7 +290,7 @@ class KneserNey(Smoother):
         return {"discounts": list(map(list, self._discounts)), "fallback_orders": self.fallback_orders}
 
 
-SMOOTHERS = {kind.name: kind for kind in (KneserNey, WittenBell, AddK, StupidBackoff, MaximumLikelihood)}
+SMOOTHERS = {kind.name: kind for kind in (KneserNey, WittenBell, Interpolated, AddK, StupidBackoff, MaximumLikelihood)}
 SMOOTHERS["laplace"] = AddK
 
 

@@ -39,7 +39,7 @@ class Result(NamedTuple):
 
 
 def run(store: Store, statement: str, parameters: Parameters) -> Result:
-    batches = store.file.stream(partial(_names_then_rows, statement, parameters))
+    batches = store.stream(partial(_names_then_rows, statement, parameters))
     columns = next(batches)
     row = type("Row", (_Row,), {"__slots__": (), "_fields": tuple(columns)})
     return Result(columns, map(row, chain.from_iterable(batches)))

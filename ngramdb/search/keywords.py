@@ -1,22 +1,27 @@
-"""The n-grams that set each of two stores apart from the other."""
+"""The n-grams that set each of two stores apart from the other, or some documents apart from the rest."""
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
 from ngramdb.counting.vocabulary import Vocabulary
-from ngramdb.errors import ModelError, StoreError, at_least
+from ngramdb.errors import ModelError, StoreError
+from ngramdb.kept.part import part_of
+from ngramdb.kept.selection import EVERY_DOCUMENT, Selection
 from ngramdb.query import order_or_default
+from ngramdb.search.dispersion import Range
 from ngramdb.search.measures import log_likelihood
 from ngramdb.search.ranking import best_ngrams
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import read_orders, total_count
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Floats, Ints
+from ngramdb.support.budget import Budget
 from ngramdb.tokens.word_filter import WordFilter
 
 _ABSENT = 0.5  # stands for a count of 0, so that a ratio is finite
@@ -32,54 +37,83 @@ class Keyword(NamedTuple):
 
 
 class _Side(NamedTuple):
-    """One of the two stores."""
+    """One of the two texts."""
 
-    connection: Connection
-    total: float  # how many n-grams its text had, of the order that is compared
+    name: str
+    counted: Connection
+    total: float  # how many n-grams it has, of the order that is compared
+    in_documents: Range | None  # how many documents an n-gram that is typical of it must be in
+    is_rest: bool = False  # whether `counted` has the other side's counts too
 
 
-def compare(
-    store: Store, other: Store, order: int, min_count: int, k: int | None, wanted: WordFilter
-) -> Iterator[Keyword]:
+class Limits(NamedTuple):
+    order: int
+    k: int | None
+    min_count: int
+    min_documents: int | None
+    wanted: WordFilter
+    budget: Budget
+
+    def range_in(self, store: Store, selection: Selection = EVERY_DOCUMENT) -> Range | None:
+        return Range(store, selection, self.min_documents, self.budget) if self.min_documents else None
+
+
+def compare(store: Store, other: Store, limits: Limits) -> Iterator[Keyword]:
     """The k most typical of `store`, then the k most typical of `other`."""
-    at_least(1, min_count=min_count)
     if reason := store.settings.text_mismatch(other.settings):
         raise StoreError(f"cannot compare {store.path} with {other.path}: {reason}. Ingest both with the same settings")
+    names = (store.title, other.title) if store.title != other.title else (str(store.path), str(other.path))
     with store.snapshot() as here, other.snapshot() as there:
-        ours, theirs = _side(store, here, order), _side(other, there, order)
-        our_rows = _typical(ours, theirs, order, min_count, k, wanted)
-        their_rows = _typical(theirs, ours, order, min_count, k, wanted)
-
-    def keyword(ngram: str, score: float, count: int, other_count: int) -> Keyword:
-        ratio = (max(count, _ABSENT) / ours.total) / (max(other_count, _ABSENT) / theirs.total)
-        names = (store.path.name, other.path.name) if store.path.name != other.path.name else (store.path, other.path)
-        return Keyword(ngram, score, math.log2(ratio), count, other_count, str(names[score < 0]))
-
-    return chain(
-        (keyword(row["ngram"], row["score"], row["count"], row["elsewhere"]) for row in our_rows),
-        (keyword(row["ngram"], -row["score"], row["elsewhere"], row["count"]) for row in their_rows),
-    )
+        ours = _Side(names[0], here, _total(store, here, limits.order), limits.range_in(store))
+        theirs = _Side(names[1], there, _total(other, there, limits.order), limits.range_in(other))
+        return chain(_typical(ours, theirs, 1, limits), _typical(theirs, ours, -1, limits))
 
 
-def _side(store: Store, connection: Connection, order: int) -> _Side:
+def compare_part(store: Store, selection: Selection, limits: Limits) -> Iterator[Keyword]:
+    """The same for the selected documents and the rest. Only the first are counted again."""
+    with store.snapshot() as whole:
+        total, others = _total(store, whole, limits.order), selection._replace(inverse=True)
+        part = part_of(store, whole, selection, limits.order, limits.budget)
+        with part.snapshot() as selected:
+            if not 0 < (own := read_orders(selected, 1)[0].total) < total:
+                how_much = "all" if own else "none"
+                raise ModelError(f"{store.path}: {how_much} of its text meets {selection}. Choose a part with --where")
+            ours = _Side(str(selection), selected, own, limits.range_in(store, selection))
+            rest = _Side(str(others), whole, total - own, limits.range_in(store, others), is_rest=True)
+            return chain(_typical(ours, rest, 1, limits), _typical(rest, ours, -1, limits))
+
+
+def _total(store: Store, connection: Connection, order: int) -> float:
     orders = read_orders(connection, order_or_default(store, order))
     if not orders[-1].total:
         raise ModelError(f"{store.path}: it has no counts of order {order}. Ingest some text, or give another --order")
-    return _Side(connection, float(total_count(orders)))
+    return float(total_count(orders))
 
 
-def _typical(
-    side: _Side, other: _Side, n: int, min_count: int, k: int | None, wanted: WordFilter
-) -> Iterable[dict[str, Any]]:
-    """The k n-grams that `side` uses most markedly more than `other`. `elsewhere` is their count in `other`."""
+def _typical(side: _Side, other: _Side, sign: int, limits: Limits) -> Iterable[Keyword]:
+    """The n-grams that `side` uses most markedly more than `other`. `sign` is -1 if it is the second of the two."""
 
     def keyness(counts: Floats, elsewhere: Ints | float = 0) -> Floats:
-        """An n-gram scores best if the other store lacks it, so with no `elsewhere` this is also the ceiling."""
+        """An n-gram scores best if the other side lacks it, so with no `elsewhere` this is also the ceiling."""
         scores = log_likelihood(counts, counts + elsewhere, np.array(side.total, float), side.total + other.total)
         return np.where(scores > 0, scores, np.nan)
 
-    def score(vocabulary: Vocabulary, keys: Ints, counts: Ints) -> dict[str, Any]:
-        elsewhere = Lookup(vocabulary, other.connection).counts(keys)
-        return {"score": keyness(counts.astype(float), elsewhere), "elsewhere": elsewhere}
+    def score(least: int, vocabulary: Vocabulary, keys: Ints, counts: Ints) -> dict[str, Any]:
+        elsewhere = Lookup(vocabulary, other.counted).counts(keys)
+        counts, elsewhere = counts - elsewhere * side.is_rest, elsewhere - counts * other.is_rest
+        scores = np.where(counts >= least, keyness(counts.astype(float), elsewhere), np.nan)
+        return {"count": counts, "score": scores, "elsewhere": elsewhere}
 
-    return best_ngrams(side.connection, n, k, min_count, wanted, score, keyness)
+    def keyword(ngram: str, score: float, count: int, elsewhere: int) -> Keyword:
+        ratio = (max(count, _ABSENT) / side.total) / (max(elsewhere, _ABSENT) / other.total)
+        first, second = (count, elsewhere) if sign > 0 else (elsewhere, count)
+        return Keyword(ngram, sign * score, sign * math.log2(ratio), first, second, side.name)
+
+    def ask(k: int | None, least: int) -> Iterable[Keyword]:
+        rows = best_ngrams(side.counted, limits.order, k, least, limits.wanted, partial(score, least), keyness)
+        return (keyword(**row) for row in rows)
+
+    if not side.in_documents:
+        return ask(limits.k, limits.min_count)
+    rows = iter(side.in_documents.filtered(ask, limits.k, limits.min_count, "count" if sign > 0 else "other_count"))
+    return chain(list(islice(rows, 1)), rows)  # the first row needs the connections, which are about to be closed

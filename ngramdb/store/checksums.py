@@ -53,6 +53,13 @@ class Checksums:
         cuts = np.flatnonzero(np.diff(ends // _BYTES_AT_A_TIME)) + 1
         return np.concatenate([_hash_words(self._words[span]) for span in map(slice, [0, *cuts], [*cuts, len(ends)])])
 
+    def hashes(self, keys: Ints) -> Ints:
+        """A hash of each n-gram, which does not depend on the ids. `keys` has the shape (rows, order)."""
+        hashes = np.zeros(len(keys), np.uint64)
+        for column in keys.T:
+            hashes = _scrambled(hashes + self._hashes.take(column))
+        return hashes
+
     def of(self, keys: Ints, counts: Ints) -> tuple[int, int]:
         """What these rows add to their order's `checksum` and `checksum_below`. `keys` has the shape (rows, order).
 

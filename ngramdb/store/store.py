@@ -2,11 +2,11 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
@@ -19,6 +19,8 @@ from ngramdb.store.read.settings import read_generation
 from ngramdb.store.sql import AnyConnection, driver_of
 from ngramdb.support.stamps import stamp_of
 from ngramdb.tokens.tokenizers import Tokenizer, canonical_name, load_tokenizer
+
+T = TypeVar("T")
 
 _STEPS_BETWEEN_CLOCK_CHECKS = 200_000  # of SQLite's own steps: a few milliseconds
 
@@ -68,6 +70,11 @@ class Store:
     @property
     def path(self) -> Path:
         return self._file.path
+
+    @property
+    def title(self) -> str:
+        """What a list or a chart calls these counts."""
+        return self.path.name
 
     @property
     def is_new(self) -> bool:
@@ -131,6 +138,10 @@ class Store:
                 f"{self.path}: it was changed during this read, and only a user who may write to it can lock it. "
                 "Run the command again"
             )
+
+    def stream(self, read: Callable[[Connection], Iterator[T]]) -> Iterator[T]:
+        """Yield what `read` yields, all from one commit. This handle lasts as long as the stream does."""
+        yield from self.file.stream(read)
 
     def cache(self, connection: AnyConnection | None = None) -> Cache:
         """The cache for the commit that a snapshot shows, or else for the latest commit."""

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -27,6 +27,8 @@ class Budget:
 
     memory: int  # for the whole process
     temp_dir: Path  # where to put what does not fit
+    # The same folder, if the user chose it. A question never writes beside its store.
+    named_temp_dir: Path | None = field(default=None, kw_only=True)
 
     # These sizes are small at any budget. They were chosen for speed, mostly so that the work stays in the CPU's cache.
     read_bytes: ClassVar[int] = 2**18  # read from a file at a time
@@ -140,4 +142,5 @@ def budget_for(memory: int | str, temp_dir: AnyPath | None, file: Path) -> Budge
     if temp_dir is not None and not os.path.isdir(temp_dir):
         raise UsageError(f"{temp_dir}: there is no such folder for temporary files")
     is_special = file.exists() and not file.is_file()  # such as /dev/null
-    return Budget(parse_memory(memory), Path(temp_dir or (os.curdir if is_special else file.parent)).absolute())
+    folder = Path(temp_dir or (os.curdir if is_special else file.parent)).absolute()
+    return Budget(parse_memory(memory), folder, named_temp_dir=folder if temp_dir else None)

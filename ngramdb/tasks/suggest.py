@@ -1,6 +1,7 @@
 """Help someone who is typing: say what may come next, and how surprising each word so far was."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from ngramdb.tokens.tokenizers import SPACE_TOKEN
 
 _SHORTEST_WRAPPED_LINE = 30  # characters
 _ANY_CAPITAL = "A"
+_AT_APOSTROPHE = re.compile(r"\w['’]")
 
 
 class Suggestion(NamedTuple):
@@ -50,23 +52,28 @@ def suggest(store: Store, text: str, k: int, prose: bool) -> Suggestions:
     typed = tokenizer.tokens(line)
     if typed and not inside_word and tokenizer.detokenize([SPACE_TOKEN]) == " ":  # here a space is a token too
         typed.append(SPACE_TOKEN)
-    typed = typed[-order:]
+    typed = typed[-order - 1 :]
     given, prefix, words = typed, "", []
     if typed and inside_word:
-        given, prefix = typed[:-1], typed[-1]
-        words = _next_words(store, given, prefix, k)
+        # An apostrophe at the end is a token of its own so far, but may be the middle of a word, as in o'clock.
+        for unfinished in (2, 1) if tokenizer.parts_punctuation and _AT_APOSTROPHE.fullmatch(text[-2:]) else (1,):
+            given, prefix = typed[:-unfinished], "".join(typed[-unfinished:])
+            if words := _next_words(store, last(given, order - 1), prefix, k):
+                break
     if not words:
         given, prefix = typed, ""
         words = _next_words(store, last(given, order - 1), prefix, k)
 
     def suggestion(word: str, probability: float) -> Suggestion:
-        added, erase = tokenizer.detokenize([*given, word])[len(tokenizer.detokenize(typed)) :], 0
-        if tokenizer.parts_punctuation and not prefix:  # the text shows which quotations are open
-            has_space = has_space_between(line.rstrip(), word)
-            added, erase = (
-                " " * has_space + word,
-                0 if has_space or not line.strip() else len(text) - len(text.rstrip(" ")),
-            )
+        erase = 0
+        if not tokenizer.parts_punctuation:
+            added = tokenizer.detokenize([*given, word])[len(tokenizer.detokenize(typed)) :]
+        elif prefix:
+            added = word[len(prefix) :]
+        elif has_space_between(text.rpartition("\n\n")[2].rstrip(), word):  # a quotation may span several sentences
+            added = f" {word}"
+        else:
+            added, erase = word, len(text) - len(text.rstrip(" "))
         added = added if inside_word else added.lstrip(" ")
         written = text[: len(text) - erase] + added
         then_space = has_space_between(written, "a") if tokenizer.parts_punctuation else tokenizer.splits_at_spaces

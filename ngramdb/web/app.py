@@ -2,21 +2,25 @@
 
 import csv
 import io
+import json
 import mimetypes
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from fastapi import FastAPI, Query, Request
+from fastapi import Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from ngramdb.errors import ModelError, NgramdbError, StoreError, TooSlowError
+from ngramdb.kept.concordance import Line
+from ngramdb.kept.trend import Point
+from ngramdb.query import Follower
 from ngramdb.search.patterns import Match
+from ngramdb.settings import MAX_COUNT
 from ngramdb.support.batching import batched
 from ngramdb.support.spreadsheets import guarded
 from ngramdb.tokens.cleaning import clean
@@ -34,6 +38,20 @@ _ROWS_IN_A_BLOCK = 1000
 Text = Annotated[str, Query(max_length=MAX_TEXT)]
 HowMany = Annotated[int, Query(ge=1, le=1000)]
 Skipped = Annotated[int, Query(ge=0, le=100_000)]
+
+
+def _filters(
+    words_only: bool = False, where: Annotated[list[str] | None, Query(max_length=20)] = None
+) -> dict[str, Any]:
+    return locals()
+
+
+def _matching(filters: Annotated[dict[str, Any], Depends(_filters)], ignore_case: bool = False) -> dict[str, Any]:
+    return filters | {"ignore_case": ignore_case}
+
+
+Filters = Annotated[dict[str, Any], Depends(_filters)]
+Matching = Annotated[dict[str, Any], Depends(_matching)]
 
 _STATUSES: dict[type, int] = {TooSlowError: 503, StoreError: 500, ModelError: 409}
 
@@ -63,21 +81,21 @@ def create_app(database: "Database", hosts: Hosts) -> FastAPI:
         return JSONResponse(known | database.stats())
 
     @app.get("/api/zipf")
-    def zipf(markers: bool = True, words_only: bool = False) -> JSONResponse:
+    def zipf(filters: Filters, markers: bool = True) -> JSONResponse:
         """The rank-frequency curve of each order."""
-        curve = partial(database.zipf, markers=markers, words_only=words_only)
         orders = range(1, database.settings.order + 1)
-        return JSONResponse({"curves": [{"order": n, "points": curve(n)} for n in orders]})
+        curves = [{"order": n, "points": database.zipf(n, markers=markers, **filters)} for n in orders]
+        return JSONResponse({"curves": curves})
 
     @app.get("/api/search")
-    def search(pattern: str, k: HowMany = 20, skip: Skipped = 0, words_only: bool = False) -> JSONResponse:
+    def search(pattern: str, matching: Matching, k: HowMany = 20, skip: Skipped = 0) -> JSONResponse:
         """The commonest n-grams that match a pattern, after the first `skip`."""
-        return JSONResponse({"matches": _plain(list(database.search(pattern, skip + k, words_only=words_only))[skip:])})
+        return JSONResponse({"matches": _plain(list(database.search(pattern, skip + k, **matching))[skip:])})
 
     @app.get("/api/total")
-    def total(pattern: str, words_only: bool = False) -> JSONResponse:
+    def total(pattern: str, matching: Matching) -> JSONResponse:
         """How many n-grams match a pattern."""
-        return JSONResponse({"total": database.count_matches(pattern, words_only=words_only)})
+        return JSONResponse({"total": database.count_matches(pattern, **matching)})
 
     @app.get("/api/interpret")
     def interpret(pattern: str) -> JSONResponse:
@@ -85,33 +103,51 @@ def create_app(database: "Database", hosts: Hosts) -> FastAPI:
         return JSONResponse(_plain(database.interpret(pattern)))
 
     @app.get("/api/search.csv")
-    def save_search(pattern: str, words_only: bool = False) -> StreamingResponse:
+    def save_search(pattern: str, matching: Matching) -> StreamingResponse:
         """Every n-gram that matches a pattern."""
-        return _download("matches.csv", Match._fields, database.search(pattern, None, words_only=words_only))
+        return _download("matches.csv", Match._fields, database.search(pattern, None, **matching))
 
     @app.get("/api/followers")
-    def followers(ngram: Text, k: HowMany = 20, back_off: bool = False, words_only: bool = False) -> JSONResponse:
+    def followers(
+        ngram: Text, filters: Filters, k: HowMany = 20, skip: Skipped = 0, back_off: bool = False
+    ) -> JSONResponse:
         """The commonest words after some tokens. `back_off` drops the first tokens until something follows the rest."""
         tokens = WORD.findall(ngram)
-        while back_off and tokens and not (found := database.followers(tokens, 1)).followers:
+        while back_off and tokens and not (found := database.followers(tokens, 1, where=filters["where"])).followers:
             tokens = found.context.split(" ")[1:]
-        return JSONResponse(_plain(database.followers(tokens, k, words_only=words_only)))
+        found = database.followers(tokens, MAX_COUNT, **filters)
+        shown = found._replace(followers=found.followers[skip : skip + k])
+        return JSONResponse(_plain(shown) | {"total": len(found.followers)})
+
+    @app.get("/api/followers.csv")
+    def save_followers(ngram: Text, filters: Filters) -> StreamingResponse:
+        """Every word that follows some tokens."""
+        found = database.followers(WORD.findall(ngram), MAX_COUNT, **filters)
+        return _download("followers.csv", Follower._fields, found.followers)
 
     @app.get("/api/concordance")
-    def concordance(phrase: str, k: HowMany = 20, sort: str | None = None) -> JSONResponse:
+    def concordance(
+        phrase: str, matching: Matching, k: HowMany = 20, skip: Skipped = 0, sort: str | None = None
+    ) -> JSONResponse:
         """A phrase in its contexts."""
-        return JSONResponse({"lines": _plain(database.concordance(phrase, k, sort=sort, width=_CONTEXT_WIDTH))})
+        lines = database.concordance(phrase, skip + k, sort=sort, width=_CONTEXT_WIDTH, **matching)
+        return JSONResponse({"lines": _plain(list(lines)[skip:])})
 
     @app.get("/api/concordance.csv")
-    def save_concordance(phrase: str, sort: str | None = None) -> StreamingResponse:
+    def save_concordance(phrase: str, matching: Matching, sort: str | None = None) -> StreamingResponse:
         """Every occurrence of a phrase."""
-        lines = database.concordance(phrase, None, sort=sort, width=_CONTEXT_WIDTH)
-        return _download("concordance.csv", ("left", "match", "right", "document"), lines)
+        lines = database.concordance(phrase, None, sort=sort, width=_CONTEXT_WIDTH, **matching)
+        return _download("concordance.csv", Line._fields, lines)
 
     @app.get("/api/trend")
-    def trend(phrase: str, by: str = "file") -> JSONResponse:
+    def trend(phrase: str, matching: Matching, by: str = "file") -> JSONResponse:
         """A phrase's frequency for each value of a kept field, or of `file` or `folder`."""
-        return JSONResponse({"points": _plain(database.trend(phrase, by))})
+        return JSONResponse({"points": _plain(database.trend(phrase, by, **matching))})
+
+    @app.get("/api/trend.csv")
+    def save_trend(phrase: str, matching: Matching, by: str = "file") -> StreamingResponse:
+        """The same, for a spreadsheet."""
+        return _download("trend.csv", Point._fields, database.trend(phrase, by, **matching))
 
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise, and a browser then refuses a module
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
@@ -123,14 +159,18 @@ def _download(name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) 
         yield "\ufeff"  # without this mark, Excel would not read the file as UTF-8
         for block in batched(chain([columns], rows), lambda row: 0, _ROWS_IN_A_BLOCK):
             text = io.StringIO()
-            csv.writer(text).writerows(
-                [guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in block
-            )
+            csv.writer(text).writerows(map(_cell, row) for row in block)
             yield text.getvalue()
 
     return StreamingResponse(
         blocks(), media_type="text/csv", headers={"content-disposition": f"attachment; filename={name}"}
     )
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
+    return guarded(value) if isinstance(value, str) else value
 
 
 def _plain(result: Any) -> Any:

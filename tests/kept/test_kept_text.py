@@ -213,7 +213,9 @@ def test_the_two_kinds_of_store_do_not_mix(speeches, store, cli, write):
 
 def test_a_concordance(speeches, cli):
     name = str(Path("a.jsonl").resolve())
-    assert cli("concordance", "test.db", "The * war", "--json").rows == [
+    rows = cli("concordance", "test.db", "The * war", "--json").rows
+    assert [row.pop("fields") for row in rows] == [{"year": 1861, "who": "A"}, {"year": None, "who": "C"}]
+    assert rows == [
         {"left": "", "match": "The civil war", "right": "began. The war was long.", "document": f"{name}:1"},
         {"left": "", "match": "The civil war", "right": ", the civil war!", "document": f"{name}:5"},
     ]

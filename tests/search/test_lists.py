@@ -33,6 +33,7 @@ def test_a_filtered_list_is_the_whole_list_without_those_rows(corpus, store, opt
     other = store(random_sentences(2, 300, 30), "other.db", tokenizer="whitespace")
     by_count = sorted(table("test.db").items(), key=lambda row: (-row[1], row[0]))
     tokens = corpus.stats()["tokens"]
+    base = tokens - sum(map(corpus.count, NOT_WORDS - {"<s>", "</s>"})) * options.get("words_only", False)
     for n in (1, 2, 3):
         whole = [(*key[1:], count, 1e6 * count / tokens) for key, count in by_count if key[0] == n]
         assert list(corpus.top(None, order=n)) == whole
@@ -40,8 +41,11 @@ def test_a_filtered_list_is_the_whole_list_without_those_rows(corpus, store, opt
         assert matches == [(" ".join(row[:2]).strip(), *row[2:]) for row in without(whole, {"<s>", "</s>"})]
         assert corpus.count_matches("* " * n, **options) == len(without(matches, banned))
         for k in (1, 7, 500, None):
-            assert list(corpus.top(k, order=n, **options)) == without(whole, banned)[:k]
-            assert list(corpus.search("* " * n, k, **options)) == without(matches, banned)[:k]
+            for found, rows in (
+                (corpus.top(k, order=n, **options), whole),
+                (corpus.search("* " * n, k, **options), matches),
+            ):
+                assert list(found) == [(*row[:-1], 1e6 * row[-2] / base) for row in without(rows, banned)[:k]]
         counts = [row.count for row in without(matches, banned)]
         assert all(counts[rank - 1] == count for rank, count in corpus.zipf(n, markers=False, **options))
         assert corpus.zipf(n, markers=False, **options)[-1][0] == len(counts)
@@ -66,9 +70,13 @@ def test_words_that_were_asked_for_are_not_filtered(corpus):
 def test_the_commands(corpus, cli):
     rows = cli("top", "test.db", "--order", 1, "--words-only", "--stopwords", "stop.txt", "--all", "--json").rows
     assert len(rows) == 30 - len(NOT_WORDS - {"<s>", "</s>"}) - len(STOPWORDS)
-    assert rows[0]["per_million"] == approx(1e6 * rows[0]["count"] / corpus.stats()["tokens"])
+    assert sum(row.per_million for row in corpus.top(None, order=1, words_only=True)) == approx(1e6)
     assert cli("search", "test.db", "w4", "--json").rows == [
-        {"ngram": "w4", "count": rows[0]["count"], "per_million": rows[0]["per_million"]}
+        {
+            "ngram": "w4",
+            "count": rows[0]["count"],
+            "per_million": approx(1e6 * rows[0]["count"] / corpus.stats()["tokens"]),
+        }
     ]
     assert len(cli("collocations", "test.db", "--all", "--words-only", "--json").rows) > 100
     for kind in (["--kind", "top", "--order", 1], ["--context", "w0"]):
@@ -90,7 +98,7 @@ def test_results_go_straight_into_pandas(store):
         (database.top(), "context word count per_million"),
         (database.search("I *", None), "ngram count per_million"),
         (database.collocations(), "ngram count score first_count second_count"),
-        (database.concordance("Sam"), "left match right document"),
+        (database.concordance("Sam"), "left match right document fields"),
         (database.trend("Sam", "file"), "ngram value count per_million documents"),
         (database.sql("SELECT n, count(*) FROM phrases GROUP BY n").rows, "n count(*)"),
     ]:

@@ -27,6 +27,9 @@ NOVEL = [
     "Anne waste no time.",
     *["Mr. Elliot was very polite."] * 2,
     "Anne’s father was vain.",
+    *['"I know," she said. "It is true. Thank you."'] * 3,
+    "It was ten o'clock, and a captain came.",
+    "在1997年",
     *(f"They were w{number}ing." for number in range(130)),
 ]
 
@@ -128,7 +131,7 @@ def test_text_stays_text_and_the_page_follows_the_store(browser, store):
 
         page.locator("#text").press_sequentially("eggs ")
         page.keyboard.press("Tab")
-        expect(page.locator("#text")).to_have_value(f"eggs {MARKUP} ")
+        expect(page.locator("#text")).to_have_value(f"eggs {MARKUP}")
         page.keyboard.type("zebra")
         expect(page.locator("#surprise button")).to_have_text(["eggs", MARKUP, "zebra"])
         expect(page.locator("#surprise .unknown")).to_have_text(["zebra"])
@@ -160,12 +163,9 @@ def test_the_view_is_in_the_address(browser, novel, page):
 def test_a_long_list_says_so_and_can_be_seen_and_saved(page):
     search(page, "*ing")
     expect(page.locator("#total")).to_contain_text("100 of 130")
-    page.get_by_text("Show all").click()
+    choose(page, "#total", "Show all")
     expect(page.locator("#matches .row")).to_have_count(130)
-    with page.expect_download() as download:
-        page.locator("#total a").click()
-    with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
-        assert len({row["ngram"] for row in csv.DictReader(file)}) == 130
+    assert len({row["ngram"] for row in saved(page, "#total")}) == 130
     page.locator("#matches").evaluate("list => list.scrollTop = 900")
     search(page, "were *")
     expect(page.locator("#matches bdi").first).to_have_text("were w0ing")
@@ -175,7 +175,9 @@ def test_a_long_list_says_so_and_can_be_seen_and_saved(page):
 @pytest.mark.parametrize(
     ("pattern", "first", "hint"),
     [
-        ("anne", "Anne", "respelled"),
+        ("anne", "Anne", "in any case"),
+        ("captain wentworth", "Captain Wentworth", "in any case"),
+        ("在1997*", "在 1997 年", "A star"),
         ("Anne’s *", "Anne's father", ""),
         ("Mr. Elliot *", ". Elliot was", "Mr · . · Elliot · *"),
         ("zebra *", None, "no word “zebra”"),
@@ -224,13 +226,106 @@ def test_a_stalled_server_or_a_missing_store_gives_a_notice(browser, store):
         expect(page.locator("#matches bdi")).to_have_text(["Sam I"])
 
 
-@pytest.mark.parametrize("comma", ["Tab", ","])
-def test_a_comma_clings_to_the_word_that_was_taken(page, comma):
-    page.locator("#text").press_sequentially("Captain Went")
-    page.keyboard.press("Tab")
-    expect(page.locator("#text")).to_have_value("Captain Wentworth ")
-    page.keyboard.press(comma)
-    expect(page.locator("#text")).to_have_value(re.compile("^Captain Wentworth, ?$"))
+def press(page, script):
+    """Type the script, in which a key's name stands between bars."""
+    page.focus("#text")
+    for place, part in enumerate(script.split("|")):
+        (page.keyboard.press if place % 2 else page.keyboard.type)(part)
+
+
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_spaces_round_what_is_taken(page, is_slow):
+    if is_slow:  # so that every key comes before the answer to the one before
+        late = "(...all) => new Promise(go => setTimeout(go, 60)).then(() => quick(...all))"
+        page.evaluate(f"() => {{ const quick = fetch; fetch = {late}; }}")
+    for script, text in [
+        ("Captain Went|Tab|", "Captain Wentworth"),
+        ("Captain Went|Tab||Tab||Tab|", "Captain Wentworth, however"),
+        ("Captain Went|Tab|,", "Captain Wentworth,"),
+        ("Went|Tab|was", "Wentworth was"),
+        ("Went|Tab| was", "Wentworth was"),
+        ("Went|Tab|'s", "Wentworth's"),
+        ("Went|Tab|-hum", "Wentworth-hum"),
+        ("Went|Tab||Backspace|y", "Wentworty"),
+        ('Went|Tab|"no"', 'Wentworth "no"'),
+        ('"Went|Tab|"', '"Wentworth"'),
+        ("(so)|Home|Went|Tab|", "Wentworth (so)"),
+        ("worth|Home|Went|Tab|!", "Wentworth!"),
+        ("ten o'|Tab|", "ten o'clock"),
+        ("Anne was|Tab|", "Anne was not"),
+        ('"It is true. I know, |Tab|', '"It is true. I know,"'),
+        ("在19|Tab|年", "在1997年"),
+        (" there|Home|Anne |Alt+2|", "Anne waste there"),
+    ]:
+        page.fill("#text", "")
+        press(page, script)
+        expect(page.locator("#text")).to_have_value(text)
+
+
+def test_suggestions_follow_the_cursor(page):
+    press(page, '"It is true. Thank you. ')
+    choose(page, "#suggestions[aria-busy=false]", '"')
+    expect(page.locator("#text")).to_have_value('"It is true. Thank you."')
+    page.fill("#text", "Anne ")
+    choose(page, "#suggestions[aria-busy=false]", "was")
+    expect(suggestion(page)).to_have_text("not")
+    page.locator("#text").evaluate("box => box.setSelectionRange(5, 5)")
+    choose(page, "#suggestions[aria-busy=false]", "waste")
+    expect(page.locator("#text")).to_have_value("Anne waste was")
+
+
+def saved(page, panel):
+    with page.expect_download() as download:
+        page.locator(f"{panel} a").click()
+    with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_followers_lines_and_a_trend_can_all_be_seen_and_saved(page):
+    search(page, "Anne")
+    expect(page.locator("#lines-phrase strong")).to_have_text("Anne")
+    choose(page, "#top", "were")
+    expect(page.locator(".phrase strong")).to_have_text(["were", "were"])
+    for rows, footer, first in (("#followers .row", "#followers-total", 50), ("#lines tr", "#lines-total", 100)):
+        expect(page.locator(footer)).to_contain_text(f"{first} of 130")
+        choose(page, footer, "Show all")
+        expect(page.locator(rows)).to_have_count(130)
+        assert len(saved(page, footer)) == 130
+    expect(page.locator("#trend [tabindex='0'] td:first-child")).to_have_text(["1814", "1815", "1816"])
+    assert sum(int(row["count"]) for row in saved(page, "#trend")) == 130
+
+
+def test_the_filters_hold_in_every_panel(page):
+    search(page, "captain *")
+    expect(page.locator("#matches bdi")).to_have_text(["captain came"])
+    page.check("#case")
+    expect(page.locator("#matches bdi")).to_have_text(["Captain Wentworth", "captain came"])
+    expect(page.locator("#lines-total")).to_contain_text("7 of 7")
+    page.select_option("#operator", ">=")
+    page.fill("#value", "1816")
+    page.press("#value", "Enter")
+    expect(page.locator("#matches .row")).to_have_text(["Captain Wentworth2"])
+    expect(page.locator("#lines td.note")).to_have_text(["1816"] * 2)
+    expect(page.locator("#trend tbody tr")).to_have_count(1)
+    page.locator("#conditions button").click()
+    page.check("#words")
+    search(page, "however *")
+    expect(page.locator("#matches")).to_have_text("Nothing matches.")
+    expect(page.locator("#lines")).to_contain_text("does not have")
+    expect(page.locator("#trend tbody td:nth-child(2)")).to_have_text(["0"] * 3)
+
+
+def test_a_failed_search_can_be_tried_again_and_a_slow_one_abandoned(page):
+    page.route("**/api/search?pattern=Anne*", lambda route: route.abort(), times=1)
+    search(page, "Anne")
+    expect(page.locator("#matches .error")).to_be_visible()
+    search(page, "Anne")
+    expect(page.locator("#matches bdi")).to_have_text(["Anne"])
+    with page.expect_request("**/api/search?pattern=Elliot*"):
+        page.route("**/api/search?pattern=Elliot*", lambda route: None)  # it is never answered
+        search(page, "Elliot")
+    search(page, "Captain")
+    expect(page.locator("#matches bdi")).to_have_text(["Captain"])
 
 
 def test_tab_completes_the_word_at_the_cursor_and_can_be_undone(page):
@@ -244,12 +339,6 @@ def test_tab_completes_the_word_at_the_cursor_and_can_be_undone(page):
     expect(box).to_have_value("Captain Wentw was not")
     page.keyboard.press("Control+Shift+z")
     expect(box).to_have_value("Captain Wentworth was not")
-
-
-def test_a_whole_word_stays(page):
-    page.locator("#text").press_sequentially("Anne was")
-    page.keyboard.press("Tab")
-    expect(page.locator("#text")).to_have_value("Anne was not ")
 
 
 @pytest.mark.slow
@@ -271,16 +360,16 @@ def test_by_keyboard_alone(page):
     expect(suggestion(page)).to_have_text("was")
     for key in ("ArrowDown", "ArrowRight", "Enter"):
         keys.press(key)
-    expect(page.locator("#text:focus")).to_have_value("Anne waste ")
+    expect(page.locator("#text:focus")).to_have_value("Anne waste")
     expect(page.locator("#surprise[aria-busy=false] button")).to_have_count(2)
     for key in ("Escape", "Tab", "ArrowRight"):
         keys.press(key)
     expect(page.locator("#figure")).to_have_text(re.compile(r"waste: [\d.]+ bits"))
-    for key in ("Tab", "Tab", "ArrowRight", "Enter"):  # past the switch, to the orders
+    for key in (*["Tab"] * 6, "ArrowRight", "Enter"):  # past the filter and the switch, to the orders
         keys.press(key)
     expect(page.locator("#orders [aria-pressed=true]:focus-visible")).to_have_text("2-grams")
     expect(page.locator("#top bdi").first).to_have_text("They were")
-    for key in ("Tab", "ArrowDown", "Enter", "Tab"):
+    for key in ("Tab", "ArrowDown", "Enter", "Tab", "Tab"):
         keys.press(key)
     expect(page.locator("#pattern")).to_be_focused()
     expect(page.locator("#followers bdi")).to_have_text([","])  # after ", however"
@@ -299,4 +388,7 @@ def test_on_a_phone(browser, novel):
         page.fill("#text", "Anne was")
         page.locator("#surprise").get_by_text("was").tap()
         expect(page.locator("#figure")).to_be_in_viewport()
+        expect(page.locator("#followers").get_by_text("not")).to_be_in_viewport()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    with visiting(browser, novel, "#pattern=Anne+*", viewport={"width": 360, "height": 640}, is_mobile=True) as page:
+        expect(page.locator("#matches .row").first).to_be_in_viewport()

@@ -20,7 +20,7 @@ from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.estimate.counted import CountedLayer, read_layer, read_words
 from ngramdb.models.estimate.interpolate import interpolate
 from ngramdb.models.estimate.suffixes import link_suffixes
-from ngramdb.models.smoothing import Corpus, Smoother
+from ngramdb.models.smoothing import Corpus, Options, Smoother
 from ngramdb.settings import Settings
 from ngramdb.support.arrays import return_memory
 from ngramdb.support.budget import Budget
@@ -70,7 +70,7 @@ def estimate(counts: SortedCounts, recipe: Recipe, budget: Budget, text: Setting
     has_unknown, words = bool(word_counts[vocabulary.unknown]), int((word_counts > 0).sum())
     size = words + (not has_unknown) + (not word_counts[vocabulary.end])
     corpus = Corpus([layer.statistics() for layer in layers], size, (), has_unknown, recipe.complete)
-    smoother = recipe.smoothing(corpus, 1)
+    smoother = recipe.smoothing(corpus, Options())
     model = interpolate(vocabulary, layers, smoother, recipe.thresholds, recipe.only_words, room)  # 3. smooth
     model.settings = smoother.description(text) | {"vocabulary": len(model.words) - 1}
     model.settings |= {"prune": recipe.thresholds} if any(recipe.thresholds) else {}

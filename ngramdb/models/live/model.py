@@ -1,6 +1,5 @@
 """A model that reads a store as it is now. There is nothing to train, and every call sees the latest commit."""
 
-import math
 from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from functools import partial
@@ -11,7 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 from sqlalchemy import Connection
 
-from ngramdb.errors import EmptyStoreError, ModelError, UsageError
+from ngramdb.errors import EmptyStoreError, ModelError
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.estimate import Recipe, estimate, require_room_for_words
 from ngramdb.models.live.distributions import by_shares, distributions_of, words_of
@@ -20,7 +19,7 @@ from ngramdb.models.live.snapshot import Snapshot
 from ngramdb.models.model import Connect, Model, probability_by
 from ngramdb.models.results import Evaluation, Prediction, Score, Total
 from ngramdb.models.sample import Distributions, Draw
-from ngramdb.models.smoothing import SMOOTHERS, Corpus, KneserNey, Smoother, WittenBell, smoother_named
+from ngramdb.models.smoothing import SMOOTHERS, Corpus, KneserNey, Options, Smoother, WittenBell, smoother_named
 from ngramdb.query import order_or_default
 from ngramdb.settings import END, UNKNOWN, log
 from ngramdb.store.cache import Cache
@@ -44,21 +43,19 @@ class LiveModel(Model):
     _held: Snapshot | None = None  # only in the copy that `at_one_commit` gives
     _last: tuple[Smoother, Cache] | None = None  # from the last snapshot, with an empty cache that names its commit
 
-    def __init__(self, store: Store, smoothing: str | None = None, order: int | None = None, k: float = 1) -> None:
+    def __init__(
+        self, store: Store, smoothing: str | None = None, order: int | None = None, options: Options | None = None
+    ) -> None:
         """With no `smoothing`, it is Kneser-Ney whenever the counts are complete, and otherwise Witten-Bell."""
         self._smoothing, self._kind = smoothing, None if smoothing is None else smoother_named(smoothing)
-        if not 0 < k < math.inf:
-            raise UsageError(f"the k of add-k must be more than 0, not {k}")
-        if smoothing == "laplace" and k != 1:
-            raise UsageError(f"laplace smoothing adds 1. To add {k}, use add-k")
-        if smoothing != "add-k" and k != 1:
-            raise UsageError(f"only add-k smoothing has a k. Give --smoothing add-k, or leave out --add-k {k}")
-        self.store, self._order, self._k, self.proper = store, order, k, not self._kind or self._kind.proper
+        self.store, self._order, self._options = store, order, options or Options()
+        self._options.check(smoothing)
+        self.proper = not self._kind or self._kind.proper
         if order is not None:
             order_or_default(store, order)  # refuse an impossible one at once
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LiveModel, (self.store, self._smoothing, self._order, self._k)
+        return LiveModel, (self.store, self._smoothing, self._order, self._options)
 
     @property
     def order(self) -> int:
@@ -84,7 +81,7 @@ class LiveModel(Model):
             return smoother.description(self.store.settings)
 
     def reading_from(self, connect: Connect) -> Self:
-        held = type(self)(self.store, self._smoothing, k=self._k)
+        held = type(self)(self.store, self._smoothing, options=self._options)
         held._held = self._held or self._snapshot_on(connect(self.store))
         return held
 
@@ -98,7 +95,7 @@ class LiveModel(Model):
 
     def _snapshot_on(self, connection: AnyConnection) -> Snapshot:
         order, cache = self.order, self.store.cache(connection)
-        smoother = cache.get((self._smoothing, order, self._k), partial(self._smoother, connection, order))
+        smoother = cache.get((self._smoothing, order, self._options), partial(self._smoother, connection, order))
         if not self._last or self._last[0] is not smoother:
             self._last = smoother, Cache(cache.stamp, cache.generation)
         return Snapshot(connection, smoother, cache)
@@ -120,7 +117,7 @@ class LiveModel(Model):
             )
         if not (self._kind or complete):
             log.warning("%s: its counts are cut off, so the smoothing is witten-bell and not kneser-ney", path)
-        return kind(corpus, self._k)
+        return kind(corpus, self._options)
 
     def evaluate(self, words: Strings, keys: Ints) -> Evaluation:
         with self.snapshot() as snapshot:

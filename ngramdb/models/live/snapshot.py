@@ -64,8 +64,10 @@ class Snapshot(NamedTuple):
             context_counts[1:] = (count_of(self.connection, context[-length:]) for length in range(1, order))
         adjusted = self.smoother.adjusted[:order]
         counts, summaries = read_levels(self.connection, self.cache.generation, context, word, adjusted)
-        longest = [False] * (order - 1) + [True]
-        return list(map(Level, range(1, order + 1), counts, [corpus.summary, *summaries], context_counts, longest))
+        all_summaries = [corpus.summary, *summaries]
+        levels = list(map(Level, range(1, order + 1), counts, all_summaries, context_counts, [False] * order))
+        levels[-1].longest, levels[-1].starts_sentence = True, order > 1 and context[0] == START
+        return levels
 
     # Many n-grams at once
 
@@ -91,8 +93,9 @@ class Snapshot(NamedTuple):
             counts, summary, context_counts = self._look_up(
                 lookup, keys[:, -n:], goes_on & context_may_exist, may_exist
             )
-            longest = goes_on & ((n == keys.shape[1]) | ((n > 1) & (keys[:, -n] == lookup.vocabulary.start)))
-            yield Level(n, counts, summary, context_counts, longest)
+            starts_sentence = (n > 1) & (keys[:, -n] == lookup.vocabulary.start)
+            longest = goes_on & (starts_sentence | (n == keys.shape[1]))
+            yield Level(n, counts, summary, context_counts, longest, starts_sentence)
             goes_on = goes_on & ~longest
             if self.smoother.corpus.complete:  # what is missing at one order is then missing at the next
                 context_may_exist, may_exist = summary[0] > 0, counts > 0

@@ -182,10 +182,20 @@ class Tokenizer:
         if not isinstance(words, str):
             tokens = list(words)
             return tokens[-1:], tokens[:-1]
+        if words.isprintable() and len(words) <= MAX_TOKEN:  # the usual query, in which only spaces part words
+            before, space, _ = words.rstrip(" ").rpartition(" ")
+            if before.strip(" "):
+                return words[len(before) + 1 :], before + space
         text = LINE_END.join(self.lines(words))
         starts = [word.start() for word in WORD.finditer(text)]
         cut = starts[-1] if len(starts) > 1 else 0
         return text[cut:], text[:cut]
+
+    def last_word_asked(self, words: Sentence) -> tuple[list[str], list[str]]:
+        """The tokens before a query's last word, and those of that word. A blank query has neither."""
+        word, given = self.last_word_apart(words)
+        context = self.context(given)
+        return context, self.phrase(word, context[-1] if context else START)
 
     def question(self, word: Sentence, given: Sentence) -> tuple[list[str], list[str]]:
         """The tokens of a context, and of the word after it."""

@@ -83,16 +83,33 @@ const fileName = (path) => String(path).split(/[\\/]/).at(-1);
 
 export function concordance(lines) {
   if (!lines.length) return [note("The text does not have this phrase.")];
-  const rows = lines.map(({ left, match, right, document }) => {
+  const rows = lines.map(({ left, match, right, document, fields }) => {
+    const kept = Object.values(fields).filter((value) => value !== null && value !== "");
+    const source = element("bdi", {}, kept.length ? kept.join(" · ") : fileName(document));
     const cells = [
       element("td", { className: "left" }, element("span", {}, element("bdi", {}, left))),
       element("th", { scope: "row" }, element("bdi", {}, match)),
       element("td", { className: "right" }, element("bdi", {}, right)),
-      element("td", { className: "note", title: document }, element("span", {}, element("bdi", {}, fileName(document)))),
+      element("td", { className: "note", title: document }, element("span", {}, source)),
     ];
     return element("tr", { dir: /[\p{Script=Arabic}\p{Script=Hebrew}]/u.test(match) ? "rtl" : "ltr" }, ...cells);
   });
   return [element("table", {}, element("tbody", {}, ...rows))];
+}
+
+/** The label of a point of a trend. */
+const name = ({ value }) => (/^([A-Z]:)?[\\/]/.test(value) ? fileName(value) : String(value ?? "(none)"));
+
+/** Every value of a trend, which the chart has no room to name. */
+export function trendTable(points, field) {
+  const row = (tag, title, ...cells) => element("tr", { title }, ...cells.map((cell) => element(tag, { dir: "auto" }, cell)));
+  const body = element("tbody", {});
+  for (const point of points) {
+    body.append(row("td", point.value ?? "", name(point), whole(point.count), rounded(point.per_million), whole(point.documents)));
+  }
+  const head = element("thead", {}, row("th", "", field, "count", "per million", "documents"));
+  const properties = { className: "results", tabIndex: 0, role: "region", ariaLabel: "The values of the trend" };
+  return element("div", properties, element("table", {}, head, body));
 }
 
 /** A line through the frequency for each value. Numbers such as years lie on a scale, and others are evenly spaced. */
@@ -106,12 +123,11 @@ export function trendChart(all) {
   const span = places.at(-1) - places[0];
   const x = (place) => left + (right - left) * (span ? (places[place] - places[0]) / span : 0.5);
   const y = (rate) => bottom - ((bottom - top) * rate) / highest;
-  const name = ({ value }) => (isScale || !/^([A-Z]:)?[\\/]/.test(value) ? String(value) : fileName(value));
   const describe = (point) => `${name(point)}: ${rounded(point.per_million)} per million, from a count of ${whole(point.count)}`;
   const ends = span ? [[0, "start"], [points.length - 1, "end"]] : [[0, "middle"]];
   const chart = shape(
     "svg",
-    { viewBox: "0 0 360 210", role: "img", "aria-label": "Frequency per million tokens, for each value" },
+    { viewBox: "0 0 360 210", role: "img", "aria-label": "Frequency per million, for each value" },
     ...[0, highest / 2, highest].flatMap((tick) => [
       shape("line", { x1: left, x2: right, y1: y(tick), y2: y(tick) }),
       label(compact(tick), left - 6, y(tick) + 4, "end"),

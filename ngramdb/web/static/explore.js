@@ -1,44 +1,20 @@
-// The lists and charts. All that they show follows from the view, which is kept in the page's address.
+// The lists and charts. All that they show follows from the view.
 
-import { bars, concordance, element, note, percent, trendChart, whole, zipfChart } from "./draw.js";
-import { address, byId, get, moveByArrows, panel } from "./panels.js";
+import { bars, concordance, element, note, percent, trendChart, trendTable, whole, zipfChart } from "./draw.js";
+import { address, byId, forgetShared, get, getShared, moveByArrows, panel } from "./panels.js";
+import { bringIntoSight, conditions, follow, go, view, watchView } from "./view.js";
 
-const DEFAULTS = { pattern: "", ngram: "", order: "1", words: "", sort: "", by: "" };
-const FIRST_ROWS = 100;
 const MORE_ROWS = 1000; // the most that the server gives at a time
 const SORTS = { "": "as in the text", left: "by left", right: "by right" };
 
 let stats = null;
-let view = readAddress();
-let batches = 0; // how many times more matches were asked for
-const answers = new Map(); // by address, for the present view
-
-/** Like `get`, for a question that several panels ask. */
-function getOnce(route, parameters) {
-  const key = address(route, parameters);
-  if (!answers.has(key)) answers.set(key, get(route, parameters));
-  return answers.get(key);
-}
-
-function readAddress() {
-  return { ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
-}
-
-/** Change the view, as a step that Back can undo, and bring the part that answers into sight. */
-function go(changes, section) {
-  const settings = Object.entries({ ...view, ...changes }).filter(([name, value]) => value !== DEFAULTS[name]);
-  const hash = settings.length ? `#${new URLSearchParams(settings)}` : "";
-  if (hash !== location.hash) history.pushState(null, "", hash || location.pathname);
-  showView();
-  if (section) byId(section).scrollIntoView({ block: "nearest" });
-}
-
-export const follow = (ngram, bringIntoSight = true) => go({ ngram }, bringIntoSight && "next");
 
 const order = () => Math.min(Math.max(parseInt(view.order) || 1, 1), stats?.order ?? 1);
-const filter = () => ({ words_only: Boolean(view.words) });
-const question = (...names) => () => JSON.stringify(names.map((name) => view[name]));
+const filters = () => ({ words_only: Boolean(view.words), where: conditions() });
 const download = (route, parameters) => element("a", { href: address(route, parameters), download: "" }, "Save all as CSV");
+
+/** A panel's question: these parts of the view, and the filters. */
+const question = (...names) => () => JSON.stringify([...names, "words", "where"].map((name) => view[name]));
 
 const matchRows = (matches) =>
   bars(matches.map(({ ngram, count }) => ({ label: ngram, count, onclick: () => follow(ngram) })), "Nothing matches.");
@@ -51,183 +27,231 @@ function choices(labels, chosen, choose) {
   });
 }
 
-const showOrders = panel("orders", async () => {
+/**
+ * Two panels: a list that starts with `first` rows, and a footer with its full length and ways to see and save it all.
+ *
+ * `parameters` gives those of `route`, or null if nothing is asked. `rows` names the list in the route's answer.
+ */
+function longList(id, footer, { route, rows, first, asks, parameters, total, draw, invitation }) {
+  const wanted = new Map(); // by question, how many rows, if more were asked for
+  const limit = () => wanted.get(asks()) ?? first;
+
+  async function loadList(signal) {
+    const asked = await parameters();
+    if (!asked) return invitation ? [note(invitation)] : [];
+    const all = [];
+    for (let skip = 0; skip < limit(); skip += skip ? MORE_ROWS : first) {
+      all.push(...(await get(route, { ...asked, skip, k: skip ? MORE_ROWS : first }, signal))[rows]);
+    }
+    return draw(all, asked);
+  }
+
+  function showMore() {
+    wanted.set(asks(), limit() + MORE_ROWS);
+    for (const show of panels) show();
+    ([...byId(id).querySelectorAll("button:enabled")].at(-1) ?? byId(id)).focus();
+  }
+
+  async function loadFooter(signal) {
+    const asked = await parameters();
+    const length = asked && (await total(asked, signal));
+    if (!length) return [];
+    const shown = Math.min(limit(), length);
+    const more = element("button", { onclick: showMore }, length - shown > MORE_ROWS ? "Show more" : "Show all");
+    const figure = element("span", {}, `${whole(shown)} of ${whole(length)}`);
+    return [figure, ...(shown < length ? [more] : []), download(`${route}.csv`, asked)];
+  }
+
+  const panels = [panel(id, loadList, asks), panel(footer, loadFooter, asks)];
+  return panels;
+}
+
+// The whole store
+
+async function loadOrders() {
   const labels = Object.keys(stats.rows_by_order).map((n) => [n, stats.order > 3 ? n : `${n}-grams`]);
   return choices(Object.fromEntries(labels), String(order()), (n) => go({ order: n }));
+}
+
+async function loadTop(signal) {
+  return matchRows((await get("search", { pattern: "* ".repeat(order()), k: 50, ...filters() }, signal)).matches);
+}
+
+async function loadZipf(signal) {
+  const { curves } = await get("zipf", { markers: false, ...filters() }, signal);
+  return zipfChart(curves.filter(({ points }) => points.length));
+}
+
+async function loadConditions() {
+  return conditions().map((condition) => {
+    const onclick = () => go({ where: conditions().filter((other) => other !== condition).join("\n") });
+    return element("button", { onclick, title: "Remove this condition" }, element("bdi", {}, condition), " ×");
+  });
+}
+
+// The search
+
+const interpret = () => getShared("interpret", { pattern: view.pattern });
+const loadHint = async () => [
+  view.pattern ? (await interpret()).note : "A star is any word, or any part of one. Write \\* for a star.",
+];
+
+const matches = longList("matches", "total", {
+  route: "search",
+  rows: "matches",
+  first: 100,
+  asks: question("pattern", "case"),
+  async parameters() {
+    if (!view.pattern) return null;
+    const { pattern, ignore_case } = await interpret();
+    return { pattern, ignore_case: ignore_case || Boolean(view.case), ...filters() };
+  },
+  total: async (asked, signal) => (await get("total", asked, signal)).total,
+  draw: matchRows,
 });
 
-const showTop = panel(
-  "top",
-  async () => matchRows((await get("search", { pattern: "* ".repeat(order()), k: 50, ...filter() })).matches),
-  question("order", "words"),
-);
+// What follows
 
-const showZipf = panel(
-  "zipf",
-  async () => zipfChart((await get("zipf", { markers: false, ...filter() })).curves.filter(({ points }) => points.length)),
-  question("words"),
-);
+const knownContext = () => getShared("followers", { ngram: view.ngram, k: 1, back_off: true, ...filters() });
 
-const interpret = () => getOnce("interpret", { pattern: view.pattern });
+async function loadContext() {
+  if (!view.ngram) return [];
+  const { context, context_count } = await knownContext();
+  const seen = `seen ${whole(context_count)} ${context_count === 1 ? "time" : "times"}`;
+  const longest = view.ngram.split(" ").slice(-stats.order + 1 || Infinity).join(" ");
+  const reason = context === longest ? `contexts have at most ${stats.order - 1} tokens` : "it is the longest that was seen";
+  const cut = context === view.ngram ? "" : `, in place of “${view.ngram}”, since ${reason}`;
+  return [element("strong", { dir: "auto" }, context || "any word"), element("span", { className: "note" }, seen + cut)];
+}
 
-const showHint = panel(
-  "hint",
-  async () => [view.pattern ? (await interpret()).note : "A star is any word, or any part of one. Write \\* for a star."],
-  question("pattern"),
-);
-
-const showMatches = panel(
-  "matches",
-  async () => {
-    if (!view.pattern) return [];
-    const asked = { pattern: (await interpret()).pattern, ...filter() };
-    const { matches } = await get("search", { ...asked, k: FIRST_ROWS });
-    for (let batch = 0; batch < batches; batch++) {
-      matches.push(...(await get("search", { ...asked, k: MORE_ROWS, skip: matches.length })).matches);
-    }
-    return matchRows(matches);
-  },
-  question("pattern", "words"),
-);
-
-const showTotal = panel(
-  "total",
-  async () => {
-    if (!view.pattern) return [];
-    const asked = { pattern: (await interpret()).pattern, ...filter() };
-    const { total } = await get("total", asked);
-    const shown = Math.min(FIRST_ROWS + batches * MORE_ROWS, total);
-    const onclick = () => {
-      batches += 1;
-      showMatches();
-      showTotal();
-      [...byId("matches").children].at(-1)?.focus();
-    };
-    const more = element("button", { onclick }, total - shown > MORE_ROWS ? "Show more" : "Show all");
-    const figure = element("span", {}, `${whole(shown)} of ${whole(total)}`);
-    return total ? [figure, ...(shown < total ? [more] : []), download("search.csv", asked)] : [];
-  },
-  question("pattern", "words"),
-);
-
-const followers = (k) => get("followers", { ngram: view.ngram, k, back_off: true });
-
-const showContext = panel(
-  "context",
-  async () => {
-    if (!view.ngram) return [];
-    const { context, context_count } = await followers(1);
-    const seen = `seen ${whole(context_count)} ${context_count === 1 ? "time" : "times"}`;
-    const longest = view.ngram.split(" ").slice(-stats.order + 1 || Infinity).join(" ");
-    const reason = context === longest ? `contexts have at most ${stats.order - 1} tokens` : "it is the longest that was seen";
-    const cut = context === view.ngram ? "" : `, in place of “${view.ngram}”, since ${reason}`;
-    return [element("strong", { dir: "auto" }, context || "any word"), element("span", { className: "note" }, seen + cut)];
-  },
-  question("ngram"),
-);
-
-const showFollowers = panel(
-  "followers",
-  async () => {
-    if (!view.ngram) return [note("Choose any n-gram or word to see the words that follow it.")];
-    const found = await get("followers", { ngram: view.ngram, k: 50, back_off: true, ...filter() });
-    const rows = found.followers.map(({ word, count, probability }) => ({
+const followers = longList("followers", "followers-total", {
+  route: "followers",
+  rows: "followers",
+  first: 50,
+  asks: question("ngram"),
+  invitation: "Choose any n-gram or word to see the words that follow it.",
+  parameters: async () => (view.ngram ? { ngram: (await knownContext()).context, ...filters() } : null),
+  total: async () => (await knownContext()).total,
+  draw(words, { ngram }) {
+    const rows = words.map(({ word, count, probability }) => ({
       label: word,
       count,
       figure: `${whole(count)} · ${percent(probability)}`,
-      onclick: word === "</s>" ? null : () => follow(`${found.context} ${word}`.trimStart()),
+      onclick: word === "</s>" ? null : () => follow(`${ngram} ${word}`.trimStart()),
     }));
     return bars(rows, "No word follows this.");
   },
-  question("ngram", "words"),
-);
+});
 
-/** The phrase for the concordance and the trend: the n-gram that was chosen, or else the pattern, at its full length. */
+// The kept text
+
+/** What the concordance and the trend ask about: the n-gram that was chosen, or else the pattern, at its full length. */
 async function phrase() {
-  return view.ngram ? view.ngram.replaceAll("*", "\\*") : view.pattern && (await interpret()).whole;
+  if (!view.ngram && !view.pattern) return null;
+  const meant = view.ngram ? { whole: view.ngram.replaceAll("*", "\\*") } : await interpret();
+  return { phrase: meant.whole, ignore_case: meant.ignore_case || Boolean(view.case), ...filters() };
 }
 
-const showSorts = panel("sorts", async () => choices(SORTS, view.sort, (sort) => go({ sort })));
-const sorting = () => (view.sort ? { sort: view.sort } : {});
+const phraseAnd = (...names) => question("pattern", "ngram", "case", ...names);
 
-const showLines = panel(
-  "lines",
-  async () => {
-    const wanted = await phrase();
-    if (!wanted) return [note("Search for a phrase of any length, or choose an n-gram.")];
-    return concordance((await get("concordance", { phrase: wanted, k: FIRST_ROWS, ...sorting() })).lines);
-  },
-  question("pattern", "ngram", "sort"),
-);
-
-const showLinesTotal = panel(
-  "lines-total",
-  async () => {
-    const wanted = await phrase();
-    if (!wanted) return [];
-    const total = (await trend(wanted)).reduce((sum, { count }) => sum + count, 0);
-    const figure = element("span", {}, `${whole(Math.min(FIRST_ROWS, total))} of ${whole(total)}`);
-    return total ? [figure, download("concordance.csv", { phrase: wanted, ...sorting() })] : [];
-  },
-  question("pattern", "ngram"),
-);
+async function loadPhrase() {
+  const asked = await phrase();
+  if (!asked) return [];
+  const details = [asked.ignore_case && "in any case", asked.words_only && "words only", ...asked.where].filter(Boolean);
+  return [element("strong", { dir: "auto" }, asked.phrase), element("span", { className: "note" }, details.join(", "))];
+}
 
 const groupings = () => [...stats.fields, "file", "folder"];
 const grouping = () => (groupings().includes(view.by) ? view.by : groupings()[0]);
-const trend = async (wanted) => (await getOnce("trend", { phrase: wanted, by: grouping() })).points;
+const trend = async () => (await getShared("trend", { ...(await phrase()), by: grouping() })).points;
 
-const showTrend = panel(
-  "trend",
-  async () => {
-    const wanted = await phrase();
-    return wanted ? trendChart(await trend(wanted)) : [note("How common the phrase is, from one part to the next.")];
+const lines = longList("lines", "lines-total", {
+  route: "concordance",
+  rows: "lines",
+  first: 100,
+  asks: phraseAnd("sort"),
+  invitation: "Search for a phrase of any length, or choose an n-gram.",
+  async parameters() {
+    const asked = await phrase();
+    return asked && view.sort ? { ...asked, sort: view.sort } : asked;
   },
-  question("pattern", "ngram", "by"),
-);
+  total: async () => (await trend()).reduce((sum, { count }) => sum + count, 0),
+  draw: concordance,
+});
 
-const DEPENDING_ON = [
-  [["order"], [showOrders]],
-  [["order", "words"], [showTop]],
-  [["words"], [showZipf]],
-  [["pattern", "words"], [showHint, showMatches, showTotal]],
-  [["ngram", "words"], [showContext, showFollowers]],
-];
-const DEPENDING_ON_TEXT = [
-  [["pattern", "ngram", "sort"], [showSorts, showLines, showLinesTotal]],
-  [["pattern", "ngram", "by"], [showTrend]],
-];
-
-/** Refill the panels whose part of the view has changed, or with `everything` all of them. */
-function showView(everything = false) {
-  const earlier = view;
-  view = readAddress();
-  answers.clear();
-  if (!stats) return;
-  const changed = (name) => view[name] !== earlier[name];
-  if (changed("pattern") || changed("words")) batches = 0;
-  if (changed("pattern")) byId("pattern").value = view.pattern;
-  byId("words").checked = Boolean(view.words);
-  byId("by").value = grouping();
-  for (const [names, panels] of [...DEPENDING_ON, ...(stats.documents === null ? [] : DEPENDING_ON_TEXT)]) {
-    if (everything || names.some(changed)) for (const show of panels) show();
-  }
+async function loadTrend() {
+  const asked = await phrase();
+  if (!asked) return [note("How common the phrase is, from one part to the next.")];
+  const points = await trend();
+  const footer = element("p", { className: "note footer" }, download("trend.csv", { ...asked, by: grouping() }));
+  return [...trendChart(points), trendTable(points, grouping()), footer];
 }
 
-export function showStore(latest) {
+// Putting it together
+
+const OVERVIEW = [
+  panel("orders", loadOrders, () => view.order),
+  panel("top", loadTop, question("order")),
+  panel("zipf", loadZipf, question()),
+  panel("conditions", loadConditions, () => view.where),
+];
+const OF_COUNTS = [
+  panel("hint", loadHint, () => view.pattern),
+  ...matches,
+  panel("context", loadContext, question("ngram")),
+  ...followers,
+];
+const OF_TEXT = [
+  panel("sorts", async () => choices(SORTS, view.sort, (sort) => go({ sort })), () => view.sort),
+  ...["lines-phrase", "trend-phrase"].map((id) => panel(id, loadPhrase, phraseAnd())),
+  ...lines,
+  panel("trend", loadTrend, phraseAnd("by")),
+];
+
+/** Refill the panels whose question has changed or failed, or with `again` all. It ends when the overview is drawn. */
+function showView(again) {
+  byId("words").checked = Boolean(view.words);
+  byId("case").checked = Boolean(view.case);
+  byId("by").value = grouping();
+  const overview = Promise.all(OVERVIEW.map((show) => show(again)));
+  for (const show of [...OF_COUNTS, ...(stats.documents === null ? [] : OF_TEXT)]) show(again);
+  return overview;
+}
+
+export async function showStore(latest) {
+  const isFirst = !stats;
   stats = latest;
   const keepsText = stats.documents !== null;
-  byId("in-context").hidden = byId("over-time").hidden = !keepsText;
+  for (const id of ["filter", "in-context", "over-time"]) byId(id).hidden = !keepsText;
   byId("no-text").hidden = keepsText;
-  byId("by").replaceChildren(...groupings().map((name) => element("option", { value: name }, name)));
-  showView(true);
+  for (const menu of [byId("by"), byId("field")]) {
+    const chosen = menu.value;
+    menu.replaceChildren(...groupings().map((name) => new Option(name, name, false, name === chosen)));
+  }
+  forgetShared();
+  await showView(true);
+  if (isFirst && (view.ngram || view.pattern)) bringIntoSight(view.ngram ? "next" : "find"); // a link was opened
 }
 
+function onSubmit(id, act) {
+  byId(id).addEventListener("submit", (event) => {
+    event.preventDefault();
+    act();
+  });
+}
+
+watchView((earlier) => {
+  if (view.pattern !== earlier.pattern) byId("pattern").value = view.pattern;
+  if (stats) showView(false);
+});
 byId("pattern").value = view.pattern;
-byId("search").addEventListener("submit", (event) => {
-  event.preventDefault();
-  go({ pattern: byId("pattern").value.trim(), ngram: "" }, "find");
+onSubmit("search", () => go({ pattern: byId("pattern").value.trim(), ngram: "" }, "find"));
+onSubmit("condition", () => {
+  const condition = byId("field").value + byId("operator").value + byId("value").value.trim();
+  byId("value").value = "";
+  go({ where: [...new Set([...conditions(), condition])].join("\n") });
 });
 byId("words").addEventListener("change", ({ target }) => go({ words: target.checked ? "only" : "" }));
+byId("case").addEventListener("change", ({ target }) => go({ case: target.checked ? "any" : "" }));
 byId("by").addEventListener("change", ({ target }) => go({ by: target.value }));
-addEventListener("popstate", () => showView());
-for (const id of ["orders", "top", "matches", "followers", "sorts"]) moveByArrows(byId(id));
+for (const id of ["orders", "top", "matches", "followers", "sorts", "conditions"]) moveByArrows(byId(id));

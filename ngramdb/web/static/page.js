@@ -3,6 +3,7 @@
 import { element, whole } from "./draw.js";
 import { showStore } from "./explore.js";
 import { byId, get } from "./panels.js";
+import { showSurprise } from "./surprise.js";
 import { showWriting } from "./write.js";
 
 const POLL_MS = 2000;
@@ -24,9 +25,9 @@ function showFigures({ name, order, tokenizer, lowercase, tokens, sentences, doc
 
 async function watch() {
   try {
-    const stats = await get("stats", {}, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const stats = await get("stats", {}, AbortSignal.timeout(PATIENCE_MS));
     byId("status").textContent = "";
-    if (JSON.stringify(stats) !== shown) for (const show of [showFigures, showStore, showWriting]) show(stats);
+    if (JSON.stringify(stats) !== shown) for (const show of [showFigures, showStore, showWriting, showSurprise]) show(stats);
     shown = JSON.stringify(stats);
   } catch (error) {
     byId("status").textContent = error.message;

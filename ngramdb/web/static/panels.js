@@ -5,10 +5,15 @@ import { element } from "./draw.js";
 const NO_ANSWER = "The server does not answer. Is `ngramdb serve` still running?";
 
 export const byId = (id) => document.getElementById(id);
-export const address = (route, parameters = {}) => `api/${route}?${new URLSearchParams(parameters)}`;
 
-export async function get(route, parameters, options) {
-  const response = await fetch(address(route, parameters), options).catch(() => {
+/** A parameter that is a list is repeated. */
+export function address(route, parameters = {}) {
+  const pairs = Object.entries(parameters).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  return `api/${route}?${new URLSearchParams(pairs)}`;
+}
+
+export async function get(route, parameters, signal) {
+  const response = await fetch(address(route, parameters), { signal }).catch(() => {
     throw new Error(NO_ANSWER);
   });
   const body = await response.json().catch(() => ({ error: response.ok ? NO_ANSWER : response.statusText }));
@@ -16,43 +21,69 @@ export async function get(route, parameters, options) {
   return body;
 }
 
+const latest = new Map(); // by route
+
+/** Like `get`, for a question that several panels ask. Only a route's latest is kept, and only unless it fails. */
+export function getShared(route, parameters) {
+  const key = address(route, parameters);
+  if (latest.get(route)?.key !== key) {
+    latest.get(route)?.controller.abort();
+    const controller = new AbortController();
+    const request = { key, controller, answer: get(route, parameters, controller.signal) };
+    request.answer.catch(() => latest.get(route) === request && latest.delete(route));
+    latest.set(route, request);
+  }
+  return latest.get(route).answer;
+}
+
+export const forgetShared = () => latest.clear();
+
 /**
- * A function that refills a panel with the nodes that `load` gives. One request is out at a time, and an answer that is
- * out of date is dropped.
+ * A function that refills a panel with the nodes that `load` gives. `load` gets a signal that it may have to stop.
  *
- * `question` says what the panel shows. When that changes, the old answer goes at once, and the new one starts from its
- * top. Otherwise, as when the store has changed, the panel keeps its place. Either way it keeps the keyboard's focus.
+ * `question` says what the panel shows. When that changes, the old answer goes at once, its request is abandoned, and
+ * the new one starts from its top. The same question is asked again only if it failed, or with `again`. The panel then
+ * keeps its place, and one request is out at a time. Either way it keeps the keyboard's focus.
  */
 export function panel(id, load, question = () => "") {
   const node = byId(id);
   let stale = false;
+  let failed = false;
   let asked = question();
+  let running = null; // the controller of the request that is out
   let focused = -1;
 
   function replace(children) {
     if (node.contains(document.activeElement)) focused = Math.max(items(node).indexOf(document.activeElement), 0);
     node.replaceChildren(...children);
     const all = items(node);
-    const next = all[Math.min(focused, all.length - 1)];
-    makeTabStop(node, next ?? all.find((item) => item.getAttribute("aria-pressed") === "true") ?? all[0]);
-    if (next && document.activeElement === document.body) next.focus({ preventScroll: true });
+    const pressed = all.find((item) => item.getAttribute("aria-pressed") === "true");
+    const next = pressed ?? all[Math.min(focused, all.length - 1)];
+    makeTabStop(node, next ?? all[0]);
+    if (next && focused >= 0 && document.activeElement === document.body) next.focus({ preventScroll: true });
   }
 
-  return async () => {
-    stale = true;
+  return async (again = true) => {
     if (asked !== question()) {
       asked = question();
+      running?.abort();
+      running = null;
       replace([]);
       focused = Math.min(focused, 0);
       node.scrollTop = 0;
-    }
-    if (node.getAttribute("aria-busy") === "true") return;
+    } else if (!again && !failed) return;
+    stale = true;
+    if (running) return;
+    const { signal } = (running = new AbortController());
     node.setAttribute("aria-busy", "true");
     while (stale) {
-      stale = false;
-      const children = await load().catch((error) => [element("p", { className: "error" }, error.message)]);
-      if (!stale) replace(children);
+      stale = failed = false;
+      const answer = await load(signal).catch((error) => error);
+      if (signal.aborted) return;
+      failed = answer instanceof Error;
+      if (!stale) replace(failed ? [element("p", { className: "error" }, answer.message)] : answer);
     }
+    running = null;
     focused = -1;
     node.setAttribute("aria-busy", "false");
   };

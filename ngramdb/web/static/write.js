@@ -1,142 +1,141 @@
-// The box to write in: suggestions at the cursor, and a colour for how surprising each word is.
+// The box to write in, and its suggestions.
+//
+// The suggestions follow from the text and the cursor alone: see `situation`. A word that is taken gets no space after
+// it. That space is only owed, and is written once the next thing, typed or taken, shows that it belongs.
 
 import { element, percent } from "./draw.js";
-import { follow } from "./explore.js";
 import { byId, get, moveByArrows, panel } from "./panels.js";
 
-const MOST_BITS = 20; // the surprisal that gets the full colour
-const MOST_CHARACTERS = 2000; // that the server takes at a time
 const CONTEXT_CHARACTERS = 600;
-const CLINGS_TO_LEFT = /^[\p{Terminal_Punctuation}\p{Pe}”’»…%]$/u;
-// The last place in a stretch where a paragraph ends, or else a sentence, or else a word. Short words may be titles.
-const CUTS = [/^.*\n\s*\n/su, /^.*(?:(?:\p{L}{4}|\P{L}\p{Ll}{2,3})[.!?]["'”’)]*\s+|[。！？]”?)/su, /^.*\s/su];
+const PATIENCE_MS = 3000; // keys wait no longer than this for the suggestion that Tab takes
+const UNSPACED = String.raw`\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}！-｠`;
+const STARTS_WORD = new RegExp(String.raw`^(?![${UNSPACED}])[\p{L}\p{N}\p{Ps}\p{S}“‘«¿¡#@&]`, "u");
+const REST_OF_WORD = new RegExp(String.raw`^(?:(?![${UNSPACED}])[\p{L}\p{M}\p{N}])*`, "u");
+const COMMANDS = { insertText: "insertText", insertLineBreak: "insertLineBreak", deleteContentBackward: "delete" };
 
 const box = byId("text");
-let longestNgram = 1;
-let spaceAddedAt = -1; // where the cursor stood after a suggestion that a space was added to
-let dismissed = false;
-let suggested = Promise.resolve();
-let coloured = new Map(); // each stretch of the text, with its paragraphs
+let spacesEveryToken = false;
+let owingSpace = null; // the text up to the end of the word that was last taken, if a word after it needs a space
+let dismissedIn = null; // the situation in which Escape was pressed
+let latest = {}; // the last request for suggestions
+let editing = false; // whether the page itself is changing the text
+let waiting = 0; // how many keys wait their turn behind a Tab
+let turn = Promise.resolve();
 
-const beforeCursor = () => box.value.slice(0, box.selectionStart);
+/** All that the suggestions depend on. `rest` is the part of a word that lies after the cursor. */
+function situation() {
+  const before = box.value.slice(0, box.selectionStart);
+  const owed = before === owingSpace ? " " : "";
+  const rest = /[\p{L}\p{M}\p{N}]$/u.test(before) ? REST_OF_WORD.exec(box.value.slice(box.selectionEnd))[0] : "";
+  const text = (before + owed).slice(-CONTEXT_CHARACTERS);
+  return { text, owed, rest, key: JSON.stringify([text, owed, rest, box.selectionStart, box.selectionEnd]) };
+}
 
-const fillSuggestions = panel("suggestions", async () => {
-  if (dismissed) return [];
-  const typed = beforeCursor();
-  const { suggestions } = await get("suggest", { text: typed.slice(-CONTEXT_CHARACTERS), prose: true });
-  return suggestions.map((suggestion) => {
-    const { word, probability } = suggestion;
-    const onclick = () => typed === beforeCursor() && accept(suggestion); // or else it is for older text
+async function suggestionsIn({ text, rest, key }) {
+  if (key === dismissedIn) return [];
+  if (latest.text !== text) {
+    latest = { text, answer: get("suggest", { text, prose: true }, AbortSignal.timeout(PATIENCE_MS)) };
+    latest.answer.catch(() => (latest = {}));
+  }
+  const { prefix, suggestions } = await latest.answer;
+  return rest && !prefix ? [] : suggestions; // no other word goes into the middle of one
+}
+
+const showSuggestions = panel("suggestions", async () => {
+  const now = situation();
+  return (await suggestionsIn(now)).map(({ word, probability }, place) => {
+    const onclick = () => now.key === situation().key && inTurn(() => take(place));
     return element("button", { onclick }, element("bdi", {}, word), element("small", {}, percent(probability)));
   });
 });
 
-function showSuggestions() {
-  dismissed = false;
-  suggested = Promise.all([suggested, fillSuggestions()]);
-}
-
-/** Put text in place of the last `erased` characters before the cursor, as one step that the browser can undo. */
-function type(text, erased) {
+/** Edit at the cursor, as a step that the browser can undo. It has nothing newer that keeps the undo history. */
+function edit(command, text) {
+  editing = true;
   box.focus();
-  box.setSelectionRange(box.selectionStart - erased, box.selectionEnd);
-  document.execCommand("insertText", false, text); // browsers have nothing newer that keeps the undo history
+  document.execCommand(command, false, text);
+  editing = false;
 }
 
-function accept({ append, erase, then_space }) {
-  const addsSpace = then_space && !/^[\s\p{P}]/u.test(box.value.slice(box.selectionEnd));
-  type(addsSpace ? `${append} ` : append, erase);
-  spaceAddedAt = addsSpace ? box.selectionStart : -1;
+/** Whether a space belongs between a word that ends `before` and the start of `after`. */
+function needsSpace(before, after) {
+  if (spacesEveryToken) return /^\S/u.test(after);
+  const isQuoting = before.split(/\n\s*\n/u).at(-1).split('"').length % 2 === 0;
+  return after.startsWith('"') ? !isQuoting : STARTS_WORD.test(after);
 }
 
-function* stretches(text) {
-  while (text.trim()) {
-    const head = text.slice(0, MOST_CHARACTERS);
-    const stretch = head === text ? head : (CUTS.map((cut) => cut.exec(head)?.[0]).find(Boolean) ?? head);
-    yield stretch;
-    text = text.slice(stretch.length);
-  }
-}
-
-const showSurprise = panel("surprise", async () => {
-  const known = coloured;
-  const current = (coloured = new Map());
-  const paragraphs = [];
-  for (const text of stretches(box.value)) {
-    current.set(text, known.get(text) ?? (await get("surprise", { text, prose: true })).sentences);
-    paragraphs.push(...current.get(text).map((tokens) => element("p", { dir: "auto" }, ...tokens.map(colouredToken))));
-  }
-  return paragraphs;
-});
-
-function colouredToken({ word, bits, unknown }, place, tokens) {
-  const ngram = tokens.slice(Math.max(place + 1 - longestNgram, 0), place + 1).map((token) => token.word);
-  const figure = `${bits === null ? "probability 0" : `${bits.toFixed(1)} bits`}${unknown ? ", never seen" : ""}`;
-  const showFigure = () => (byId("figure").textContent = `${word}: ${figure}`);
-  const properties = {
-    className: unknown ? "unknown" : "",
-    title: figure,
-    style: { "--heat": 0.04 + 0.76 * Math.min((bits ?? MOST_BITS) / MOST_BITS, 1) ** 1.5 },
-    onfocus: showFigure,
-    onclick: () => {
-      showFigure();
-      follow(ngram.join(" "), false); // scrolling would take the figure out of sight
-    },
-  };
-  return element("button", properties, word);
-}
-
-export function showWriting({ order, tokenizer }) {
-  longestNgram = order;
-  box.dataset.joinsPunctuation = tokenizer !== "whitespace";
-  coloured = new Map();
+async function take(place) {
+  const now = situation();
+  const suggestion = (await suggestionsIn(now))[place];
+  if (!suggestion || now.key !== situation().key) return;
+  const { append, erase, then_space } = suggestion;
+  const [start, end] = [box.selectionStart - (now.owed ? 0 : erase), box.selectionEnd + now.rest.length];
+  const added = (erase ? "" : now.owed) + append;
+  const before = box.value.slice(0, start) + added;
+  box.setSelectionRange(start, end);
+  edit("insertText", then_space && needsSpace(before, box.value.slice(end)) ? `${added} ` : added);
+  box.setSelectionRange(before.length, before.length);
+  owingSpace = then_space ? before : null;
   showSuggestions();
-  showSurprise();
+}
+
+/** After something was typed: write the space that is owed, if it belongs. */
+function settleSpace() {
+  const [before, cursor] = [owingSpace, box.selectionStart];
+  owingSpace = null;
+  if (!before || !box.value.startsWith(before) || !needsSpace(before, box.value.slice(before.length, cursor))) return;
+  box.setSelectionRange(before.length, before.length);
+  edit("insertText", " ");
+  box.setSelectionRange(cursor + 1, cursor + 1);
+  showSuggestions();
+}
+
+/** Do something after all that is already waiting, so that a quick typist's keys keep their order. */
+function inTurn(act) {
+  waiting += 1;
+  turn = turn.then(act).catch(() => showSuggestions()).finally(() => (waiting -= 1));
+}
+
+export function showWriting({ tokenizer }) {
+  spacesEveryToken = tokenizer === "whitespace";
+  latest = {};
+  showSuggestions();
 }
 
 box.value = sessionStorage.getItem("text") ?? "";
 
 box.addEventListener("beforeinput", (event) => {
-  const followsOurSpace = spaceAddedAt === box.selectionStart && box.dataset.joinsPunctuation === "true";
-  spaceAddedAt = -1;
-  if (followsOurSpace && event.inputType === "insertText" && CLINGS_TO_LEFT.test(event.data)) {
-    event.preventDefault();
-    type(event.data, 1);
-  }
+  if (!waiting || editing || !(event.inputType in COMMANDS)) return;
+  event.preventDefault();
+  inTurn(() => {
+    edit(COMMANDS[event.inputType], event.data);
+    settleSpace();
+  });
 });
 
-box.addEventListener("input", () => {
-  byId("figure").textContent = "";
+box.addEventListener("input", ({ isComposing }) => {
+  if (!editing && !isComposing) settleSpace();
   showSuggestions();
-  showSurprise();
   sessionStorage.setItem("text", box.value);
 });
+box.addEventListener("compositionend", settleSpace);
+document.addEventListener("selectionchange", () => document.activeElement === box && showSuggestions());
 
-let cursor = 0;
-for (const name of ["keyup", "click", "select"]) {
-  box.addEventListener(name, () => {
-    if (cursor !== box.selectionStart) showSuggestions();
-    cursor = box.selectionStart;
-  });
-}
-
-box.addEventListener("keydown", async (event) => {
-  const first = () => byId("suggestions").querySelector("button");
-  if (event.isComposing || event.shiftKey || event.ctrlKey || event.altKey || event.metaKey) return;
+box.addEventListener("keydown", (event) => {
+  const chips = byId("suggestions");
+  const first = chips.querySelector("button");
+  const mayHaveSome = situation().key !== dismissedIn && (first || chips.getAttribute("aria-busy") === "true");
+  if (event.isComposing || event.shiftKey || event.ctrlKey || event.metaKey) return;
   if (event.key === "Escape") {
-    dismissed = true;
-    cursor = box.selectionStart;
-    byId("suggestions").replaceChildren();
-    fillSuggestions(); // so that an answer which is still on its way is dropped
-  } else if (event.key === "ArrowDown" && box.selectionEnd === box.value.length && first()) {
+    dismissedIn = situation().key;
+    chips.replaceChildren(); // at once, so that the next Tab does not land on one
+    showSuggestions();
+  } else if (event.key === "ArrowDown" && (event.altKey || box.selectionEnd === box.value.length) && first) {
     event.preventDefault();
-    first().focus();
-  } else if (event.key === "Tab" && box.value && first()) {
+    first.focus();
+  } else if (mayHaveSome && (event.altKey ? /^[1-5]$/.test(event.key) : event.key === "Tab" && box.value)) {
     event.preventDefault();
-    const typed = beforeCursor();
-    showSuggestions(); // a quick typist is ahead of those that are shown
-    await suggested;
-    if (typed === beforeCursor()) first()?.click();
+    inTurn(() => take(event.altKey ? event.key - 1 : 0));
   }
 });
 
@@ -146,4 +145,4 @@ byId("suggestions").addEventListener("keydown", (event) => {
   event.stopImmediatePropagation();
   box.focus();
 });
-for (const id of ["suggestions", "surprise"]) moveByArrows(byId(id));
+moveByArrows(byId("suggestions"));

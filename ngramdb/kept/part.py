@@ -1,0 +1,76 @@
+"""Count some of a store's documents again, into a temporary store, of which any question can then be asked."""
+
+import os
+import shutil
+import tempfile
+import threading
+import weakref
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from ngramdb.counting.counter import count
+from ngramdb.errors import disk_errors
+from ngramdb.kept.selection import Selection
+from ngramdb.kept.sentences import sentences_where
+from ngramdb.kept.tables import documents
+from ngramdb.settings import MEGABYTE, log, no_progress
+from ngramdb.store.store import Store
+from ngramdb.store.write.session import writing
+from ngramdb.store.write.upsert import upsert
+from ngramdb.support.arrays import frugal_memory
+from ngramdb.support.budget import Budget
+from ngramdb.tokens.padding import pad_stream
+from ngramdb.tokens.token_ids import encode_stream
+
+
+class Part(Store):
+    """The counts of a selection. Its file is deleted when nothing uses it any more."""
+
+    nbytes = 8 * MEGABYTE  # what its connections may hold. This also limits how many the whole store's cache keeps
+
+    def __init__(self, file: Store, whole: Store, selection: Selection) -> None:
+        super().__init__(file.name)
+        self._path, self._title = whole.path, selection.title_in(whole)
+        weakref.finalize(self, _delete, file, os.getpid())
+
+    @property
+    def path(self) -> Path:
+        """That of the whole store, which is the one that the user knows."""
+        return self._path
+
+    @property
+    def title(self) -> str:
+        return self._title
+
+
+def part_of(store: Store, connection: Connection, selection: Selection, order: int, budget: Budget) -> Part:
+    """The selection's counts up to an order, at the commit that the connection shows. They are kept until the next."""
+    cache = store.cache(connection)
+    with cache.get(part_of, threading.Lock):  # each count may use the whole budget, and the next may want the same
+        return cache.get((Part, selection, order), partial(_count, store, connection, selection, order, budget))
+
+
+def _count(store: Store, connection: Connection, selection: Selection, order: int, budget: Budget) -> Part:
+    given = (row.given for row in sentences_where(connection, selection.test(connection, documents.c.id)))
+    with disk_errors(budget.named_temp_dir or tempfile.gettempdir()):
+        folder = Path(tempfile.mkdtemp(prefix="ngramdb-", dir=budget.named_temp_dir))  # only its owner can read it
+    file, budget = Store(folder / "part.db", create=True), replace(budget, temp_dir=folder)
+    part = Part(file, store, selection)
+    with frugal_memory():
+        counts = count(pad_stream(encode_stream(given, store.tokenizer, budget.batch_characters), order), order, budget)
+    settings = replace(store.settings, order=order, keep_text=False)
+    with writing(file, budget, no_progress) as session, session.transaction(settings) as transaction:
+        upsert(transaction, counts, no_progress)
+        if not transaction.orders[0].total:
+            log.warning("%s: no document that has any text meets %s", store.path, selection)
+        transaction.finish()
+    return part
+
+
+def _delete(file: Store, owner: int) -> None:
+    if os.getpid() == owner:  # and not a forked child
+        file.close()
+        shutil.rmtree(file.path.parent, ignore_errors=True)
