@@ -89,9 +89,13 @@ class Matches:
                 allowed = (row for row in heavy if self._wanted.allows_all(row[0]))
                 while chosen := [context for context, ceiling in islice(allowed, batch) if ceiling >= floor]:
                     rows += read(_rows_in_contexts(self._shape), chosen=json.dumps(chosen, ensure_ascii=False))
-                    rows = sorted(rows, key=lambda row: (-row[2], row))[:k]
+                    rows = sorted(rows, key=rank)[:k]
                     floor, batch = rows[-1][2] if len(rows) == k else floor, len(chosen) * _GROWTH
         return rows if floor >= HEAVY else read(_rows_in_range(self._shape, has_floor=floor > 1, sort=True))
+
+
+def rank(row: Row) -> tuple[int, Row]:
+    return -row[2], row
 
 
 def glob_pattern(tokens: Sequence[TokenPattern], ignore_case: bool = False) -> str:

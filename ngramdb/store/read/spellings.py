@@ -1,33 +1,44 @@
 """Match n-grams in any case, or by regular expressions, which the table's key cannot do by itself.
 
 1. Find where in the key the matches may lie: one range for each way in which the store spells the pattern's start.
-2. SQLite reads those ranges, and tests the pattern's literal parts. Python tests the rest.
-3. Rows that differ only in case are summed, if case is ignored, and all are sorted. That is done on disk.
+2. SQLite reads those ranges, and tests the pattern's literal parts. It gives each context with all its followers.
+3. If case is ignored, a sort on disk brings the spellings of each context together, and their followers are summed.
+4. Python tests the expressions, and the rows that are left are ranked.
 """
 
-from collections.abc import Iterator
-from itertools import islice, takewhile
+import heapq
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, compress, groupby, repeat, takewhile
 
-from sqlalchemy import Text, bindparam, cast, select
+from sqlalchemy import Text, bindparam, cast, func, select
 
-from ngramdb.store.read.matching import Matches, Row, between, glob_pattern
+from ngramdb.store.read.matching import Matches, Row, between, glob_pattern, rank
 from ngramdb.store.read.orders import read_orders
-from ngramdb.store.sorting import summed_on_disk
+from ngramdb.store.sorting import sorted_on_disk
 from ngramdb.store.sql import AnyConnection, Expression, Precompiled, glob, unindexed
 from ngramdb.store.tables import ngrams
-from ngramdb.tokens.patterns import Pattern, cases_of, folded
+from ngramdb.tokens.patterns import ANY_WORD, Pattern, cases_of, folded
 from ngramdb.tokens.word_filter import WordFilter
 
+_SURPLUS = 4  # how many times as many followers to test as are wanted, in the hope that enough pass
 _PAST_ALL = b"\xff"  # no UTF-8 holds this byte
 
 
-def _rows(*tests: Expression) -> Precompiled:
-    return Precompiled(select(*ngrams.c["context", "word", "count"]).where(ngrams.c.order == bindparam("n"), *tests))
+_Followed = tuple[str, str, str, int]
+"""A context, its followers with spaces between them, their counts with commas, and the sum of those."""
 
 
-_FITS = [glob(unindexed(ngrams.c[name]), bindparam(name)) for name in ("word", "context")]
+def _followed(*tests: Expression) -> Precompiled:
+    context, word, count = ngrams.c["context", "word", "count"]
+    globs = ((column, bindparam(column.name, type_=Text)) for column in (word, context))
+    fits = ((pattern == "") | glob(unindexed(column), pattern) for column, pattern in globs)
+    lists = select(context, func.group_concat(word, " "), func.group_concat(count), func.sum(count))
+    return Precompiled(lists.where(ngrams.c.order == bindparam("n"), *tests, *fits).group_by(context))
+
+
 _NO_CONTEXT = ngrams.c.context == cast("", Text)
-_WORDS, _NGRAMS = _rows(_NO_CONTEXT, between(ngrams.c.word), *_FITS), _rows(between(ngrams.c.context), *_FITS)
+_WORDS, _NGRAMS = _followed(_NO_CONTEXT, between(ngrams.c.word)), _followed(between(ngrams.c.context))
 _ANY_WORD, _ANY_NGRAM = (
     Precompiled(select(ngrams.c.count).where(ngrams.c.order == bindparam("n"), *tests).limit(1))
     for tests in ([_NO_CONTEXT, between(ngrams.c.word)], [between(ngrams.c.context)])
@@ -55,37 +66,71 @@ class LooseMatches(Matches):
         self._tests = {at: pattern.test(at, wanted.allows) for at, slot in enumerate(pattern.slots) if len(slot) > 1}
 
     def every_row(self, connection: AnyConnection, floor: int, sort: bool = True) -> Iterator[Row]:
-        key = folded if self._pattern.ignore_case else str
-        return summed_on_disk(((key(f"{row[0]} {row[1]}"), *row) for row in self._fitting(connection)), floor)
+        rows = (row for group in self._groups(connection) for row in self._summed(group, floor, None))
+        return (row[1:] for row in sorted_on_disk(((-row[2], *row) for row in rows), keys=3)) if sort else rows
 
     def _best(self, connection: AnyConnection, k: int, floor: int) -> list[Row]:
-        return list(islice(self.every_row(connection, floor), k))
+        rows: list[Row] = []
+        for group in self._groups(connection):
+            if len(group) > 1 or group[0][3] >= floor:  # nearly all contexts are too rare to be worth splitting
+                rows += self._summed(group, floor, k)
+            if len(rows) > 2 * k:
+                rows = sorted(rows, key=rank)[:k]
+                floor = rows[-1][2]
+        return sorted(rows, key=rank)[:k]
 
-    def _fitting(self, connection: AnyConnection) -> Iterator[Row]:
+    def _summed(self, group: list[_Followed], floor: int, k: int | None) -> Iterable[Row]:
+        """The rows after the spellings of one context. With k, those that cannot be among the best k are left out."""
+        words = " ".join([each[1] for each in group])
+        keys = (folded(words) if self._pattern.ignore_case else words).split(" ")
+        counts, totals = json.loads(f"[{','.join([each[2] for each in group])}]"), dict.fromkeys(keys, 0)
+        for key, count in zip(keys, counts):
+            totals[key] += count
+        fits = self._tests.get(len(self._pattern.slots) - 1, bool)  # no test depends on case, if that is ignored
+        if k and len(totals) > k:  # raise the floor to the k-th best total. Built-ins keep these loops out of Python
+            reaching = compress(totals, map(heapq.nlargest(_SURPLUS * k, totals.values())[-1].__le__, totals.values()))
+            if len(largest := sorted(map(totals.__getitem__, filter(fits, reaching)))) >= k:
+                floor = max(floor, largest[-k])
+        if not (wanted := set(filter(fits, compress(totals, map(floor.__le__, totals.values()))))):
+            return ()
+        contexts = chain.from_iterable(repeat(each[0], each[1].count(" ") + 1) for each in group)
+        rows = compress(zip(contexts, words.split(" "), counts, keys), map(wanted.__contains__, keys))
+        rarest_first = sorted(rows, key=lambda row: row[2])
+        return {key: (context, word, totals[key]) for context, word, _, key in rarest_first}.values()
+
+    def _groups(self, connection: AnyConnection) -> Iterator[list[_Followed]]:
+        """For each context that fits, its spellings."""
         (*context, word), n = self._pattern.slots, len(self._pattern.slots)
-        parts = {"context": context, "word": [word]}
-        globs = {name: glob_pattern(slots, self._pattern.ignore_case) for name, slots in parts.items()}
-        word_fits = self._tests.get(n - 1, bool)
-        context_tests = [(place, test) for place, test in self._tests.items() if place < n - 1]
-        latest, context_fits = "", True
-        for low, high in self._ranges(connection):
-            for row in (_NGRAMS if context else _WORDS).stream(connection, {"n": n, "low": low, "high": high} | globs):
-                if context_tests and row[0] != latest:
-                    latest, tokens = row[0], row[0].split(" ")
-                    context_fits = all(test(tokens[place]) for place, test in context_tests)
-                if context_fits and word_fits(row[1]):
-                    yield row
+        # An empty glob is not tested. If the context has no wildcard, the ranges hold nothing else.
+        globs = {
+            "context": context if max(map(len, context), default=1) > 1 else [],
+            "word": [word] if word != ANY_WORD else [],
+        }
+        parameters = {"n": n} | {name: glob_pattern(slots, self._pattern.ignore_case) for name, slots in globs.items()}
+        statement, tests = _NGRAMS if context else _WORDS, [each for each in self._tests.items() if each[0] < n - 1]
+        ranges = (parameters | {"low": low, "high": high} for low, high in self._ranges(connection))
+        found: Iterator[_Followed] = chain.from_iterable(statement.stream(connection, each) for each in ranges)
+        for place, test in tests:
+            found = _passing(test, place, found)
+        if not self._pattern.ignore_case:
+            return ([row] for row in found)
+        by_key = groupby(sorted_on_disk(((folded(row[0]), *row) for row in found), keys=1), lambda row: row[0])
+        return ([row[1:] for row in rows] for _, rows in by_key)
 
     def _ranges(self, connection: AnyConnection) -> Iterator[tuple[str, bytes]]:
         """The bounds of the contexts to read, or at order 1 of the words."""
         (slots, expressions, ignore_case), n = self._pattern, len(self._pattern.slots)
         orders = read_orders(connection, n)
         if n > 1 and 0 in expressions and orders[0].total >= orders[-1].total:  # imported counts may lack unigrams
-            every = {"n": 1, "low": "", "high": _PAST_ALL, "word": "*", "context": "*"}
-            words = (word for _, word, _ in _WORDS.stream(connection, every) if self._tests[0](word))
+            every = _WORDS.rows(connection, {"n": 1, "low": "", "high": _PAST_ALL, "word": "", "context": ""})
+            words = filter(self._tests[0], (word for row in every for word in row[1].split(" ")))
             return ((word, f"{word}!".encode()) for word in words)  # only a space sorts before `!`
         leading = slots[: max(n - 1, 1)]
         fixed = len(list(takewhile(lambda slot: len(slot) == 1, leading)))
         start = " ".join(slot[0] for slot in leading[: fixed + 1])
         after = b"!" if fixed == len(leading) else _PAST_ALL
         return ((each, each.encode() + after) for each in (spellings(connection, start, n) if ignore_case else [start]))
+
+
+def _passing(test: Callable[[str], bool], place: int, rows: Iterable[_Followed]) -> Iterator[_Followed]:
+    return (row for row in rows if test(row[0].split(" ")[place]))
