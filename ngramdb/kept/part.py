@@ -5,10 +5,12 @@ import shutil
 import tempfile
 import threading
 import weakref
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock
 from sqlalchemy import Connection
 
 from ngramdb.counting.counter import count
@@ -25,6 +27,8 @@ from ngramdb.support.budget import Budget
 from ngramdb.tokens.padding import pad_stream
 from ngramdb.tokens.token_ids import encode_stream
 
+_PREFIX, _IN_USE = "ngramdb-part-", "in-use"
+
 
 class Part(Store):
     """The counts of a selection. Its file is deleted when nothing uses it any more."""
@@ -34,7 +38,9 @@ class Part(Store):
     def __init__(self, file: Store, whole: Store, selection: Selection) -> None:
         super().__init__(file.name)
         self._path, self._title = whole.path, selection.title_in(whole)
-        weakref.finalize(self, _delete, file, os.getpid())
+        in_use = FileLock(file.path.with_name(_IN_USE), thread_local=False)
+        in_use.acquire()
+        weakref.finalize(self, _delete, file, in_use, os.getpid())
 
     @property
     def path(self) -> Path:
@@ -55,10 +61,12 @@ def part_of(store: Store, connection: Connection, selection: Selection, order: i
 
 def _count(store: Store, connection: Connection, selection: Selection, order: int, budget: Budget) -> Part:
     given = (row.given for row in sentences_where(connection, selection.test(connection, documents.c.id)))
-    with disk_errors(budget.named_temp_dir or tempfile.gettempdir()):
-        folder = Path(tempfile.mkdtemp(prefix="ngramdb-", dir=budget.named_temp_dir))  # only its owner can read it
-    file, budget = Store(folder / "part.db", create=True), replace(budget, temp_dir=folder)
-    part = Part(file, store, selection)
+    temp_dir = budget.named_temp_dir or Path(tempfile.gettempdir())
+    with disk_errors(temp_dir):
+        _delete_abandoned(temp_dir)
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=temp_dir))  # only its owner can read it
+        file, budget = Store(folder / "part.db", create=True), replace(budget, temp_dir=temp_dir)
+        part = Part(file, store, selection)
     with frugal_memory():
         counts = count(pad_stream(encode_stream(given, store.tokenizer, budget.batch_characters), order), order, budget)
     settings = replace(store.settings, order=order, keep_text=False)
@@ -70,7 +78,18 @@ def _count(store: Store, connection: Connection, selection: Selection, order: in
     return part
 
 
-def _delete(file: Store, owner: int) -> None:
+def _delete(file: Store, in_use: BaseFileLock, owner: int) -> None:
     if os.getpid() == owner:  # and not a forked child
         file.close()
+        in_use.release()
         shutil.rmtree(file.path.parent, ignore_errors=True)
+
+
+def _delete_abandoned(temp_dir: Path) -> None:
+    """A process that was killed leaves its parts behind. A folder that has a store, and whose lock is free, is one."""
+    for folder in temp_dir.glob(f"{_PREFIX}*"):
+        with suppress(OSError):  # it is in use, or is another user's
+            if not folder.is_symlink() and any(folder.glob("part.db*")):
+                with FileLock(folder / _IN_USE, timeout=0):
+                    pass
+                shutil.rmtree(folder)

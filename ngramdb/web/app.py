@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import mimetypes
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -57,8 +58,20 @@ _STATUSES: dict[type, int] = {TooSlowError: 503, StoreError: 500, ModelError: 40
 
 
 def create_app(database: "Database", hosts: Hosts) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        database.close()  # to delete the counts of any filters, since a signal may now end the process abruptly
+
     # FastAPI's own documentation pages would load scripts from the internet.
-    app = FastAPI(title="ngramdb", version=__version__, docs_url=None, redoc_url=None, openapi_url="/api/openapi.json")
+    app = FastAPI(
+        title="ngramdb",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        openapi_url="/api/openapi.json",
+        lifespan=lifespan,
+    )
     app.add_middleware(Guard, hosts=hosts)
     for kind in (NgramdbError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)

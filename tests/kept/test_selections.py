@@ -4,6 +4,8 @@ import gc
 import json
 import os
 import pickle
+import subprocess
+import sys
 
 import pytest
 import reference
@@ -186,3 +188,20 @@ def test_min_count_is_a_floor(store):
             expected = [row for row in db.top(None) if row.count >= least][:k]
             assert list(db.top(k, min_count=least)) == expected
     assert min(row.count for row in db.search("* *", None, min_count=40)) >= 40
+
+
+def test_what_a_killed_process_left_is_deleted_by_the_next(store, write):
+    ingested(store, write, RECORDS).close()
+    os.mkdir("temp")
+    ask = "import ngramdb, os; db = ngramdb.open('test.db', temp_dir='temp'); db.top(where='n=9'); os._exit(0)"
+    with ngramdb.open("test.db", temp_dir="temp") as db:
+        db.top(where="n=9")
+        in_use = set(os.listdir("temp"))
+        subprocess.run([sys.executable, "-c", ask], check=True)
+        (abandoned,) = set(os.listdir("temp")) - in_use
+        db.top(where="n=10")
+        assert in_use < set(os.listdir("temp"))
+        assert abandoned not in os.listdir("temp")
+        db.remove("in")
+        gc.collect()
+        assert not os.listdir("temp")

@@ -10,6 +10,7 @@ from ngramdb.reading.files import File
 from ngramdb.reading.finding import find_files
 from ngramdb.settings import Progress, Settings
 from ngramdb.store import tables
+from ngramdb.store.cache import Cache
 from ngramdb.store.connect import side_file
 from ngramdb.store.read.sources import Source, read_sources
 from ngramdb.store.store import Store
@@ -97,6 +98,7 @@ def writing(store: Store, budget: Budget, progress: Progress) -> Iterator[Sessio
             remove_new_file(store.path)  # which a killed writer may have left
             if not store.is_new:
                 _prepare(store)
+        store.last_cache = Cache()  # it may hold counts of text that is about to be removed
         session = Session(store, budget, progress)
         try:
             with session.resources:
