@@ -566,8 +566,7 @@ class Database:
 
         store, wanted, k = self._existing(), self._filter(words_only, stopwords), _limit(k)
         if window is not None:
-            selection, counted = self._selection(where), self._counts(where, 1)
-            return collocates(store, selection, counted, word, window, measure, min_count, wanted)[:k]
+            return collocates(store, self._selection(where), self._budget, word, window, measure, min_count, wanted)[:k]
         rows = collocations(
             self._counts(where, min(store.settings.order, 2)), word, measure, min_count, k, self._budget.memory, wanted
         )

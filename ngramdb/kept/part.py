@@ -36,7 +36,7 @@ class Part(Store):
     nbytes = 8 * MEGABYTE  # what its connections may hold. This also limits how many the whole store's cache keeps
 
     def __init__(self, file: Store, whole: Store, selection: Selection) -> None:
-        super().__init__(file.name)
+        super().__init__(file.name, time_limit=whole.time_limit)
         self._path, self._title = whole.path, selection.title_in(whole)
         in_use = FileLock(file.path.with_name(_IN_USE), thread_local=False)
         in_use.acquire()

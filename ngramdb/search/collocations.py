@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from sqlalchemy import Connection
 from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.kept.occurrences import find
+from ngramdb.kept.part import part_of
 from ngramdb.kept.selection import Selection
 from ngramdb.kept.sentences import require_text
 from ngramdb.search.measures import measure_named
@@ -21,6 +23,7 @@ from ngramdb.store.read.orders import is_complete, read_orders, total_count
 from ngramdb.store.read.scan import scan
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Floats, Ints, distinct, strings
+from ngramdb.support.budget import Budget
 from ngramdb.tokens.patterns import Pattern
 from ngramdb.tokens.token_ids import START_ID, ends_sentence
 from ngramdb.tokens.word_filter import EVERYTHING, WordFilter
@@ -87,23 +90,20 @@ def collocations(
 def collocates(
     store: Store,
     selection: Selection,
-    counted: Store,
+    budget: Budget,
     word: str | None,
     window: int,
     measure_name: str,
     min_count: int | None,
     wanted: WordFilter,
 ) -> list[Collocation]:
-    """All the words within a window of this one, best first. A window stops at the edges of its sentence.
-
-    `counted` has the counts of the selected documents' words.
-    """
+    """All the words within a window of this one, best first. A window stops at the edges of its sentence."""
     measure = measure_named(measure_name)
     if word is None or not 1 <= window <= MAX_WINDOW:
         raise UsageError(f"a window goes round one WORD, and has from 1 to {MAX_WINDOW} tokens on each side")
     require_text(store, "a window")
     token, together = _one_token(store, word), Counter[str]()
-    with store.snapshot() as connection:
+    with store.snapshot() as connection, ExitStack() as stack:
         for found in find(connection, store.tokenizer, Pattern([(token,)], {}), EVERYTHING, selection):
             is_marker = ends_sentence(found.ids) | (found.ids == START_ID)
             counts = np.zeros(len(found.words), np.int64)
@@ -114,7 +114,8 @@ def collocates(
                     np.add.at(counts, found.ids[places], 1)
             seen = np.flatnonzero(counts)
             together.update(dict(zip(found.words.take(seen).to_pylist(), counts[seen].tolist())))
-    with counted.snapshot() as connection:
+        if selection.conditions:  # the words' own counts must be those of the same documents
+            connection = stack.enter_context(part_of(store, connection, selection, 1, budget).snapshot())
         least = measure.min_count if min_count is None else min_count
         others = [other for other, count in together.items() if count >= least and wanted.allows(other)]
         vocabulary, (ids,) = Vocabulary.of([strings(others)])

@@ -58,14 +58,14 @@ class Store:
         given["keep_text"] = keep_text
         self.wanted: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         Settings(**self.wanted)  # refuse impossible ones at once
-        self._to_create, self._time_limit = create, time_limit
+        self._to_create, self.time_limit = create, time_limit
         self._file = store_file(self.name)
         self._opened: Opened | None = None
         self.last_cache = Cache()
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = (self.wanted.get(name) for name in ("order", "tokenizer", "lowercase"))
-        return Store, (self.name, *settings, self.is_new, self._time_limit, self.wanted.get("keep_text"))
+        return Store, (self.name, *settings, self.is_new, self.time_limit, self.wanted.get("keep_text"))
 
     @property
     def path(self) -> Path:
@@ -128,8 +128,8 @@ class Store:
         """A connection that shows one commit for as long as it is held. Use it only on the thread that asked for it."""
         description = self.opened().description
         with self._file.reader() as connection, ExitStack() as stack:
-            if self._time_limit is not None:
-                deadline, driver = time.monotonic() + self._time_limit, driver_of(connection)
+            if self.time_limit is not None:
+                deadline, driver = time.monotonic() + self.time_limit, driver_of(connection)
                 driver.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCK_CHECKS)
                 stack.callback(driver.set_progress_handler, None, 0)
             yield connection

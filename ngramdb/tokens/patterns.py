@@ -49,8 +49,8 @@ class Pattern(NamedTuple):
         """What is left to ask of a token that fits a slot's literal parts. `allows` filters what wildcards match."""
         if len(self.slots[place]) == 1:
             return lambda token: True
-        fits = self.expressions.get(place, lambda token: True)
-        return lru_cache(2**17)(lambda token: token not in (START, END) and allows(token) and fits(token))
+        fits, spelled = self.expressions.get(place, lambda token: True), folded if self.ignore_case else str
+        return lru_cache(2**17)(lambda token: token not in (START, END) and allows(token) and fits(spelled(token)))
 
 
 def folded(text: str) -> str:

@@ -128,9 +128,13 @@ def create_app(database: "Database", hosts: Hosts) -> FastAPI:
         tokens = WORD.findall(ngram)
         while back_off and tokens and not (found := database.followers(tokens, 1, where=filters["where"])).followers:
             tokens = found.context.split(" ")[1:]
-        found = database.followers(tokens, MAX_COUNT, **filters)
-        shown = found._replace(followers=found.followers[skip : skip + k])
-        return JSONResponse(_plain(shown) | {"total": len(found.followers)})
+        found = database.followers(tokens, skip + k, **filters)
+        return JSONResponse(_plain(found._replace(followers=found.followers[skip:])))
+
+    @app.get("/api/followers/total")
+    def total_followers(ngram: Text, filters: Filters) -> JSONResponse:
+        """How many different words follow some tokens."""
+        return JSONResponse({"total": len(database.followers(WORD.findall(ngram), MAX_COUNT, **filters).followers)})
 
     @app.get("/api/followers.csv")
     def save_followers(ngram: Text, filters: Filters) -> StreamingResponse:

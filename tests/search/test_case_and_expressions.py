@@ -40,6 +40,7 @@ def test_folding_and_its_inverse_agree_on_every_character():
         (r"a \p{Lu}+ (a|the)", r"a (THE|A|ÉTÉ|IZ|ΟΔΟΣ|МИР) (a|the)", {"regex": True}),
         ("a|them </s>", "(a|them) </s>", {"regex": True}),
         ("the|a .. the", r"(the|a) \S\S the", {"regex": True, "ignore_case": True}),
+        ("[A-Z]Z|[Α-Ω]+ a", "(iz|οδοσ) a", {"regex": True, "ignore_case": True}),
         ("th.", "the", {"regex": True, "ignore_case": True}),
     ],
 )

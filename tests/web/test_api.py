@@ -40,12 +40,7 @@ def test_backing_off_passes_a_context_whose_followers_were_cut_off(store, client
     db = store(tokenizer="whitespace")
     db.import_counts(write("a.counts", "a b 2\nb 5\nb c 3\nx y z 2\n"))
     found = ask(client(db.path), "followers", ngram="a b", back_off=True)
-    assert found == {
-        "context": "b",
-        "total": 1,
-        "context_count": 5,
-        "followers": [{"word": "c", "count": 3, "probability": 0.6}],
-    }
+    assert found == {"context": "b", "context_count": 5, "followers": [{"word": "c", "count": 3, "probability": 0.6}]}
 
 
 def test_counts(store, client):
@@ -57,17 +52,11 @@ def test_counts(store, client):
     }
     assert ask(web, "zipf")["curves"][0] == {"order": 1, "points": [[1, 3], [2, 3], [3, 2], [4, 2], [5, 1], [11, 1]]}
     assert ask(web, "followers", ngram="Sam I am", k=1) == {
-        "total": 2,
         "context": "I am",
         "context_count": 2,
         "followers": [{"word": "</s>", "count": 1, "probability": 0.5}],
     }
-    assert ask(web, "followers", ngram="unseen") == {
-        "context": "unseen",
-        "context_count": 0,
-        "followers": [],
-        "total": 0,
-    }
+    assert ask(web, "followers", ngram="unseen") == {"context": "unseen", "context_count": 0, "followers": []}
 
 
 def test_suggestions_and_surprise_are_the_models(store, client):

@@ -80,22 +80,24 @@ class LooseMatches(Matches):
         return sorted(rows, key=rank)[:k]
 
     def _summed(self, group: list[_Followed], floor: int, k: int | None) -> Iterable[Row]:
-        """The rows after the spellings of one context. With k, those that cannot be among the best k are left out."""
-        words = " ".join([each[1] for each in group])
+        """The rows after the spellings of one context. With k, most that cannot be among the best k are left out."""
+        contexts, word_lists, count_lists, _ = zip(*group)
+        words, counts = " ".join(word_lists), json.loads(f"[{','.join(count_lists)}]")
         keys = (folded(words) if self._pattern.ignore_case else words).split(" ")
-        counts, totals = json.loads(f"[{','.join([each[2] for each in group])}]"), dict.fromkeys(keys, 0)
+        totals = dict.fromkeys(keys, 0)
         for key, count in zip(keys, counts):
             totals[key] += count
-        fits = self._tests.get(len(self._pattern.slots) - 1, bool)  # no test depends on case, if that is ignored
-        if k and len(totals) > k:  # raise the floor to the k-th best total. Built-ins keep these loops out of Python
-            reaching = compress(totals, map(heapq.nlargest(_SURPLUS * k, totals.values())[-1].__le__, totals.values()))
-            if len(largest := sorted(map(totals.__getitem__, filter(fits, reaching)))) >= k:
-                floor = max(floor, largest[-k])
-        if not (wanted := set(filter(fits, compress(totals, map(floor.__le__, totals.values()))))):
+        fits = self._tests.get(len(self._pattern.slots) - 1, bool)
+
+        def reaching(least: int) -> list[str]:
+            return [key for key, total in totals.items() if total >= least and fits(key)]
+
+        best = reaching(max(floor, heapq.nlargest(_SURPLUS * k, totals.values())[-1])) if k else []
+        if not (wanted := set(best if k and len(best) >= k else reaching(floor))):
             return ()
-        contexts = chain.from_iterable(repeat(each[0], each[1].count(" ") + 1) for each in group)
-        rows = compress(zip(contexts, words.split(" "), counts, keys), map(wanted.__contains__, keys))
-        rarest_first = sorted(rows, key=lambda row: row[2])
+        context_of_row = chain.from_iterable(map(repeat, contexts, (each.count(" ") + 1 for each in word_lists)))
+        rows = compress(zip(context_of_row, words.split(" "), counts, keys), map(wanted.__contains__, keys))
+        rarest_first = sorted(rows, key=lambda row: row[2])  # so that the commonest spelling is the one that stays
         return {key: (context, word, totals[key]) for context, word, _, key in rarest_first}.values()
 
     def _groups(self, connection: AnyConnection) -> Iterator[list[_Followed]]:

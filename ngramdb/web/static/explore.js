@@ -131,7 +131,7 @@ const followers = longList("followers", "followers-total", {
   asks: question("ngram"),
   invitation: "Choose any n-gram or word to see the words that follow it.",
   parameters: async () => (view.ngram ? { ngram: (await knownContext()).context, ...filters() } : null),
-  total: async () => (await knownContext()).total,
+  total: async (asked, signal) => (await get("followers/total", asked, signal)).total,
   draw(words, { ngram }) {
     const rows = words.map(({ word, count, probability }) => ({
       label: word,
