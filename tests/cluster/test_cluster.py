@@ -109,9 +109,10 @@ def test_the_command_and_a_grown_file(store, cli, cluster, corpus):
     assert contents("test.db") == contents("local.db")
 
 
+@pytest.mark.posix("under Wine, Dask does not always start a killed worker again")
 @pytest.mark.parametrize("stage", ["Reading", "Summing", "Writing"])
 def test_a_worker_is_killed(store, cluster, corpus, small_tasks, stage):
-    cluster.wait_for_workers(2)
+    cluster.wait_for_workers(2, timeout=120)
     victims = [max(cluster.run(os.getpid).values())]
 
     def progress(now, share):
@@ -122,7 +123,7 @@ def test_a_worker_is_killed(store, cluster, corpus, small_tasks, stage):
     database.ingest(corpus, cluster=cluster)
     assert not victims
     assert_same_as_local(store, corpus, database)
-    cluster.wait_for_workers(2)
+    cluster.wait_for_workers(2, timeout=120)
 
 
 def fails_with_nothing_written(cli, address, source, *words):
