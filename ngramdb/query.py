@@ -99,7 +99,7 @@ def probability(store: Store, word: Sentence, given: Sentence, order: int | None
 
 
 def queries(store: Store, phrases: Iterable[Sentence], order: int | None) -> Iterator[Answer]:
-    """For each phrase, the probability of its last word. A batch shares a transaction, which is half the work."""
+    """For each phrase, the probability of its last word. Each batch is answered from one commit."""
     phrases = iter(phrases)
     while batch := list(islice(phrases, _PHRASES_TOGETHER)):
         opened, n = store.opened(), order_or_default(store, order)
