@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -24,6 +24,7 @@ from ngramdb.kept.selection import Selection
 from ngramdb.kept.trend import trend
 from ngramdb.query import followers, order_or_default, require_room_for_context
 from ngramdb.search.patterns import search
+from ngramdb.search.scope import Scope
 from ngramdb.search.zipf import zipf_curve
 from ngramdb.settings import AnyPath, log
 from ngramdb.store.store import Store
@@ -56,7 +57,7 @@ _STYLE: dict[Any, Any] = {
 
 
 def plot(
-    store: Store,
+    scope: Scope,
     file: AnyPath,
     kind: str | None,
     order: int | None,
@@ -64,11 +65,8 @@ def plot(
     k: int,
     phrases: Sequence[str],
     by: str | None,
-    wanted: WordFilter,
-    selection: Selection,
-    counts_to: Callable[[int], Store],
 ) -> None:
-    """`counts_to` gives the counts of the selected documents, up to an order."""
+    store, selection, wanted, _ = scope
     format = Path(file).suffix.lower().removeprefix(".")
     kind = kind or ("trend" if phrases else "zipf" if context is None else "next")
     if format not in ("png", "svg"):
@@ -93,9 +91,9 @@ def plot(
         if by is not None:
             _draw_trends(figure.subplots(), store, phrases, by, selection)
         elif kind == "zipf":
-            _draw_zipf(figure.subplots(), counts_to(n), n, wanted)
+            _draw_zipf(figure.subplots(), scope.counts(n), n, wanted)
         else:
-            _draw_bars(figure, counts_to(n), n, context, k, wanted)
+            _draw_bars(figure, scope.counts(n), n, context, k, wanted)
         texts = figure.findobj(Text)
         fonts = _fonts_for((text.get_text() for text in texts), needed=format == "png")
         for text in texts:

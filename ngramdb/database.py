@@ -7,15 +7,17 @@ docs/api.md is the manual for this file.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ngramdb import query
-from ngramdb.errors import StoreError, UsageError, at_least, require
+from ngramdb.errors import StoreError, at_least, require
 from ngramdb.given import PathOrPaths, Sources, listed, paths_and_tables, table_files
-from ngramdb.settings import MAX_COUNT, AnyPath, Progress, Settings, no_progress
+from ngramdb.kept.selection import Selection, Where
+from ngramdb.search.scope import Scope, limit
+from ngramdb.settings import AnyPath, Progress, Settings, no_progress
 from ngramdb.store.read.settings import read_generation
 from ngramdb.store.store import Store
 from ngramdb.support.arguments import checks_numbers, methods_check_numbers
@@ -26,13 +28,11 @@ from ngramdb.tokens.word_filter import EVERYTHING, WordFilter
 
 if TYPE_CHECKING:
     from ngramdb.kept.concordance import Line
-    from ngramdb.kept.selection import Selection, Where
     from ngramdb.kept.trend import Point
     from ngramdb.models.live.model import LiveModel
     from ngramdb.query import Answer, Followers, Ngram
     from ngramdb.search.adhoc import Parameters, Result
     from ngramdb.search.collocations import Collocation
-    from ngramdb.search.dispersion import Ask
     from ngramdb.search.hints import Interpretation
     from ngramdb.search.keywords import Keyword
     from ngramdb.search.patterns import Match
@@ -48,7 +48,6 @@ if TYPE_CHECKING:
     from ngramdb.tasks.tag.tagger import Tagging
 
 T = TypeVar("T")
-Limit = TypeVar("Limit", bound=int | None)
 
 Stopwords = AnyPath | Iterable[str] | None
 Rows = list[T] | Iterable[T]
@@ -254,11 +253,17 @@ class Database:
         weights: Sequence[float] = (),
     ) -> float | None:
         """P(word | given). Under MLE it is None where the context was never seen."""
-        if smoothing == "mle" and k == 1 and not len(weights):  # any other options are for a model to refuse
-            return query.probability(self._existing(), word, given, order).probability
+        if model := self._smoothed(smoothing, order, k, weights):
+            return model.probability(word, given)
+        return query.probability(self._existing(), word, given, order).probability
+
+    def _smoothed(self, smoothing: str, order: int | None, k: float, weights: Sequence[float]) -> LiveModel | None:
+        """None for plain MLE, which is a ratio in SQL. MLE with options that it has no use for is a model's error."""
+        if smoothing == "mle" and k == 1 and not len(weights):
+            return None
         if (key := (smoothing, order, k, *weights)) not in self._models:
             self._models[key] = self.model(smoothing, order=order, k=k, weights=weights)
-        return self._models[key].probability(word, given)
+        return self._models[key]
 
     def query(
         self,
@@ -272,10 +277,8 @@ class Database:
         """The probability of the last word given those before it, with the counts behind it."""
         word, given = self._existing().tokenizer.last_word_apart(words)
         answer = query.probability(self._existing(), word, given, order)
-        if smoothing == "mle" and k == 1 and not len(weights):
-            return answer
-        smoothed = self.probability(word, given, smoothing=smoothing, order=order, k=k, weights=weights)
-        return answer._replace(probability=smoothed)
+        model = self._smoothed(smoothing, order, k, weights)
+        return answer._replace(probability=model.probability(word, given)) if model else answer
 
     def queries(
         self,
@@ -288,9 +291,9 @@ class Database:
     ) -> Iterator[Answer]:
         """The answer of `query` for each phrase, in order. A blank one has no word, and no probability."""
         answers = query.queries(self._existing(), [phrases] if isinstance(phrases, str) else phrases, order)
-        if smoothing == "mle" and k == 1 and not len(weights):
+        if not (model := self._smoothed(smoothing, order, k, weights)):
             return answers
-        ask = self.model(smoothing, order=order, k=k, weights=weights).probability
+        ask = model.probability
         return (
             each._replace(probability=ask(each.word.split(" "), WORD.findall(each.context))) if each.word else each
             for each in answers
@@ -308,7 +311,8 @@ class Database:
     ) -> Followers:
         """The commonest words after a context, with their counts and MLE probabilities."""
         at_least(1, k=k)
-        return query.followers(self._counts(where, order), context, k, order, self._filter(words_only, stopwords))
+        scope = self._scope(where, words_only, stopwords)
+        return query.followers(scope.counts(order), context, k, order, scope.wanted)
 
     def top(
         self,
@@ -323,45 +327,14 @@ class Database:
         min_documents: int | None = None,
     ) -> Rows[Ngram]:
         """The commonest n-grams of an order, by default the highest, or the commonest words after a context."""
-        ask = partial(query.top, self._counts(where, order), order, context, self._filter(words_only, stopwords))
-        return self._listed(ask, k, min_count, min_documents, where)
+        scope = self._scope(where, words_only, stopwords)
+        ask = partial(query.top, scope.counts(order), order, context, scope.wanted)
+        return scope.listed(ask, k, min_count, min_documents)
 
-    def _filter(self, words_only: bool, stopwords: Stopwords) -> WordFilter:
-        if not words_only and stopwords is None:
-            return EVERYTHING
-        return WordFilter.of(self._existing().tokenizer, words_only, stopwords)
-
-    def _selection(self, where: Where) -> Selection:
-        from ngramdb.kept.selection import Selection
-
-        return Selection.of(self._existing(), where)
-
-    def _counts(self, where: Where, order: int | None) -> Store:
-        """The counts of the documents that meet the conditions, at least up to an order."""
-        store = self._existing()
-        if where is None or not (selection := self._selection(where)).conditions:
-            return store
-        from ngramdb.kept.part import part_of
-
-        with store.snapshot() as connection:
-            return part_of(store, connection, selection, query.order_or_default(store, order), self._budget)
-
-    def _listed(
-        self,
-        ask: Ask,
-        k: int | None,
-        min_count: int,
-        min_documents: int | None,
-        where: Where,
-        ignore_case: bool = False,
-    ) -> Iterable[Any]:
-        k, min_count = _limit(k), _limit(min_count, "min_count")
-        if min_documents is None:
-            return ask(k, min_count)
-        from ngramdb.search.dispersion import Range
-
-        least = _limit(min_documents, "min_documents")
-        return Range(self._store, self._selection(where), least, self._budget, ignore_case).filtered(ask, k, min_count)
+    def _scope(self, where: Where, words_only: bool, stopwords: Stopwords) -> Scope:
+        store, is_filtered = self._existing(), words_only or stopwords is not None
+        wanted = WordFilter.of(store.tokenizer, words_only, stopwords) if is_filtered else EVERYTHING
+        return Scope(store, Selection.of(store, where), wanted, self._budget)
 
     def stats(self) -> dict[str, Any]:
         return query.stats(self._existing())
@@ -520,9 +493,10 @@ class Database:
         r"""The commonest n-grams that match. `*` is any word or any part of one, and `\*` is a star."""
         from ngramdb.search.patterns import search, searchable
 
-        parsed = searchable(self._existing(), pattern, ignore_case, regex)
-        ask = partial(search, self._counts(where, len(parsed.slots)), parsed, self._filter(words_only, stopwords))
-        return self._listed(ask, k, min_count, min_documents, where, ignore_case)
+        scope = self._scope(where, words_only, stopwords)
+        parsed = searchable(scope.store, pattern, ignore_case, regex)
+        ask = partial(search, scope.counts(len(parsed.slots)), parsed, scope.wanted)
+        return scope.listed(ask, k, min_count, min_documents, ignore_case)
 
     def count_matches(
         self,
@@ -537,8 +511,9 @@ class Database:
         """How many different n-grams match."""
         from ngramdb.search.patterns import count_matches, searchable
 
-        parsed = searchable(self._existing(), pattern, ignore_case, regex)
-        return count_matches(self._counts(where, len(parsed.slots)), parsed, self._filter(words_only, stopwords))
+        scope = self._scope(where, words_only, stopwords)
+        parsed = searchable(scope.store, pattern, ignore_case, regex)
+        return count_matches(scope.counts(len(parsed.slots)), parsed, scope.wanted)
 
     def interpret(self, pattern: str) -> Interpretation:
         """The nearest pattern that the store could match, and a note of what was changed."""
@@ -564,12 +539,10 @@ class Database:
         """
         from ngramdb.search.collocations import collocates, collocations
 
-        store, wanted, k = self._existing(), self._filter(words_only, stopwords), _limit(k)
+        scope, k = self._scope(where, words_only, stopwords), limit(k)
         if window is not None:
-            return collocates(store, self._selection(where), self._budget, word, window, measure, min_count, wanted)[:k]
-        rows = collocations(
-            self._counts(where, min(store.settings.order, 2)), word, measure, min_count, k, self._budget.memory, wanted
-        )
+            return collocates(scope, word, window, measure, min_count)[:k]
+        rows = collocations(scope, word, measure, min_count, k)
         return list(rows) if k else rows
 
     def compare(
@@ -588,18 +561,11 @@ class Database:
 
         With `where` in place of `other`, the two are those documents and all the rest.
         """
-        from ngramdb.search.keywords import Limits, compare, compare_part
+        from ngramdb.search.keywords import Limits, compare
 
-        selection, wanted = self._selection(where), self._filter(words_only, stopwords)
-        if (other is None) != bool(selection.conditions):
-            raise UsageError("give another store to compare with, or --where to set some documents against the rest")
-        least = _limit(min_count, "min_count"), _limit(min_documents, "min_documents")
-        limits = Limits(order, _limit(k), *least, wanted, self._budget)
-        if other is None:
-            rows = compare_part(self._store, selection, limits)
-        else:
-            with closing(Store(other._existing().path if isinstance(other, Database) else other)) as store:
-                rows = compare(self._store, store, limits)
+        limits = Limits(order, limit(k), limit(min_count, "min_count"), limit(min_documents, "min_documents"))
+        path = other._existing().path if isinstance(other, Database) else other
+        rows = compare(self._scope(where, words_only, stopwords), path, limits)
         return list(rows) if k else rows
 
     def concordance(
@@ -619,9 +585,9 @@ class Database:
         from ngramdb.kept.concordance import concordance
         from ngramdb.kept.occurrences import parse_phrase
 
-        selection, wanted = self._selection(where), self._filter(words_only, stopwords)
+        scope = self._scope(where, words_only, stopwords)
         pattern = parse_phrase(phrase, self.tokenizer, ignore_case, regex)
-        return concordance(self._store, pattern, wanted, selection, _limit(k), sort, width)
+        return concordance(self._store, pattern, scope.wanted, scope.selection, limit(k), sort, width)
 
     def trend(
         self,
@@ -638,9 +604,9 @@ class Database:
         from ngramdb.kept.occurrences import parse_phrase
         from ngramdb.kept.trend import trend
 
-        selection, wanted = self._selection(where), self._filter(words_only, stopwords)
+        scope = self._scope(where, words_only, stopwords)
         patterns = {phrase: parse_phrase(phrase, self.tokenizer, ignore_case, regex) for phrase in listed(phrases)}
-        return trend(self._store, patterns, by, wanted, selection)
+        return trend(self._store, patterns, by, scope.wanted, scope.selection)
 
     def kept_fields(self) -> list[str]:
         """The fields that are kept with any of the store's documents."""
@@ -661,8 +627,9 @@ class Database:
         """An order's rank-frequency curve, as (rank, count) at both ends of each run of equal counts."""
         from ngramdb.search.zipf import zipf_curve
 
-        n = query.order_or_default(self._existing(), order)
-        return zipf_curve(self._counts(where, n), n, markers, self._filter(words_only, stopwords))
+        scope = self._scope(where, words_only, stopwords)
+        n = query.order_or_default(scope.store, order)
+        return zipf_curve(scope.counts(n), n, markers, scope.wanted)
 
     def plot(
         self,
@@ -682,20 +649,7 @@ class Database:
         require("matplotlib", "plot")
         from ngramdb.charts import plot
 
-        selection, wanted = self._selection(where), self._filter(words_only, stopwords)
-        plot(
-            self._store,
-            file,
-            kind,
-            order,
-            context,
-            k,
-            listed(phrases),
-            by,
-            wanted,
-            selection,
-            partial(self._counts, where),
-        )
+        plot(self._scope(where, words_only, stopwords), file, kind, order, context, k, listed(phrases), by)
 
     def serve(
         self, *, host: str = "127.0.0.1", port: int = 8000, allow_hosts: Sequence[str] = (), time_limit: float = 30
@@ -707,11 +661,3 @@ class Database:
 
         with Database(Store(self._existing().name, time_limit=time_limit), self._budget) as time_limited:
             serve(time_limited, host, port, allow_hosts, time_limit)
-
-
-def _limit(number: Limit, name: str = "k") -> Limit:
-    """A limit that SQLite can take, or None."""
-    if number is None or 1 <= number <= MAX_COUNT:
-        return number
-    at_least(1, **{name: number})
-    return cast(Limit, MAX_COUNT)

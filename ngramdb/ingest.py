@@ -17,7 +17,7 @@ from contextlib import closing
 from itertools import chain
 from uuid import uuid4
 
-from ngramdb.counting.counter import add_up, count
+from ngramdb.counting.counter import add_up, count_sentences
 from ngramdb.counting.merging import merge_segments
 from ngramdb.counting.segments import Segment, SortedCounts, form_segments
 from ngramdb.errors import Faults, StoreError
@@ -41,7 +41,7 @@ from ngramdb.support.batching import batched
 from ngramdb.support.budget import Budget
 from ngramdb.tokens.padding import pad_stream
 from ngramdb.tokens.sentences import read_chunks
-from ngramdb.tokens.token_ids import encode_chunks, encode_stream
+from ngramdb.tokens.token_ids import encode_chunks
 from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
 FileCounter = Callable[[Session, list[Job], int], Iterator[SortedCounts]]
@@ -76,7 +76,7 @@ def ingest(
         jobs = keeper.with_fields(jobs)
         session.budget = budget_beside_documents(session.budget, jobs)
         counts = counter(session, jobs, min_count) if counter else _count_resumably(session, jobs)  # stages 2 to 5
-        with session.transaction(tokenizer.settings) as transaction:
+        with session.transaction(tokenizer.settings, scrub=any(job.is_edit for job in jobs)) as transaction:
             transaction.cut = transaction.cut.plus(Cut.at(min_count))
             upsert(transaction, counts, progress, min_count=min_count)  # 6. upsert
             # If a file has grown in mid-line, that line has just been counted whole. Take back its old start.
@@ -176,11 +176,9 @@ def add_sentences(
 ) -> Change:
     """Count sentences that a program hands over, from stage 3 on. A sign of -1 takes them back."""
     tokenizer, keeper = store.tokenizer, keeper_of(store, budget, progress)
-    order = tokenizer.settings.order
     with frugal_memory(), keeper.noting(sentences) as given:
-        tokens = encode_stream(given, tokenizer, budget.batch_characters)  # 3. tokenize
         # The code that makes the sentences may be slow, or use the store, so they are counted before the lock is taken.
-        counts = count(pad_stream(tokens, order), order, budget)  # 4. pad, and 5. count
+        counts = count_sentences(given, tokenizer, tokenizer.settings.order, budget)  # stages 3 to 5
         with writing(store, budget, progress) as session, session.transaction(tokenizer.settings, scrub) as transaction:
             from_api = session.sources(*FROM_API)
             if sign < 0 and not from_api:

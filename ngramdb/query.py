@@ -103,7 +103,8 @@ def queries(store: Store, phrases: Iterable[Sentence], order: int | None) -> Ite
     phrases = iter(phrases)
     while batch := list(islice(phrases, _PHRASES_TOGETHER)):
         opened, n = store.opened(), order_or_default(store, order)
-        questions = list(map(opened.tokenizer.last_word_asked, batch))
+        tokenizer = opened.tokenizer
+        questions = [tokenizer.question(*tokenizer.last_word_apart(phrase), may_be_blank=True) for phrase in batch]
         yield from opened.file.look_up_together(partial(_answers, questions, n, opened.settings.order))
 
 

@@ -15,11 +15,22 @@ from ngramdb.counting.spill import SpillFile
 from ngramdb.counting.spilled_segments import spill_segments
 from ngramdb.support.budget import Budget
 from ngramdb.support.threads import THREADS
+from ngramdb.tokens.padding import pad_stream
+from ngramdb.tokens.token_ids import encode_stream
+from ngramdb.tokens.tokenizers import Sentence, Tokenizer
 
 
 def count(batches: Iterable[Batch], order: int, budget: Budget) -> Iterator[SortedCounts]:
     """Count the n-grams of every order up to `order`. All the batches are read before this returns."""
     return add_up(form_segments(batches, order, budget), order, budget)
+
+
+def count_sentences(
+    sentences: Iterable[Sentence], tokenizer: Tokenizer, order: int, budget: Budget
+) -> Iterator[SortedCounts]:
+    """Tokenize, pad and count sentences that come from a program, or from a store's kept text."""
+    tokens = encode_stream(sentences, tokenizer, budget.batch_characters)
+    return count(pad_stream(tokens, order), order, budget)
 
 
 def add_up(segments: Iterable[Spillable], order: int, budget: Budget) -> Iterator[SortedCounts]:

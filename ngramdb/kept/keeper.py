@@ -12,7 +12,7 @@ from itertools import chain
 
 from sqlalchemy import Connection, select
 
-from ngramdb.counting.counter import count
+from ngramdb.counting.counter import count_sentences
 from ngramdb.errors import StoreError, UsageError
 from ngramdb.kept.documents import documents_of, share_still_there
 from ngramdb.kept.sentences import Document, kept_documents, matching, phrase_query, sentences_of
@@ -31,8 +31,6 @@ from ngramdb.store.write.upsert import upsert
 from ngramdb.support.budget import Budget
 from ngramdb.support.temporary import TemporaryFile
 from ngramdb.tokens.given_sentences import checked_sentences
-from ngramdb.tokens.padding import pad_stream
-from ngramdb.tokens.token_ids import encode_stream
 from ngramdb.tokens.tokenizers import Sentence
 
 _OtherStore = tuple[Connection, Sequence[Source]]
@@ -110,12 +108,12 @@ class TextKeeper(Keeper):
                 share = share_still_there(lines, job, self._store.tokenizer) if job else 0
             if job and share > (0 if status is Status.EARLIER else 0.5):
                 log.warning("%s: it was edited, so it replaces its old version", found.file.name)
-                return job._replace(source=job.source._replace(kept=old.kept), is_edit=True)
+                return job._replace(source=job.source._replace(kept=old.kept), replaces_text=True, is_edit=True)
         raise verdict.other_content("first `remove` it")
 
     def grown(self, job: Job) -> Job:
         """Where all the old text must be taken back, the kept copy is surer than a new reading."""
-        return job._replace(undo=None, is_edit=True) if job.undo and not job.file.start else job
+        return job._replace(undo=None, replaces_text=True) if job.undo and not job.file.start else job
 
     def with_fields(self, jobs: list[Job]) -> list[Job]:
         """If no fields are named, a file keeps those that it had, or else those that the latest file had."""
@@ -136,9 +134,9 @@ class TextKeeper(Keeper):
         return [with_names(job) if job.reading.has_fields else job for job in jobs]
 
     def keep_files(self, transaction: Transaction, jobs: Sequence[Job]) -> list[Source]:
-        self.take_out(transaction, [job.source for job in jobs if job.is_edit])
+        self._subtract(transaction, [job.source for job in jobs if job.replaces_text])
         # If a file has grown in mid-line, its old text has changed too, so all of its text is kept afresh.
-        self._drop(transaction, [job.source for job in jobs if job.undo])
+        self._drop(transaction, [job.source for job in jobs if job.replaces_text or job.undo])
         writer = TextWriter(transaction)
         last = {job.source.id: writer.last_document(job.source.id) for job in jobs if job.file.start and not job.undo}
         sources = [writer.with_id(job.source) for job in jobs]
@@ -153,16 +151,19 @@ class TextKeeper(Keeper):
 
     def take_out(self, transaction: Transaction, sources: Sequence[Source]) -> None:
         """Subtract the counts of the sources' kept text, and delete that text."""
-        if not sources:
-            return
-        tokenizer, budget, order = self._store.tokenizer, self._budget, transaction.settings.order
-        with self._store.snapshot() as connection:
-            given = (row.given for row in sentences_of(connection, [source.id for source in sources]))
-            counts = count(pad_stream(encode_stream(given, tokenizer, budget.batch_characters), order), order, budget)
-        upsert(transaction, counts, self._progress, sign=-1)
+        self._subtract(transaction, sources)
         self._drop(transaction, sources)
 
+    def _subtract(self, transaction: Transaction, sources: Sequence[Source]) -> None:
+        if not sources:
+            return
+        with self._store.snapshot() as connection:
+            given = (row.given for row in sentences_of(connection, [source.id for source in sources]))
+            counts = count_sentences(given, self._store.tokenizer, transaction.settings.order, self._budget)
+        upsert(transaction, counts, self._progress, sign=-1)
+
     def _drop(self, transaction: Transaction, sources: Sequence[Source]) -> None:
+        """Call this once in a transaction, since scrubbing indexes all the other text of the last commit."""
         if not (ids := [source.id for source in sources]):
             return
         of_sources = select(documents.c.id).where(documents.c.source.in_(listed(ids)))

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock
 from sqlalchemy import Connection
 
-from ngramdb.counting.counter import count
+from ngramdb.counting.counter import count_sentences
 from ngramdb.errors import disk_errors
 from ngramdb.kept.selection import Selection
 from ngramdb.kept.sentences import sentences_where
@@ -24,8 +24,6 @@ from ngramdb.store.write.session import writing
 from ngramdb.store.write.upsert import upsert
 from ngramdb.support.arrays import frugal_memory
 from ngramdb.support.budget import Budget
-from ngramdb.tokens.padding import pad_stream
-from ngramdb.tokens.token_ids import encode_stream
 
 _PREFIX, _IN_USE = "ngramdb-part-", "in-use"
 
@@ -68,7 +66,7 @@ def _count(store: Store, connection: Connection, selection: Selection, order: in
         file, budget = Store(folder / "part.db", create=True), replace(budget, temp_dir=temp_dir)
         part = Part(file, store, selection)
     with frugal_memory():
-        counts = count(pad_stream(encode_stream(given, store.tokenizer, budget.batch_characters), order), order, budget)
+        counts = count_sentences(given, store.tokenizer, order, budget)
     settings = replace(store.settings, order=order, keep_text=False)
     with writing(file, budget, no_progress) as session, session.transaction(settings) as transaction:
         upsert(transaction, counts, no_progress)

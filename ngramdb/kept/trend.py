@@ -72,7 +72,9 @@ def _grouping(connection: Connection, by: str) -> tuple[Expression, Callable[[An
     if (name := kept_name(connection, by)) is None:
         return documents.c.source, {source.id: PLACES[by](source.path) for source in read_sources(connection)}.get
     fields = func.json_each(documents.c.fields).table_valued("key", "value")
-    return select(fields.c.value).where(fields.c.key == name).scalar_subquery(), _plain_value
+    # Files that were ingested apart may spell a field's name in different cases.
+    named = select(fields.c.value).where(func.lower(fields.c.key) == func.lower(name)).order_by(fields.c.key != name)
+    return named.scalar_subquery(), _plain_value
 
 
 def _plain_value(value: Any) -> Any:

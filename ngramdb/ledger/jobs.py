@@ -40,7 +40,8 @@ class Job(NamedTuple):
     stamp: str  # the file's, from before it was digested
     text: TextDigest  # of what has been counted so far
     undo: "Job | None" = None  # text that was counted before and that this job reads again, so it must be subtracted
-    is_edit: bool = False  # whether it replaces its source's kept text, whose counts must be subtracted
+    replaces_text: bool = False  # whether it replaces its source's kept text, whose counts must be subtracted
+    is_edit: bool = False  # whether some of that text may be gone from the file, so that it must be scrubbed
 
     @property
     def reading(self) -> Reading:

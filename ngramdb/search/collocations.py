@@ -12,10 +12,10 @@ from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.errors import ModelError, UsageError, at_least
 from ngramdb.kept.occurrences import find
 from ngramdb.kept.part import part_of
-from ngramdb.kept.selection import Selection
 from ngramdb.kept.sentences import require_text
 from ngramdb.search.measures import measure_named
 from ngramdb.search.ranking import best_ngrams
+from ngramdb.search.scope import Scope
 from ngramdb.settings import MEGABYTE, log
 from ngramdb.store.read.counts import count_of, count_tokens
 from ngramdb.store.read.lookup import Lookup
@@ -23,10 +23,9 @@ from ngramdb.store.read.orders import is_complete, read_orders, total_count
 from ngramdb.store.read.scan import scan
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Floats, Ints, distinct, strings
-from ngramdb.support.budget import Budget
 from ngramdb.tokens.patterns import Pattern
 from ngramdb.tokens.token_ids import START_ID, ends_sentence
-from ngramdb.tokens.word_filter import EVERYTHING, WordFilter
+from ngramdb.tokens.word_filter import EVERYTHING
 
 MAX_WINDOW = 100
 _BYTES_A_WORD = 400  # the memory to allow for each word in `_sums_by_second_word`
@@ -41,14 +40,9 @@ class Collocation(NamedTuple):
 
 
 def collocations(
-    store: Store,
-    word: str | None,
-    measure_name: str,
-    min_count: int | None,
-    k: int | None,
-    memory: int,
-    wanted: WordFilter,
+    scope: Scope, word: str | None, measure_name: str, min_count: int | None, k: int | None
 ) -> Iterable[Collocation]:
+    store, wanted = scope.counts(min(scope.store.settings.order, 2)), scope.wanted
     measure = measure_named(measure_name)
     least = measure.min_count if min_count is None else min_count
     at_least(1, min_count=least)
@@ -62,7 +56,7 @@ def collocations(
         # In the counts of a text, the bigrams that start with a word sum to its count, as do those that end with it.
         # Imported counts may lack rare bigrams, or else unigrams, so then each total is the larger of the two.
         total = float(total_count(orders))
-        sums = None if is_complete(orders) else _sums_by_second_word(connection, memory)
+        sums = None if is_complete(orders) else _sums_by_second_word(connection, scope.budget.memory)
 
         def score(vocabulary: Vocabulary, keys: Ints, counts: Ints) -> dict[str, Any]:
             """`keys` has the shape (rows, 2). Each distinct word is looked up once, and then spread to its rows."""
@@ -88,16 +82,10 @@ def collocations(
 
 
 def collocates(
-    store: Store,
-    selection: Selection,
-    budget: Budget,
-    word: str | None,
-    window: int,
-    measure_name: str,
-    min_count: int | None,
-    wanted: WordFilter,
+    scope: Scope, word: str | None, window: int, measure_name: str, min_count: int | None
 ) -> list[Collocation]:
     """All the words within a window of this one, best first. A window stops at the edges of its sentence."""
+    store, selection, wanted, budget = scope
     measure = measure_named(measure_name)
     if word is None or not 1 <= window <= MAX_WINDOW:
         raise UsageError(f"a window goes round one WORD, and has from 1 to {MAX_WINDOW} tokens on each side")

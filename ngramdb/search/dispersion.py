@@ -25,6 +25,7 @@ from ngramdb.kept.selection import Selection
 from ngramdb.kept.sentences import KeptSentence, require_text, sentences_where
 from ngramdb.kept.tables import documents
 from ngramdb.query import RANGE_FIELDS, Ngram
+from ngramdb.search.scope import Ask
 from ngramdb.settings import MAX_COUNT
 from ngramdb.store.checksums import Checksums
 from ngramdb.store.read.settings import read_generation
@@ -41,9 +42,6 @@ from ngramdb.tokens.token_ids import LINE_END_ID, START_ID, encode_sentences, en
 _SURPLUS = 200  # how many times as many rows to try at first. More cost little beside the reading of the text
 _BYTES_A_ROW = 100  # for its hash, its count and its sums, and to sort them
 
-Ask = Callable[[int | None, int], Iterable[Any]]
-"""Lists the first k rows, or all, of those with at least some count."""
-
 
 class Range(NamedTuple):
     """Which documents to look in, and how many of them an n-gram must be in."""
@@ -54,7 +52,7 @@ class Range(NamedTuple):
     budget: Budget
     ignore_case: bool = False
 
-    def filtered(self, ask: Ask, k: int | None, min_count: int, count_field: str = "count") -> Iterable[Any]:
+    def filtered(self, ask: Ask, k: int | None, min_count: int, count_field: str) -> Iterable[Any]:
         """The first k rows that are in enough documents, or with no k a stream of all. Each gains `RANGE_FIELDS`."""
         require_text(self.store, "--min-documents")
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -10,19 +11,17 @@ import numpy as np
 from sqlalchemy import Connection
 
 from ngramdb.counting.vocabulary import Vocabulary
-from ngramdb.errors import ModelError, StoreError
+from ngramdb.errors import ModelError, StoreError, UsageError
 from ngramdb.kept.part import part_of
-from ngramdb.kept.selection import EVERY_DOCUMENT, Selection
 from ngramdb.query import order_or_default
-from ngramdb.search.dispersion import Range
 from ngramdb.search.measures import log_likelihood
 from ngramdb.search.ranking import best_ngrams
+from ngramdb.search.scope import Scope
+from ngramdb.settings import AnyPath
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.orders import read_orders, total_count
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Floats, Ints
-from ngramdb.support.budget import Budget
-from ngramdb.tokens.word_filter import WordFilter
 
 _ABSENT = 0.5  # stands for a count of 0, so that a ratio is finite
 
@@ -42,7 +41,7 @@ class _Side(NamedTuple):
     name: str
     counted: Connection
     total: float  # how many n-grams it has, of the order that is compared
-    in_documents: Range | None  # how many documents an n-gram that is typical of it must be in
+    scope: Scope
     is_rest: bool = False  # whether `counted` has the other side's counts too
 
 
@@ -51,35 +50,41 @@ class Limits(NamedTuple):
     k: int | None
     min_count: int
     min_documents: int | None
-    wanted: WordFilter
-    budget: Budget
-
-    def range_in(self, store: Store, selection: Selection = EVERY_DOCUMENT) -> Range | None:
-        return Range(store, selection, self.min_documents, self.budget) if self.min_documents else None
 
 
-def compare(store: Store, other: Store, limits: Limits) -> Iterator[Keyword]:
-    """The k most typical of `store`, then the k most typical of `other`."""
+def compare(scope: Scope, other: AnyPath | None, limits: Limits) -> Iterator[Keyword]:
+    """The k most typical of the scope, then the k most typical of the other store, or of the other documents."""
+    if (other is None) != bool(scope.selection.conditions):
+        raise UsageError("give another store to compare with, or --where to set some documents against the rest")
+    if other is None:
+        return _with_the_rest(scope, limits)
+    with closing(Store(other)) as store:
+        return _with_store(scope, store, limits)
+
+
+def _with_store(scope: Scope, other: Store, limits: Limits) -> Iterator[Keyword]:
+    store = scope.store
     if reason := store.settings.text_mismatch(other.settings):
         raise StoreError(f"cannot compare {store.path} with {other.path}: {reason}. Ingest both with the same settings")
     names = (store.title, other.title) if store.title != other.title else (str(store.path), str(other.path))
     with store.snapshot() as here, other.snapshot() as there:
-        ours = _Side(names[0], here, _total(store, here, limits.order), limits.range_in(store))
-        theirs = _Side(names[1], there, _total(other, there, limits.order), limits.range_in(other))
+        ours = _Side(names[0], here, _total(store, here, limits.order), scope)
+        theirs = _Side(names[1], there, _total(other, there, limits.order), scope._replace(store=other))
         return chain(_typical(ours, theirs, 1, limits), _typical(theirs, ours, -1, limits))
 
 
-def compare_part(store: Store, selection: Selection, limits: Limits) -> Iterator[Keyword]:
-    """The same for the selected documents and the rest. Only the first are counted again."""
+def _with_the_rest(scope: Scope, limits: Limits) -> Iterator[Keyword]:
+    """Only the selected documents are counted again."""
+    store, selection, _, budget = scope
     with store.snapshot() as whole:
         total, others = _total(store, whole, limits.order), selection._replace(inverse=True)
-        part = part_of(store, whole, selection, limits.order, limits.budget)
+        part = part_of(store, whole, selection, limits.order, budget)
         with part.snapshot() as selected:
             if not 0 < (own := read_orders(selected, 1)[0].total) < total:
                 how_much = "all" if own else "none"
                 raise ModelError(f"{store.path}: {how_much} of its text meets {selection}. Choose a part with --where")
-            ours = _Side(str(selection), selected, own, limits.range_in(store, selection))
-            rest = _Side(str(others), whole, total - own, limits.range_in(store, others), is_rest=True)
+            ours = _Side(str(selection), selected, own, scope)
+            rest = _Side(str(others), whole, total - own, scope._replace(selection=others), is_rest=True)
             return chain(_typical(ours, rest, 1, limits), _typical(rest, ours, -1, limits))
 
 
@@ -110,10 +115,9 @@ def _typical(side: _Side, other: _Side, sign: int, limits: Limits) -> Iterable[K
         return Keyword(ngram, sign * score, sign * math.log2(ratio), first, second, side.name)
 
     def ask(k: int | None, least: int) -> Iterable[Keyword]:
-        rows = best_ngrams(side.counted, limits.order, k, least, limits.wanted, partial(score, least), keyness)
+        rows = best_ngrams(side.counted, limits.order, k, least, side.scope.wanted, partial(score, least), keyness)
         return (keyword(**row) for row in rows)
 
-    if not side.in_documents:
-        return ask(limits.k, limits.min_count)
-    rows = iter(side.in_documents.filtered(ask, limits.k, limits.min_count, "count" if sign > 0 else "other_count"))
+    count_field = "count" if sign > 0 else "other_count"
+    rows = iter(side.scope.listed(ask, limits.k, limits.min_count, limits.min_documents, count_field=count_field))
     return chain(list(islice(rows, 1)), rows)  # the first row needs the connections, which are about to be closed

@@ -32,11 +32,11 @@ def measure(bench: Bench) -> Iterator[Row]:
         ingest = partial(bench.ingest, source, *WHITESPACE, "--keep-text", "--keep", "year", name=store.name)
         return best([ingest, *(partial(run, *NGRAMDB, *arguments) for arguments, _ in questions.values())], rounds)
 
-    ingest, *small = timings(bench.corpora.wide, DOCUMENTS, bench.options.runs)
+    ingest, *small = timings(bench.corpora.text, DOCUMENTS, bench.options.runs)
     for (what, (_, target)), ours in zip(questions.items(), small):
         yield within(what, ours, "the store's ingest", ingest, target)
     yield from _look_ups(bench, store)
-    for pattern in (f"{words.commonest} *", f"{words.middling} *"):
+    for pattern in (f"{words.middling} *", f"{words.commonest} *", f"{words.commonest} * *"):
         yield from _any_case(bench, store, pattern)
     _, *large = timings(bench.corpora.multiple(10), 10 * DOCUMENTS, rounds=1)
     for what, ours, smaller in zip(questions, large, small):
@@ -46,7 +46,7 @@ def measure(bench: Bench) -> Iterator[Row]:
 
 
 def _look_ups(bench: Bench, store: Path) -> Iterator[Row]:
-    lines = (line.split() for line in read(bench.corpora.wide_held_out))
+    lines = (line.split() for line in read(bench.corpora.held_out))
     trigrams = [" ".join(line[start : start + 3]) for line in lines for start in range(len(line) - 2)]
     phrases = list(islice(cycle(trigrams), PHRASES))
     with ngramdb.open(store) as db, closing(sqlite3.connect(store)) as connection:

@@ -137,6 +137,21 @@ def test_an_edited_file_replaces_its_old_version_but_new_content_does_not(store,
     assert cli("remove", "test.db", "never.txt").failed("never.txt", "counted nothing there")
 
 
+def test_what_is_edited_out_of_a_file_leaves_no_trace(store, write):
+    database, lines = store(keep_text=True), as_text(random_sentences(1, 900))
+    database.ingest([write("a.txt", f"the qzjxkvw\n{lines}"), write("b.log", "first\nhalf a li")])
+    database.ingest([write("a.txt", lines), write("b.log", "first\nhalf a line\n")])
+    assert not any(b"zjxkvw" in path.read_bytes() for path in Path().glob("test.db*"))
+    assert (database.check(), len(database.concordance("half a line")), database.count("li")) == ([], 1, 0)
+
+
+def test_a_trend_takes_a_field_in_any_case(store, write):
+    database = store(keep_text=True)
+    database.ingest(write("a.csv", "Year,text\n1900,war\n"), keep="Year")
+    database.ingest(write("b.csv", "year,text\n1901,war war\n"), keep="year")
+    assert [point[1:3] for point in database.trend("war", "year")] == [(1900, 1), (1901, 2)]
+
+
 def test_a_folder_is_removed_with_its_files_that_are_gone(store, write):
     database = store(keep_text=True)
     database.ingest([write(f"{name}.txt", name) for name in ("in/a", "in/b", "in/old/c", "inside")])

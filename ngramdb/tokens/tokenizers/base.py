@@ -191,17 +191,11 @@ class Tokenizer:
         cut = starts[-1] if len(starts) > 1 else 0
         return text[cut:], text[:cut]
 
-    def last_word_asked(self, words: Sentence) -> tuple[list[str], list[str]]:
-        """The tokens before a query's last word, and those of that word. A blank query has neither."""
-        word, given = self.last_word_apart(words)
-        context = self.context(given)
-        return context, self.phrase(word, context[-1] if context else START)
-
-    def question(self, word: Sentence, given: Sentence) -> tuple[list[str], list[str]]:
+    def question(self, word: Sentence, given: Sentence, may_be_blank: bool = False) -> tuple[list[str], list[str]]:
         """The tokens of a context, and of the word after it."""
         context = self.context(given)
         target = self.phrase(word, context[-1] if context else START)
-        if not target:
+        if not (target or may_be_blank):
             raise UsageError("give at least one word")
         return context, target
 
