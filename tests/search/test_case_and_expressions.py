@@ -4,10 +4,12 @@ import random
 import re
 import sys
 from collections import Counter
+from functools import partial
 
 import pytest
 
 from ngramdb.errors import UsageError
+from ngramdb.store.tables import HEAVY
 from ngramdb.tokens.patterns import cases_of, folded
 
 WORDS = "the The THE them Them a A ÉTÉ été Été İz iz IZ ΟΔΟΣ οδος мир Мир МИР 猫 * [a] ? a! colour color"
@@ -66,6 +68,24 @@ def test_the_list_the_lines_and_the_trend_agree_with_a_plain_count(store, patter
     assert db.count_matches(pattern, **options) == len(sums)
     assert sum(point.count for point in db.trend(pattern, "file", **options)) == sums.total()
     assert len(db.concordance(pattern, 5, **options)) == min(5, sums.total())
+
+
+@pytest.mark.parametrize("cut", [False, True])
+@pytest.mark.parametrize("pattern", ["* *", "the * *", "* THE *", "<s> * *", "th* * * *", "* * * *", "a|the .+ .+"])
+def test_finding_the_common_contexts_first_changes_no_answer(store, pattern, cut):
+    chance, words = random.Random(1), WORDS.split()
+    weights = [1 / (1 + place % 9) ** 2 for place in range(len(words))]
+    db = store([chance.choices(words, weights, k=9) for _ in range(2500)], tokenizer="whitespace", order=4)
+    if cut:
+        db.prune(3)
+    for ignore_case in (True, False):
+        search = partial(db.search, pattern, ignore_case=ignore_case, regex="+" in pattern)
+        every = list(search(None))
+        common = [row for row in every if row.count >= HEAVY]
+        assert common or not ignore_case
+        assert list(search(None, min_count=HEAVY)) == search(10**6, min_count=HEAVY) == common
+        for k in (1, 3, len(common) + 5):
+            assert search(k) == every[:k]
 
 
 @pytest.mark.parametrize(

@@ -4,24 +4,30 @@
 2. SQLite reads those ranges, and tests the pattern's literal parts. It gives each context with all its followers.
 3. If case is ignored, a sort on disk brings the spellings of each context together, and their followers are summed.
 4. Python tests the expressions, and the rows that are left are ranked.
+
+No n-gram is commoner than its context. So if only common n-grams are wanted, the same search is first made for their
+contexts, one order lower, and step 2 reads just those that are common enough.
 """
 
 import heapq
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, compress, groupby, repeat, takewhile
 
 from sqlalchemy import Text, bindparam, cast, func, select
 
+from ngramdb.settings import MAX_COUNT
 from ngramdb.store.read.matching import Matches, Row, between, glob_pattern, rank
-from ngramdb.store.read.orders import read_orders
+from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sorting import sorted_on_disk
 from ngramdb.store.sql import AnyConnection, Expression, Precompiled, glob, unindexed
-from ngramdb.store.tables import ngrams
+from ngramdb.store.tables import HEAVY, ngrams
 from ngramdb.tokens.patterns import ANY_WORD, Pattern, cases_of, folded
 from ngramdb.tokens.word_filter import WordFilter
 
 _SURPLUS = 4  # how many times as many followers to test as are wanted, in the hope that enough pass
+_MOST_CONTEXTS = 100_000  # that may be listed in memory
 _PAST_ALL = b"\xff"  # no UTF-8 holds this byte
 
 
@@ -59,28 +65,58 @@ def spellings(connection: AnyConnection, start: str, n: int = 1) -> list[str]:
 
 
 class LooseMatches(Matches):
-    """Of spellings that are summed, the commonest stands for all."""
-
     def __init__(self, pattern: Pattern, wanted: WordFilter) -> None:
         self._pattern, self._wanted = pattern, wanted
         self._tests = {at: pattern.test(at, wanted.allows) for at, slot in enumerate(pattern.slots) if len(slot) > 1}
 
     def every_row(self, connection: AnyConnection, floor: int, sort: bool = True) -> Iterator[Row]:
-        rows = (row for group in self._groups(connection) for row in self._summed(group, floor, None))
+        rows = map(_summed, self._reaching(connection, floor))
         return (row[1:] for row in sorted_on_disk(((-row[2], *row) for row in rows), keys=3)) if sort else rows
 
-    def _best(self, connection: AnyConnection, k: int, floor: int) -> list[Row]:
-        rows: list[Row] = []
-        for group in self._groups(connection):
-            if len(group) > 1 or group[0][3] >= floor:  # nearly all contexts are too rare to be worth splitting
-                rows += self._summed(group, floor, k)
-            if len(rows) > 2 * k:
-                rows = sorted(rows, key=rank)[:k]
-                floor = rows[-1][2]
-        return sorted(rows, key=rank)[:k]
+    def _reaching(self, connection: AnyConnection, floor: int) -> Iterator[list[Row]]:
+        """The spellings of each match whose count is at least the floor."""
+        is_high = floor >= self._high_floor(connection)
+        groups = self._common_groups(connection, floor) if is_high else self._groups(connection)
+        return (rows for group in groups for rows in self._after(group, floor, None))
 
-    def _summed(self, group: list[_Followed], floor: int, k: int | None) -> Iterable[Row]:
-        """The rows after the spellings of one context. With k, most that cannot be among the best k are left out."""
+    def _best(self, connection: AnyConnection, k: int, floor: int) -> list[Row]:
+        def best_of(groups: Iterable[list[_Followed]], floor: int, commonest_first: bool = False) -> list[Row]:
+            rows: list[Row] = []
+            for group in groups:
+                if sum(each[3] for each in group) >= floor:  # nearly all contexts are too rare to be worth splitting
+                    rows += map(_summed, self._after(group, floor, k))
+                elif commonest_first:
+                    break
+                if len(rows) > 2 * k:
+                    rows = sorted(rows, key=rank)[:k]
+                    floor = rows[-1][2]
+            return sorted(rows, key=rank)[:k]
+
+        if (high := max(floor, self._high_floor(connection))) <= MAX_COUNT:
+            rows = best_of(self._common_groups(connection, high), high, commonest_first=True)
+            if len(rows) == k or high == floor:
+                return rows
+        return best_of(self._groups(connection), floor)
+
+    def _high_floor(self, connection: AnyConnection) -> int:
+        """The count from which it pays to find the contexts first. It is out of reach where that never pays."""
+        *context, word = self._pattern.slots
+        if word != ANY_WORD or all(len(slot) == 1 for slot in context):  # SQLite then leaves few rows by itself
+            return MAX_COUNT + 1
+        orders = read_orders(connection, len(context) + 1)
+        return max(HEAVY, orders[0].total // _MOST_CONTEXTS) if is_complete(orders) else MAX_COUNT + 1
+
+    def _common_groups(self, connection: AnyConnection, floor: int) -> Iterator[list[_Followed]]:
+        """Like `_groups`, but only the contexts whose counts reach the floor, and the commonest first."""
+        shorter = LooseMatches(self._pattern._replace(slots=self._pattern.slots[:-1]), self._wanted)
+        parameters = {"n": len(self._pattern.slots), "word": "", "context": ""}
+        for rows in sorted(shorter._reaching(connection, floor), key=lambda rows: -_summed(rows)[2]):
+            contexts = sorted(f"{context} {word}".lstrip(" ") for context, word, _ in rows)
+            ranges = (parameters | {"low": context, "high": f"{context}!".encode()} for context in contexts)
+            yield [row for each in ranges for row in _NGRAMS.rows(connection, each)]
+
+    def _after(self, group: list[_Followed], floor: int, k: int | None) -> Iterable[list[Row]]:
+        """The spellings of each match after one context. With k, most that cannot be among the best k are left out."""
         contexts, word_lists, count_lists, _ = zip(*group)
         words, counts = " ".join(word_lists), json.loads(f"[{','.join(count_lists)}]")
         keys = (folded(words) if self._pattern.ignore_case else words).split(" ")
@@ -97,8 +133,10 @@ class LooseMatches(Matches):
             return ()
         context_of_row = chain.from_iterable(map(repeat, contexts, (each.count(" ") + 1 for each in word_lists)))
         rows = compress(zip(context_of_row, words.split(" "), counts, keys), map(wanted.__contains__, keys))
-        rarest_first = sorted(rows, key=lambda row: row[2])  # so that the commonest spelling is the one that stays
-        return {key: (context, word, totals[key]) for context, word, _, key in rarest_first}.values()
+        by_key = defaultdict[str, list[Row]](list)
+        for context, word, count, key in rows:
+            by_key[key].append((context, word, count))
+        return by_key.values()
 
     def _groups(self, connection: AnyConnection) -> Iterator[list[_Followed]]:
         """For each context that fits, its spellings."""
@@ -132,6 +170,12 @@ class LooseMatches(Matches):
         start = " ".join(slot[0] for slot in leading[: fixed + 1])
         after = b"!" if fixed == len(leading) else _PAST_ALL
         return ((each, each.encode() + after) for each in (spellings(connection, start, n) if ignore_case else [start]))
+
+
+def _summed(rows: list[Row]) -> Row:
+    """The commonest spelling stands for all. Of those that tie, it is the last, which has the fewest capitals."""
+    context, word, _ = max(rows, key=lambda row: (row[2], row))
+    return context, word, sum(row[2] for row in rows)
 
 
 def _passing(test: Callable[[str], bool], place: int, rows: Iterable[_Followed]) -> Iterator[_Followed]:
