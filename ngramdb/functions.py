@@ -157,9 +157,7 @@ def score_documents(
     from ngramdb.reading.options import ReadOptions
     from ngramdb.tasks.documents import scoring
 
-    return scoring.score_documents(
-        as_model(model), file, ReadOptions(**reading), [keep] if isinstance(keep, str) else keep
-    )
+    return scoring.score_documents(as_model(model), file, ReadOptions(**reading), listed(keep))
 
 
 @checks_numbers

@@ -16,11 +16,11 @@ from ngramdb.ledger.jobs import budget_beside_documents, with_progress
 from ngramdb.models.backoff import BackoffModel
 from ngramdb.models.estimate import Recipe, estimate
 from ngramdb.models.model import Writable
-from ngramdb.models.smoothing import KneserNey, smoother_named
+from ngramdb.models.smoothing import KneserNey, report_fallback, smoother_named
 from ngramdb.reading.files import STDIN, File
 from ngramdb.reading.finding import find_files
 from ngramdb.reading.options import ReadOptions
-from ngramdb.settings import MEGABYTE, UNKNOWN, Progress, log
+from ngramdb.settings import MEGABYTE, UNKNOWN, Progress
 from ngramdb.store.store import Store
 from ngramdb.support.arrays import Mask, Strings, as_mask, frugal_memory
 from ngramdb.support.budget import Budget
@@ -79,8 +79,7 @@ class Training(Writable):
         recipe = Recipe.of(self.name, self._smoothing, text.order, prune, words)
         model = estimate(self._counts, recipe, budget, text)
         del self._counts
-        if orders := ", ".join(map(str, model.settings.get("fallback_orders", ()))):
-            log.info("Fallback discounts are in use at order %s: the counts give no estimate there", orders)
+        report_fallback(model.settings)
         return model
 
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import ngramdb
 from ngramdb.cli.app import Shared, command
 from ngramdb.cli.model_options import ArpaLowercase, ArpaTokenizer, ListingModel, Modelling, open_model
-from ngramdb.cli.options import TOKENIZERS, Budget, Exclude, Memory, Reading, Sources, files, numbers
+from ngramdb.cli.options import TOKENIZERS, Budget, Exclude, Reading, Sources, files, numbers
 from ngramdb.cli.output import Show, progress_bar
 from ngramdb.errors import UsageError
 from ngramdb.models.loading import kind_of
@@ -105,6 +105,7 @@ def mix(
     out: Out,
     models: Annotated[list[str], files("MODEL...", "Two or more stores, ARPA files or KenLM tries.")],
     reading: Reading,
+    budget: Budget,
     show: Show,
     weights: Annotated[str | None, Option(help="One for each model, as in 0.7,0.3. By default, all are equal.")] = None,
     tune: Annotated[
@@ -115,7 +116,6 @@ def mix(
     bits: Bits = 32,
     tokenizer: ArpaTokenizer = None,
     lowercase: ArpaLowercase = None,
-    memory: Memory = "1G",
 ) -> None:
     """Interpolate models into one."""
     given = numbers(weights, float, "Write a weight for each model, as in --weights 0.7,0.3") or None
@@ -123,9 +123,9 @@ def mix(
         raise UsageError("give the file to write, and then at least two models")
     if _is_arpa(out) and bits != 32:
         raise UsageError("--bits is for a frozen model. Leave it out, or give the output a name such as mixed.lm")
-    cuts: dict[str, Any] = {"vocab": vocab, "max_ngrams": max_ngrams, "memory": memory}
+    cuts: dict[str, Any] = {"vocab": vocab, "max_ngrams": max_ngrams, **budget}
     with ExitStack() as stack:
-        text: dict[str, Any] = {"tokenizer": tokenizer, "lowercase": lowercase, "memory": memory}
+        text: dict[str, Any] = {"tokenizer": tokenizer, "lowercase": lowercase, "memory": budget["memory"]}
         parts = [stack.enter_context(open_model(path, **text)) for path in models]
         mixture = ngramdb.mix(parts, given, tune, **reading)
         if _is_arpa(out):

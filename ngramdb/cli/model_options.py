@@ -12,7 +12,6 @@ from ngramdb.cli.app import Shared
 from ngramdb.cli.options import AddK, ModelOrder, ModelSmoothing, OrderWeights, order_weights
 from ngramdb.errors import EmptyStoreError, UsageError
 from ngramdb.models.loading import kind_of, load
-from ngramdb.settings import log
 from ngramdb.support.budget import budget_for
 
 if TYPE_CHECKING:
@@ -62,11 +61,12 @@ def open_model(
     memory: str | None = None,
 ) -> Iterator["Model"]:
     if (kind := kind_of(path)) == "store":
+        from ngramdb.models.smoothing import report_fallback
+
         with ngramdb.open(path, tokenizer=tokenizer, lowercase=lowercase) as database:
             live = database.model(smoothing, order=order, k=add_k, weights=order_weights(weights))
             with suppress(EmptyStoreError):  # whether that is an error depends on the command
-                if orders := ", ".join(map(str, live.settings().get("fallback_orders", ()))):
-                    log.info("Fallback discounts are in use at order %s: the counts give no estimate there", orders)
+                report_fallback(live.settings())
             yield live
         return
     if add_k != 1 or weights:

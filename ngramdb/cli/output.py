@@ -16,7 +16,7 @@ from typer import Option
 from ngramdb.cli.app import Shared
 from ngramdb.errors import UsageError
 from ngramdb.settings import Progress
-from ngramdb.support.spreadsheets import guarded
+from ngramdb.support.spreadsheets import as_cell
 
 _ROWS_TO_MEASURE = 1000
 _WIDEST_PADDING = 100
@@ -78,11 +78,7 @@ def _json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 def _csv_cell(value: Any) -> Any:
     value = _plain(value)
-    if isinstance(value, list | tuple | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    if isinstance(value, str):
-        return guarded(printable(value) if sys.stdout.isatty() else value)
-    return value
+    return as_cell(printable(value) if isinstance(value, str) and sys.stdout.isatty() else value)
 
 
 def _csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

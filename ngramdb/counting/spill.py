@@ -2,13 +2,11 @@
 
 import mmap
 import os
-import tempfile
-import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +16,7 @@ from ngramdb.errors import disk_errors
 from ngramdb.support.arrays import TEXT, Ints, Strings
 from ngramdb.support.budget import Budget
 from ngramdb.support.syncing import sync_descriptor
+from ngramdb.support.temporary import TemporaryFile
 
 _WORDS = pa.schema([("word", TEXT)])
 _LEAST_ROWS_READ = 1024  # from one run at a time, however many runs are merged
@@ -28,19 +27,10 @@ def count_layout(n: int, value_shape: tuple[int, ...] = (), kind: Any = np.int64
     return np.dtype([("keys", np.int32, (n,)), ("values", kind, value_shape)])
 
 
-class SpillFile:
-    """A file of runs. Unless it is given a path it has no name, so the system deletes it however the process ends."""
+class SpillFile(TemporaryFile):
+    """A file of runs. It closes when the last of them is dropped."""
 
-    def __init__(self, folder: Path, path: Path | None = None) -> None:
-        self._name = path or folder
-        with disk_errors(self._name):
-            if path:
-                path.touch(0o600)
-            self.file: IO[bytes] = path.open("r+b") if path else tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        # Close it when its last run is dropped. Closing the raw file skips a flush, which a full disk would fail.
-        self.close = weakref.finalize(self, self.file.raw.close)
-
-    def write(self, blocks: Iterable[NgramArray]) -> "Run":
+    def write_run(self, blocks: Iterable[NgramArray]) -> "Run":
         """Append the blocks of one run, as records of a fixed size."""
         offset, size, layout = self.size(), 0, np.dtype([])
         for block in blocks:
@@ -158,7 +148,7 @@ class Tally:
 
     def _spill(self) -> None:
         spill = self._runs[0].spill if self._runs else SpillFile(self._temp_dir)
-        self._runs.append(spill.write(sum_rows(self._held, self._bits)))
+        self._runs.append(spill.write_run(sum_rows(self._held, self._bits)))
         self._held, self._held_bytes = [], 0
 
     def sums(self) -> Iterator[NgramArray]:

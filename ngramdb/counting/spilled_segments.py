@@ -22,7 +22,8 @@ def spill_segments(segments: Iterable[Spillable], order: int, files: Sequence[Sp
     """A thread for each file counts a part of each segment."""
 
     def spill(segment: Spillable, thread: int) -> list[Run]:
-        return [files[thread].write(segment.rows(n, slice(thread, None, len(files)))) for n in range(1, order + 1)]
+        part = slice(thread, None, len(files))
+        return [files[thread].write_run(segment.rows(n, part)) for n in range(1, order + 1)]
 
     spilled = []
     for segment in segments:

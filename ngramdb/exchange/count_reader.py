@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ngramdb.counting.segments import CountedNgrams
-from ngramdb.counting.spill import SpillFile
 from ngramdb.counting.vocabulary import only_used
 from ngramdb.exchange.count_parsers import Parsed, Place, parsers
 from ngramdb.exchange.exported_settings import check_fit, exported_bound, exported_settings
@@ -23,6 +22,7 @@ from ngramdb.reading.files import File
 from ngramdb.settings import END, MAX_COUNT, MAX_ORDER, MAX_TOKEN, START, UNKNOWN, Settings
 from ngramdb.store.write.upsert import too_large
 from ngramdb.support.arrays import Ints, Mask, Strings, as_mask, distinct, exact_sum, join, strings, text_bytes
+from ngramdb.support.temporary import TemporaryFile
 from ngramdb.support.threads import parallel_map
 from ngramdb.tokens.markers import SEPARATOR
 from ngramdb.tokens.tokenizers import Tokenizer
@@ -81,7 +81,7 @@ class CountReader:
     def read(self, files: Iterable[tuple[File, str]]) -> Iterator[CountedNgrams]:
         """Files, each with its format, become unsorted batches: first their own rows, then the padded openings."""
         # The openings wait on disk, since the order to pad them to may be known only after the last file.
-        saved_openings, saved_batches = SpillFile(self._temp_dir), 0
+        saved_openings, saved_batches = TemporaryFile(self._temp_dir), 0
         work = ((format, parse) for file, format in files for parse in parsers(file, format))
         for file, format, batches, skipped_rows, tagged_rows in parallel_map(self._ngrams, work):
             self.skipped_rows += skipped_rows
@@ -91,11 +91,11 @@ class CountReader:
                     file.digest.value += exact_sum(batch.counts)
                 yield self._tallied(batch)
                 if format not in _PADDED_FORMATS and len((openings := _openings(batch)).keys):
-                    saved_openings.append(pickle.dumps(openings))
+                    saved_openings.write(pickle.dumps(openings))
                     saved_batches += 1
-        saved_openings.file.seek(0)
+        saved = saved_openings.from_start()
         for _ in range(saved_batches):
-            yield from map(self._tallied, _padded_further(pickle.load(saved_openings.file), self.order))
+            yield from map(self._tallied, _padded_further(pickle.load(saved), self.order))
 
     def _tallied(self, batch: CountedNgrams) -> CountedNgrams:
         """Add the batch to its order's total, which must fit in a store, and return it."""

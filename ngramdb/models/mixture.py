@@ -176,9 +176,8 @@ class Mixture(Model):
 
     def numbered(self, words: Strings) -> tuple[list[Any], Mask]:
         """The second has the shape (parts, words), and is true where a part lacks a word."""
-        return [part.numbered(words) for part in self.parts], ~np.array(
-            [part.knows(words) for part in self.parts], bool
-        )
+        is_known = np.array([part.knows(words) for part in self.parts], bool)
+        return [part.numbered(words) for part in self.parts], ~is_known
 
     def log10_after(self, tokens: Sequence[str], numbered: tuple[list[Any], Mask]) -> Floats:
         by_part, unknown = numbered

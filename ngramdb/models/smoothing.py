@@ -13,7 +13,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from ngramdb.errors import UsageError
-from ngramdb.settings import Settings
+from ngramdb.settings import Settings, log
 from ngramdb.store.read.orders import OrderStatistics
 from ngramdb.support.arrays import Ints, Mask
 
@@ -298,3 +298,9 @@ def smoother_named(name: str) -> type[Smoother]:
     if name not in SMOOTHERS:
         raise UsageError(f"there is no smoothing {name!r}. Choose from {', '.join(SMOOTHERS)}")
     return SMOOTHERS[name]
+
+
+def report_fallback(settings: dict[str, Any]) -> None:
+    """Given a model's settings, say where Kneser-Ney could not estimate its discounts."""
+    if orders := ", ".join(map(str, settings.get("fallback_orders", ()))):
+        log.info("Fallback discounts are in use at order %s: the counts give no estimate there", orders)

@@ -34,6 +34,9 @@ _Types = list[tuple[int, type]]
 _DIALECT = sqlite.dialect(paramstyle="named")
 _ROWS_AT_A_TIME = 64
 
+PAST_ALL = b"\xff"
+"""No UTF-8 holds this byte. So a prefix followed by it sorts after every text that starts with that prefix."""
+
 
 def driver_of(connection: AnyConnection) -> DriverConnection:
     if isinstance(connection, DriverConnection):

@@ -5,6 +5,7 @@ A spreadsheet runs a cell that starts with `=`, `+`, `-`, `@`, a tab or a carria
 always gives back the original: `=1` is written as `'=1`, and `'=1` as `''=1`.
 """
 
+import json
 import re
 
 # Each pair is a pattern and its replacement. They work in both `re` and Arrow.
@@ -14,5 +15,8 @@ GUARDED, UNGUARD = r"^'('*[=+\-@\t\r])", r"\1"
 _NEEDS_GUARD = re.compile(NEEDS_GUARD)
 
 
-def guarded(cell: str) -> str:
-    return _NEEDS_GUARD.sub(GUARD, cell)
+def as_cell(value: object) -> object:
+    """Text gets its guard, and a list or a dictionary becomes JSON."""
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return _NEEDS_GUARD.sub(GUARD, value) if isinstance(value, str) else value

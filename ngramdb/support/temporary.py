@@ -1,8 +1,10 @@
 """Temporary files that have no names, so that the system deletes them however the process ends."""
 
 import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import IO
 
 from ngramdb.errors import disk_errors
@@ -12,23 +14,25 @@ from ngramdb.settings import AnyPath
 class TemporaryFile:
     """Explains its own failures, such as a full disk, and leaves alone those of the code that makes its content."""
 
-    def __init__(self, folder: AnyPath | None) -> None:
-        self._folder = folder or tempfile.gettempdir()
-        with disk_errors(self._folder):
-            self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115 (see `close`)
+    def __init__(self, folder: AnyPath | None, path: Path | None = None) -> None:
+        """With a `path`, it is instead that private file, which outlasts the process."""
+        self._name = path or folder or tempfile.gettempdir()
+        with disk_errors(self._name):
+            if path:
+                path.touch(0o600)
+            self.file: IO[bytes] = path.open("r+b") if path else tempfile.TemporaryFile(dir=self._name)  # noqa: SIM115
+        # It also closes when it is no longer used. Closing the raw file skips a flush, which a full disk would fail.
+        self.close = weakref.finalize(self, self.file.raw.close)
 
     def write(self, data: bytes) -> None:
-        with disk_errors(self._folder):
-            self._file.write(data)
+        with disk_errors(self._name):
+            self.file.write(data)
 
     def from_start(self) -> IO[bytes]:
         """All that was written, to read."""
-        with disk_errors(self._folder):
-            self._file.seek(0)
-        return self._file
-
-    def close(self) -> None:
-        self._file.raw.close()  # which skips a last flush that a full disk would fail
+        with disk_errors(self._name):
+            self.file.seek(0)
+        return self.file
 
 
 @contextmanager

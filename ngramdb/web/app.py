@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import mimetypes
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
@@ -23,7 +22,7 @@ from ngramdb.query import Follower
 from ngramdb.search.patterns import Match
 from ngramdb.settings import MAX_COUNT
 from ngramdb.support.batching import batched
-from ngramdb.support.spreadsheets import guarded
+from ngramdb.support.spreadsheets import as_cell
 from ngramdb.tokens.cleaning import clean
 from ngramdb.tokens.markers import WORD
 from ngramdb.version import __version__
@@ -176,18 +175,12 @@ def _download(name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) 
         yield "\ufeff"  # without this mark, Excel would not read the file as UTF-8
         for block in batched(chain([columns], rows), lambda row: 0, _ROWS_IN_A_BLOCK):
             text = io.StringIO()
-            csv.writer(text).writerows(map(_cell, row) for row in block)
+            csv.writer(text).writerows(map(as_cell, row) for row in block)
             yield text.getvalue()
 
     return StreamingResponse(
         blocks(), media_type="text/csv", headers={"content-disposition": f"attachment; filename={name}"}
     )
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False)
-    return guarded(value) if isinstance(value, str) else value
 
 
 def _plain(result: Any) -> Any:

@@ -61,9 +61,8 @@ class _Lines:
     def _number(self, values: Floats, end: str) -> tuple[Ints, Ints]:
         millionths = np.rint(np.clip(values, -_LARGEST, _LARGEST, dtype=float) * 1e6).astype(np.int32)
         heads = (sizes := np.abs(millionths)) // _TAILS
-        return heads + (millionths < 0) * self._first["negative head"], sizes - heads * _TAILS + self._first[
-            f"tail{end}"
-        ]
+        first_head = (millionths < 0) * self._first["negative head"]
+        return first_head + heads, self._first[f"tail{end}"] + sizes - heads * _TAILS
 
 
 def _digits(numbers: Ints, width: int) -> Strings:

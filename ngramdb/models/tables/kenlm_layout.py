@@ -18,9 +18,8 @@ from ngramdb.models.tables.layout import KENLM_HASHED, KENLM_TRIE, TABLE, table_
 from ngramdb.settings import MAX_ORDER
 
 _FORMAT = b"mmap lm http://kheafield.com/code format version 5\n"
-_HEADER = struct.Struct(
-    "<88xB3xfI?7x"
-)  # the order, the hash tables' load multiplier, the type, and whether it has words
+# The order, the hash tables' load multiplier, the type, and whether it has words.
+_HEADER = struct.Struct("<88xB3xfI?7x")
 _HASHED, _TRIES, _QUANTIZED, _SHORT_POINTERS = 0, (2, 3, 4, 5), (3, 5), (4, 5)  # the types
 _MOST_CODE_BITS = 25
 

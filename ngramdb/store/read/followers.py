@@ -15,7 +15,7 @@ from ngramdb.counting.vocabulary import BLANK, Vocabulary
 from ngramdb.store.read.counts import IN_CONTEXT, context_parameters, count_column
 from ngramdb.store.read.lookup import Lookup
 from ngramdb.store.read.scan import words_and_counts
-from ngramdb.store.sql import AnyConnection, Precompiled, json_values
+from ngramdb.store.sql import PAST_ALL, AnyConnection, Precompiled, json_values
 from ngramdb.store.tables import ADJUSTED_SUMMARY, SUMMARY, ngrams
 from ngramdb.support.arrays import Ints
 
@@ -103,6 +103,6 @@ def commonest(
     connection: AnyConnection, context: tuple[str, ...], prefix: str, most: int, adjusted: bool
 ) -> list[CommonFollower]:
     """The `most` followers that start with `prefix` and have the highest raw counts, highest first."""
-    after_prefix = prefix.encode() + b"\xff"  # no UTF-8 holds this byte
+    after_prefix = prefix.encode() + PAST_ALL
     parameters = context_parameters(context) | {"prefix": prefix, "after_prefix": after_prefix, "most": most}
     return list(map(CommonFollower._make, _commonest(bool(prefix), adjusted).rows(connection, parameters)))

@@ -19,7 +19,7 @@ from sqlalchemy import Select, Text, bindparam, cast, select, union_all
 from ngramdb.settings import END, START
 from ngramdb.store.read.counts import commonest_first, count_tokens, order_of, per_million
 from ngramdb.store.read.orders import read_orders
-from ngramdb.store.sql import AnyConnection, Expression, Precompiled, glob, json_values, unindexed
+from ngramdb.store.sql import PAST_ALL, AnyConnection, Expression, Precompiled, glob, json_values, unindexed
 from ngramdb.store.store import Store
 from ngramdb.store.tables import HEAVY, contexts, ngrams
 from ngramdb.tokens.patterns import TokenPattern, cases_of
@@ -49,7 +49,7 @@ class Matches:
         # All matching contexts start with the text before the first wildcard, so they lie in one range of the key.
         fixed = context[: wild_places[0] + 1] if wild_places else context
         low = " ".join(token[0] for token in fixed).encode()
-        high = low + b"\xff"  # no UTF-8 holds this byte
+        high = low + PAST_ALL
 
         self._shape = _Shape(len(wild_places), len(word) > 1, any(word), markers)
         self._parameters: dict[str, Any] = {"n": len(tokens), "low": low, "high": high}

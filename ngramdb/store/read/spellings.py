@@ -21,14 +21,13 @@ from ngramdb.settings import MAX_COUNT
 from ngramdb.store.read.matching import Matches, Row, between, glob_pattern, rank
 from ngramdb.store.read.orders import is_complete, read_orders
 from ngramdb.store.sorting import sorted_on_disk
-from ngramdb.store.sql import AnyConnection, Expression, Precompiled, glob, unindexed
+from ngramdb.store.sql import PAST_ALL, AnyConnection, Expression, Precompiled, glob, unindexed
 from ngramdb.store.tables import HEAVY, ngrams
 from ngramdb.tokens.patterns import ANY_WORD, Pattern, cases_of, folded
 from ngramdb.tokens.word_filter import WordFilter
 
 _SURPLUS = 4  # how many times as many followers to test as are wanted, in the hope that enough pass
 _MOST_CONTEXTS = 100_000  # that may be listed in memory
-_PAST_ALL = b"\xff"  # no UTF-8 holds this byte
 
 
 _Followed = tuple[str, str, str, int]
@@ -55,7 +54,7 @@ def spellings(connection: AnyConnection, start: str, n: int = 1) -> list[str]:
     """The ways in which the n-grams of an order spell this folded start of a word, or above order 1 of a context."""
 
     def occurs(prefix: str) -> bool:
-        bounds = {"n": n, "low": prefix, "high": prefix.encode() + _PAST_ALL}
+        bounds = {"n": n, "low": prefix, "high": prefix.encode() + PAST_ALL}
         return bool((_ANY_WORD if n == 1 else _ANY_NGRAM).rows(connection, bounds))
 
     found = [""]
@@ -162,13 +161,13 @@ class LooseMatches(Matches):
         (slots, expressions, ignore_case), n = self._pattern, len(self._pattern.slots)
         orders = read_orders(connection, n)
         if n > 1 and 0 in expressions and orders[0].total >= orders[-1].total:  # imported counts may lack unigrams
-            every = _WORDS.rows(connection, {"n": 1, "low": "", "high": _PAST_ALL, "word": "", "context": ""})
+            every = _WORDS.rows(connection, {"n": 1, "low": "", "high": PAST_ALL, "word": "", "context": ""})
             words = filter(self._tests[0], (word for row in every for word in row[1].split(" ")))
             return ((word, f"{word}!".encode()) for word in words)  # only a space sorts before `!`
         leading = slots[: max(n - 1, 1)]
         fixed = len(list(takewhile(lambda slot: len(slot) == 1, leading)))
         start = " ".join(slot[0] for slot in leading[: fixed + 1])
-        after = b"!" if fixed == len(leading) else _PAST_ALL
+        after = b"!" if fixed == len(leading) else PAST_ALL
         return ((each, each.encode() + after) for each in (spellings(connection, start, n) if ignore_case else [start]))
 
 

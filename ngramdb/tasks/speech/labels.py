@@ -43,9 +43,7 @@ class Labels:
             parts = [(True, "") if label in _GAPS else (False, label) for label in spoken]
         else:  # such as Chinese characters, each of which is a word
             parts = [(not label.startswith(_GOES_ON), label.removeprefix(_GOES_ON)) for label in spoken]
-        is_unspaced = all(starts and len(text) == 1 for starts, text in parts) and not set(spoken) - {
-            t for _, t in parts
-        }
+        is_unspaced = all(len(label) == 1 and part == (True, label) for label, part in zip(spoken, parts))
         self.between_words = "" if is_unspaced else " "
         self.starts_word = [False, *(starts for starts, _ in parts)]
         self.texts = ["", *(text for _, text in parts)]

@@ -39,9 +39,8 @@ def word_errors(words: Sequence[str], reference: Sequence[str]) -> int:
 
 @compiled
 def _edit_distance(first: Ints, second: Ints) -> int:
-    distances = np.arange(
-        len(second) + 1, dtype=np.int64
-    )  # from what has been read of `first`, to each start of `second`
+    # From what has been read of `first`, to each start of `second`.
+    distances = np.arange(len(second) + 1, dtype=np.int64)
     for word in first:
         diagonal, distances[0] = distances[0], distances[0] + 1
         for place in range(1, len(distances)):
