@@ -181,7 +181,7 @@ def test_a_query_loads_no_heavy_library(store):
         [sys.executable, "-X", "importtime", "-m", "ngramdb", "query", "test.db", "a"], capture_output=True
     )
     assert run.returncode == 0
-    assert not re.findall(rb"\| +(numpy|pyarrow|alembic|numba)\n", run.stderr)
+    assert not re.findall(rb"\| +(numpy|pyarrow|alembic|numba|xopen)\n", run.stderr)
 
 
 def test_a_command_does_not_load_pandas(write):

@@ -1,11 +1,15 @@
 """Find a field by its name, among a table's columns or a JSON object's keys."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ngramdb.errors import MissingFieldError
-from ngramdb.reading.files import File
+
+if TYPE_CHECKING:  # `--where` needs this module, and a query should not wait for the readers
+    from ngramdb.reading.files import File
 
 MOST_NAMES_LISTED = 30  # in the error about a missing field
 MOST_TOP_ROWS = 200  # a table's header, and all that is above it, must be within so many rows

@@ -100,11 +100,6 @@ class Budget:
         return min((self.memory - _ALWAYS_IN_USE) // 700, 2**20)
 
     @property
-    def model(self) -> int:
-        """For what must be in memory while a model is written: its words, or the whole of it if it is being edited."""
-        return self.memory - _ALWAYS_IN_USE - self.columns
-
-    @property
     def document(self) -> int:
         """The most for one document that its parser holds whole, such as a page of HTML."""
         return (self.memory - _LIBRARIES) * 7 // 10
@@ -117,12 +112,13 @@ class Budget:
         """What is left to count with, if the counts go straight to the estimator."""
         return self.beside(document=self.columns)
 
-    def require_for_model(self, needed: int, name: object) -> None:
-        if needed > self.model:
-            megabytes = (_ALWAYS_IN_USE + needed * _COLUMN_SHARES / (_COLUMN_SHARES - 1)) / MEGABYTE
+    def require_for_model(self, needed: int, name: object, beside_columns: bool = False) -> None:
+        """A model that is read or edited is held whole. One that is estimated holds its words, beside columns."""
+        total = _ALWAYS_IN_USE + needed * _COLUMN_SHARES / (_COLUMN_SHARES - beside_columns)
+        if total > self.memory:
             raise ModelError(
                 f"{name}: this model needs more memory than the {self.memory // MEGABYTE}M that is allowed. "
-                f"Give --memory {50 * math.ceil(megabytes / 50)}M"
+                f"Give --memory {50 * math.ceil(total / MEGABYTE / 50)}M"
             )
 
 

@@ -53,7 +53,7 @@ class Recipe(NamedTuple):
 
 
 def require_room_for_words(words: int, name: str, budget: Budget) -> None:
-    budget.require_for_model(_BYTES_PER_WORD * words, name)
+    budget.require_for_model(_BYTES_PER_WORD * words, name, beside_columns=True)
 
 
 def estimate(counts: SortedCounts, recipe: Recipe, budget: Budget, text: Settings) -> BackoffModel:
