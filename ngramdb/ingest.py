@@ -82,7 +82,8 @@ def ingest(
             # If a file has grown in mid-line, that line has just been counted whole. Take back its old start.
             undone = count_again([job.undo for job in jobs if job.undo], tokenizer, session.budget, progress)
             upsert(transaction, undone, progress, -1, min_count, stops_at_zero=transaction.cut.is_cut)
-            jobs[:] = map(Job.with_digest, jobs)
+            for place, job in enumerate(jobs):  # one at a time, since a second list of them may not fit in memory
+                jobs[place] = job.with_digest()
             change = transaction.finish(save=[*updates, *keeper.keep_files(transaction, jobs)])
         return change._replace(sources=len(jobs), skipped=skipped)
 
@@ -158,7 +159,7 @@ def _count_resumably(session: Session, jobs: list[Job]) -> Iterator[SortedCounts
         return add_up(segments(jobs), settings.order, budget)
 
     checkpoints = session.resources.enter_context(closing(Checkpoints(session.store.path, budget)))
-    finished, spilled = checkpoints.resume([job.key(settings) for job in jobs])
+    finished, spilled = checkpoints.resume(job.key(settings) for job in jobs)
     for position, digest in finished.items():
         jobs[position].text.value = digest
     if finished:

@@ -68,7 +68,7 @@ class Keeper:
         """The jobs, with the names of the fields to keep in their sources."""
         return jobs
 
-    def keep_files(self, transaction: Transaction, jobs: Sequence[Job]) -> list[Source]:
+    def keep_files(self, transaction: Transaction, jobs: list[Job]) -> list[Source]:
         """Keep the text of jobs whose counts have been added. Return their sources, to be saved."""
         return [job.source for job in jobs]
 
@@ -133,21 +133,21 @@ class TextKeeper(Keeper):
 
         return [with_names(job) if job.reading.has_fields else job for job in jobs]
 
-    def keep_files(self, transaction: Transaction, jobs: Sequence[Job]) -> list[Source]:
+    def keep_files(self, transaction: Transaction, jobs: list[Job]) -> list[Source]:
         self._subtract(transaction, [job.source for job in jobs if job.replaces_text])
         # If a file has grown in mid-line, its old text has changed too, so all of its text is kept afresh.
         self._drop(transaction, [job.source for job in jobs if job.replaces_text or job.undo])
         writer = TextWriter(transaction)
         last = {job.source.id: writer.last_document(job.source.id) for job in jobs if job.file.start and not job.undo}
-        sources = [writer.with_id(job.source) for job in jobs]
+        for place, job in enumerate(jobs):
+            jobs[place] = job._replace(source=writer.with_id(job.source))
 
-        def documents_in(job: Job, source: Source) -> Iterator[Document]:
-            job = job._replace(file=job.file._replace(start=0) if job.undo else job.file, source=source)
-            return documents_of(job, writer.tokenizer, bool(self.fields), last.get(source.id))
+        def documents_in(job: Job) -> Iterator[Document]:
+            job = job._replace(file=job.file._replace(start=0)) if job.undo else job
+            return documents_of(job, writer.tokenizer, bool(self.fields), last.get(job.source.id))
 
-        each_job = zip(with_progress(jobs, self._progress), sources, strict=True)
-        writer.add(chain.from_iterable(documents_in(job, source) for job, source in each_job))
-        return sources
+        writer.add(chain.from_iterable(map(documents_in, with_progress(jobs, self._progress))))
+        return super().keep_files(transaction, jobs)
 
     def take_out(self, transaction: Transaction, sources: Sequence[Source]) -> None:
         """Subtract the counts of the sources' kept text, and delete that text."""

@@ -32,7 +32,7 @@ def find_files(
             if not (inside := files_in(source, exclude, store)):
                 raise InputError(f"{source}: this folder holds no files to read. Check the path and any --exclude")
             for name, path in inside:
-                found.setdefault(path, file_at(name, path))
+                found.setdefault(path, file_at(path if name == path else name, path))  # one string, if it can be
         elif _excluded(source, exclude):
             continue
         elif source == STDIN or (os.path.exists(source) and not os.path.isfile(source)):

@@ -16,7 +16,7 @@ _LIBRARIES = 160 * MEGABYTE  # with Python itself, and with pandas, which PyArro
 _ALWAYS_IN_USE = 230 * MEGABYTE  # by those, and by the batches of the first two threads
 _LEAST_THREADS = 2
 _COLUMN_SHARES = 3
-_LEAST_TO_COUNT = _ALWAYS_IN_USE + 20 * MEGABYTE
+_LEAST_TO_COUNT = _ALWAYS_IN_USE + 10 * MEGABYTE
 _A_FILE = 1500  # for its names, its digests and its row of `sources`
 _A_THREAD = 40 * MEGABYTE  # to tokenize one batch
 

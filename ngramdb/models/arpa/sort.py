@@ -3,7 +3,7 @@
 import numpy as np
 
 from ngramdb.counting.columns import spans
-from ngramdb.counting.packing import PackedKeys, sort_with_origins
+from ngramdb.counting.packing import PackedKeys
 from ngramdb.counting.rows import distinct_rows
 from ngramdb.counting.vocabulary import unite_sorted
 from ngramdb.models.backoff import BackoffModel, Entries, Layer, paths_of
@@ -53,9 +53,13 @@ def _add_order(model: BackoffModel, n: int, blocks: list[Entries]) -> None:
     keys = np.concatenate([np.zeros((0, n), np.int32), *(block.keys for block in blocks)])
     log10 = _joined([block.log10 for block in blocks])
     backoffs = _joined([block.backoffs for block in blocks if block.backoffs is not None])
+    blocks.clear()
     bits = len(model.words).bit_length()
-    origins, numbers = sort_with_origins(PackedKeys([keys], bits).numbers)
-    origins = origins[first_of_each(numbers)]
+    numbers = PackedKeys([keys], bits).numbers
+    origins = numbers.argsort()  # which is not stable, so of equal ones the least origin is taken below
+    numbers.sort()
+    if not (is_first := first_of_each(numbers)).all():
+        origins = np.minimum.reduceat(origins, np.flatnonzero(is_first))
     del numbers
 
     def link(span: slice) -> tuple[Ints, Ints]:

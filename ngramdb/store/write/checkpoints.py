@@ -47,10 +47,10 @@ class Checkpoints:
         for file in self._files:
             file.close()
 
-    def resume(self, jobs: Sequence[str]) -> tuple[dict[int, int], list[SpilledSegment]]:
+    def resume(self, jobs: Iterable[str]) -> tuple[dict[int, int], list[SpilledSegment]]:
         """The text digests, by position, of the jobs in the groups that an earlier run finished. Then its segments."""
         positions = defaultdict(list)  # equal files are equal jobs
-        for position, job in enumerate(jobs):
+        for position, job in enumerate(jobs if self._groups else ()):
             positions[job].append(position)
         finished: dict[int, int] = {}
         segments: list[SpilledSegment] = []
