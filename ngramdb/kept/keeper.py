@@ -139,7 +139,7 @@ class TextKeeper(Keeper):
         self._drop(transaction, [job.source for job in jobs if job.replaces_text or job.undo])
         writer = TextWriter(transaction)
         last = {job.source.id: writer.last_document(job.source.id) for job in jobs if job.file.start and not job.undo}
-        for place, job in enumerate(jobs):
+        for place, job in enumerate(jobs):  # in place, to save memory
             jobs[place] = job._replace(source=writer.with_id(job.source))
 
         def documents_in(job: Job) -> Iterator[Document]:

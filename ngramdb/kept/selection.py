@@ -92,9 +92,6 @@ class Selection(NamedTuple):
         return document.in_(json_values(f"[{','.join(map(','.join, batched(ids, len, _IDS_AT_A_TIME)))}]"))
 
 
-EVERY_DOCUMENT = Selection()
-
-
 def kept_name(connection: Connection, field: str) -> str | None:
     """How the store spells the name of a kept field. It is None for one of `PLACES`."""
     names = kept_fields(connection)
