@@ -50,7 +50,12 @@ class Pattern(NamedTuple):
         if len(self.slots[place]) == 1:
             return lambda token: True
         fits, spelled = self.expressions.get(place, lambda token: True), folded if self.ignore_case else str
-        return lru_cache(2**17)(lambda token: token not in (START, END) and allows(token) and fits(spelled(token)))
+
+        def passes(token: str) -> bool:
+            spelling = spelled(token)
+            return spelling not in (START, END) and allows(token) and fits(spelling)
+
+        return lru_cache(2**17)(passes)
 
 
 def folded(text: str) -> str:

@@ -110,3 +110,10 @@ def test_on_the_command_line(store, cli):
     options = "THE colou?r", "--regex", "--ignore-case", "--json"
     assert [row["count"] for row in cli("search", "test.db", *options).rows] == [2, 1]
     assert len(cli("concordance", "test.db", *options).rows) == cli("trend", "test.db", *options).rows[0]["count"] == 3
+
+
+def test_a_star_in_any_case_matches_no_spelling_of_a_marker(store):
+    db = store([["<S>", "a", "b"]] * 2 * HEAVY + [["a", "b", "c"]] * HEAVY, tokenizer="whitespace")
+    every = list(db.search("* *", None, ignore_case=True))
+    assert [row.ngram for row in every] == ["a b", "b c"]
+    assert db.search("* *", 2, ignore_case=True) == every
