@@ -18,7 +18,7 @@ Ask = Callable[[int | None, int], Iterable[Any]]
 
 
 class Scope(NamedTuple):
-    """Counting a selection and counting documents both need NumPy, so they are imported only when asked for."""
+    """The methods import what needs NumPy only when it is used, so that a plain `top` starts quickly."""
 
     store: Store
     selection: Selection

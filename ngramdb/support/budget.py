@@ -114,7 +114,8 @@ class Budget:
 
     def require_for_model(self, needed: int, name: object, beside_columns: bool = False) -> None:
         """A model that is read or edited is held whole. One that is estimated holds its words, beside columns."""
-        total = _ALWAYS_IN_USE + needed * _COLUMN_SHARES / (_COLUMN_SHARES - beside_columns)
+        free_share = 1 - 1 / _COLUMN_SHARES if beside_columns else 1
+        total = _ALWAYS_IN_USE + needed / free_share
         if total > self.memory:
             raise ModelError(
                 f"{name}: this model needs more memory than the {self.memory // MEGABYTE}M that is allowed. "

@@ -172,7 +172,7 @@ class LooseMatches(Matches):
 
 
 def _summed(rows: list[Row]) -> Row:
-    """The commonest spelling stands for all. Of those that tie, it is the last, which has the fewest capitals."""
+    """The commonest spelling stands for all. Of those that tie, it is the last in key order."""
     context, word, _ = max(rows, key=lambda row: (row[2], row))
     return context, word, sum(row[2] for row in rows)
 
